@@ -1,0 +1,40 @@
+"""An online judge for CUDA kernels. docs/interface.md lists what is public.
+
+Names load on first use, so that importing the package costs neither torch nor numpy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from judge.errors import BadInput
+from judge.verdict import Verdict
+from judge.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from judge.challenge.cases import Case, constant, normal, uniform
+    from judge.grading.report import Report
+    from judge.grading.session import grade
+
+__all__ = [
+    "BadInput",
+    "Case",
+    "Report",
+    "Verdict",
+    "__version__",
+    "constant",
+    "grade",
+    "normal",
+    "uniform",
+]
+
+_HOMES = {
+    **dict.fromkeys(["Case", "constant", "normal", "uniform"], "judge.challenge.cases"),
+    "Report": "judge.grading.report",
+    "grade": "judge.grading.session",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'judge' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

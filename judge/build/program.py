@@ -1,0 +1,67 @@
+"""What the real CUDA compiler makes of a submission, on any device."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+from judge.build.plan import Plan
+from judge.build.submission import Submission
+from judge.challenge.signature import ElementType
+from judge.grading.report import KernelResources
+
+
+@dataclass(frozen=True)
+class Target:
+    """The card that is compiled for and whose limits launches must keep. The default is an H100."""
+
+    architecture: str = "sm_90a"
+    sm_count: int = 132
+    max_shared_bytes: int = 227 * 1024
+
+
+class Kind(IntEnum):
+    """The values are those of `kind` in include/judge_parameters.h."""
+
+    OTHER = 0
+    FLOAT = 1
+    SIGNED = 2
+    UNSIGNED = 3
+    BOOL = 4
+
+
+@dataclass(frozen=True)
+class KernelParameter:
+    """The kind and size are those of the value, or of what a pointer points to."""
+
+    pointer: bool
+    kind: Kind
+    size: int
+
+    @property
+    def type(self) -> ElementType:
+        """Of a scalar."""
+        family = {Kind.FLOAT: "float", Kind.SIGNED: "int"}.get(self.kind, "uint")
+        return ElementType(f"{family}{8 * self.size}")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    symbol: str
+    parameters: tuple[KernelParameter, ...]
+    static_shared_bytes: int
+
+
+@dataclass(frozen=True)
+class Program:
+    submission: Submission
+    target: Target
+    plan: Plan | None
+    """None in the `solve` form."""
+    kernels: Mapping[str, Kernel]
+    """A plan's kernels, by their C++ names with template arguments, such as `attend<64>`."""
+    binary: Path
+    """A cubin in the plan form, a shared library in the `solve` form."""
+    ptx: Path
+    log: str
+    resources: tuple[KernelResources, ...]

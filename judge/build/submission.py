@@ -1,0 +1,66 @@
+"""A submission's file, read and told apart by form."""
+
+import hashlib
+import io
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from judge.errors import BadInput
+from judge.grading.report import Form
+
+MAX_SOURCE_BYTES = 2**20
+
+# Comments and literals, so that a plan is found only where a comment really opens.
+_TOKENS = re.compile(
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])'""", re.DOTALL
+)
+_PLAN = re.compile(r"/\*+\s*judge:?[^\S\n]*(?=\n|\w+:)(.*?)\**\*/", re.DOTALL | re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class PlanComment:
+    text: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Submission:
+    name: str
+    """The user's own name for the file, made safe for a #line directive."""
+    text: str
+    """Lines end in LF. Bytes that are not UTF-8 are replaced; they can only be in comments."""
+    hash: str
+    plans: tuple[PlanComment, ...]
+
+    @property
+    def form(self) -> Form:
+        return Form.PLAN if self.plans else Form.SOLVE
+
+    @classmethod
+    def from_bytes(cls, source: bytes, name: str) -> "Submission":
+        if len(source) > MAX_SOURCE_BYTES:
+            raise BadInput(f"{name} is larger than the limit of 1 MiB")
+        if source.startswith((b"\xff\xfe", b"\xfe\xff")):
+            raise BadInput(f"{name} is UTF-16, which the CUDA compiler cannot read; save as UTF-8")
+        if b"\0" in source:
+            raise BadInput(f"{name} is a binary file, not CUDA source")
+        text = io.TextIOWrapper(io.BytesIO(source), "utf-8-sig", "replace").read()
+        if not text.strip():
+            raise BadInput(f"{name} is empty")
+        plans = tuple(
+            PlanComment(plan[1], 1 + text.count("\n", 0, token.start() + plan.start(1)))
+            for token in _TOKENS.finditer(text)
+            if (plan := _PLAN.fullmatch(token[0]))
+        )
+        safe_name = "".join(c if c.isprintable() and c not in '"\\' else "_" for c in name)
+        return cls(safe_name, text, hashlib.sha256(source).hexdigest(), plans)
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Submission":
+        try:
+            with Path(path).open("rb") as file:
+                source = file.read(MAX_SOURCE_BYTES + 1)
+        except OSError as error:
+            raise BadInput(f"cannot read {path}: {error.strerror}") from None
+        return cls.from_bytes(source, Path(path).name)

@@ -1,0 +1,1 @@
+"""Challenge directories: signatures, limits, cases and their inputs."""

@@ -1,0 +1,62 @@
+"""What an author's generators return: named cases, whose inputs are drawn later from a seed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from judge.challenge.signature import Shape
+from judge.expressions import Scalars
+
+Draw = Callable[[np.random.Generator, Shape], ArrayLike]
+JointDraw = Callable[[np.random.Generator, Mapping[str, Shape]], Mapping[str, ArrayLike]]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One test. Making it costs nothing: no tensor exists until the case is drawn.
+
+    `inputs` maps each input to its values or to a draw such as `uniform(-1, 1)`. Where inputs
+    depend on each other, it is one function from a random generator and the shapes to all of them.
+    """
+
+    name: str
+    reason: str
+    scalars: Scalars
+    inputs: Mapping[str, Draw | ArrayLike] | JointDraw
+    shapes: Mapping[str, Shape] = field(default_factory=dict, kw_only=True)
+    """For tensors whose shape the signature does not give."""
+
+
+@dataclass(frozen=True)
+class uniform:
+    low: float
+    high: float
+
+    def __call__(self, rng: np.random.Generator, shape: Shape) -> NDArray[Any]:
+        values = np.asarray(rng.random(shape, np.float32))
+        values *= self.high - self.low
+        values += self.low
+        return values.clip(self.low, self.high, out=values)
+
+
+@dataclass(frozen=True)
+class normal:
+    mean: float = 0.0
+    std: float = 1.0
+
+    def __call__(self, rng: np.random.Generator, shape: Shape) -> NDArray[Any]:
+        values = np.asarray(rng.standard_normal(shape, np.float32))
+        values *= self.std
+        values += self.mean
+        return values
+
+
+@dataclass(frozen=True)
+class constant:
+    value: float
+
+    def __call__(self, rng: np.random.Generator, shape: Shape) -> NDArray[Any]:
+        return np.broadcast_to(self.value, shape)

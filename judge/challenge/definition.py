@@ -1,0 +1,153 @@
+"""challenge.py: the reference, the generators and the optional extras, loaded and checked."""
+
+import random
+import sys
+import traceback
+import types
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from judge.challenge.cases import Case
+from judge.challenge.catalogue import DATA_ROOT
+from judge.challenge.manifest import Manifest
+from judge.errors import BadInput, BrokenChallenge, Skip, Stop
+
+Way = Callable[..., Any]
+"""Takes the signature's arguments in order and writes the outputs in place, as `reference_impl`
+does. A way that does not apply to a case returns NotImplemented."""
+
+
+@dataclass(frozen=True)
+class Suite:
+    example: Case
+    functional: tuple[Case, ...]
+    performance: Case
+
+    @property
+    def cases(self) -> tuple[Case, ...]:
+        return (self.example, *self.functional, self.performance)
+
+
+@dataclass(frozen=True)
+class StatedTolerance:
+    """The fixed tolerance of a directory in LeetGPU's format."""
+
+    atol: float
+    rtol: float
+
+
+@dataclass(frozen=True)
+class Challenge:
+    manifest: Manifest
+    reference_impl: Way
+    generate: Callable[[], Suite]
+    honest_ways: Mapping[str, Way] = field(default_factory=dict)
+    wrong_ways: Mapping[str, Way] = field(default_factory=dict)
+    baselines: Mapping[str, Callable[..., Callable[[], object]]] = field(default_factory=dict)
+    """Each takes the arguments, prepares outside the clock, and returns the call to time."""
+    flops: Callable[..., float] | None = None
+    """Takes the scalars by name."""
+    sweep: Callable[[], Sequence[Case]] | None = None
+    measures: Mapping[str, Callable[..., torch.Tensor]] = field(default_factory=dict)
+    """Takes the arguments; returns a quantity that `limits.values` bounds (or its extremes)."""
+    stated_tolerance: StatedTolerance | None = None
+
+    def suite(self, seed: int) -> Suite:
+        """Runs the generators. Global generators are seeded too, for authors who use them."""
+        with authors_code(self.manifest.directory), seeded(seed):
+            suite = self.generate()
+        name, count = Counter(case.name for case in suite.cases).most_common(1)[0]
+        if count > 1:
+            path = self.manifest.directory / "challenge.py"
+            raise BrokenChallenge(f"{path}: {count} cases are named '{name}'")
+        return suite
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds Python's, numpy's and torch's global generators, and restores them afterwards."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    with torch.random.fork_rng(devices=[]):
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+
+
+@contextmanager
+def authors_code(directory: Path) -> Iterator[None]:
+    """Turns what a challenge's own code raises into its file, line and cause."""
+    try:
+        yield
+    except (BadInput, Stop, Skip, torch.OutOfMemoryError, MemoryError):
+        raise
+    except SyntaxError as error:
+        raise BrokenChallenge(f"{error.filename}:{error.lineno}: {error.msg}") from error
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [f"{f.filename}:{f.lineno}" for f in frames if directory in Path(f.filename).parents]
+        where = own[-1] if own else directory / "challenge.py"
+        raise BrokenChallenge(f"{where}: {type(error).__name__}: {error}") from error
+
+
+def run_module(path: Path, import_roots: Sequence[Path]) -> types.ModuleType:
+    """Runs a challenge's file afresh, with `import_roots` importable while it loads."""
+    module = types.ModuleType(f"judge_challenge_{path.parent.name}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    search_path = sys.path
+    sys.path = [*map(str, import_roots), *search_path]
+    try:
+        with authors_code(path.parent):
+            exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    finally:
+        sys.path = search_path
+    return module
+
+
+def load_definition(manifest: Manifest) -> Challenge:
+    path = manifest.directory / "challenge.py"
+    module = run_module(path, [DATA_ROOT, manifest.directory])
+
+    def required(name: str) -> Callable[..., Any]:
+        if not callable(function := getattr(module, name, None)):
+            raise BrokenChallenge(f"{path}: it does not define the function {name}")
+        return function
+
+    def a_case(value: object, generator: Callable[..., Any]) -> Case:
+        if not isinstance(value, Case):
+            line = getattr(getattr(generator, "__code__", None), "co_firstlineno", 1)
+            found = type(value).__name__
+            raise BrokenChallenge(f"{path}:{line}: expected a judge.Case, got a {found}")
+        return value
+
+    reference_impl = required("reference_impl")
+    example, functional, performance = (
+        required(f"generate_{kind}_test") for kind in ("example", "functional", "performance")
+    )
+    return Challenge(
+        manifest,
+        reference_impl,
+        lambda: Suite(
+            a_case(example(), example),
+            tuple(a_case(case, functional) for case in functional()),
+            a_case(performance(), performance),
+        ),
+        honest_ways=getattr(module, "HONEST_WAYS", {}),
+        wrong_ways=getattr(module, "WRONG_WAYS", {}),
+        baselines=getattr(module, "BASELINES", {}),
+        flops=getattr(module, "flops", None),
+        sweep=getattr(module, "generate_sweep", None),
+        measures=getattr(module, "MEASURES", {}),
+    )

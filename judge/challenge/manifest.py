@@ -1,0 +1,202 @@
+"""challenge.yaml: all that is known of a challenge without running its Python."""
+
+import keyword
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from judge.challenge.signature import (
+    ElementType,
+    Parameter,
+    Role,
+    ScalarParameter,
+    Signature,
+    TensorParameter,
+)
+from judge.document import DocumentError, Node, read_document
+from judge.errors import BrokenChallenge, did_you_mean
+from judge.expressions import Expression, Scalars
+
+FORMAT = 1
+MIB = 2**20
+DEFAULT_DEVICE_MEMORY = 4096 * MIB
+DEFAULT_HOST_MEMORY = 4096 * MIB
+DIFFICULTIES = ("easy", "medium", "hard")
+
+_TYPES = {name: kind for kind in ElementType for name in (kind.value, kind.c_name)}
+_TENSOR = re.compile(r"(\w+)\s+(\w+)\s*(\[.*\])")
+
+
+@dataclass(frozen=True)
+class SizeLimit:
+    """low ≤ quantity ≤ high. The quantity is a scalar, or several bounded together (M * N)."""
+
+    quantity: Expression
+    low: Expression
+    high: Expression
+
+    def holds(self, scalars: Scalars) -> bool:
+        return self.low.value(scalars) <= self.quantity.value(scalars) <= self.high.value(scalars)
+
+
+@dataclass(frozen=True)
+class ValueLimit:
+    """Bounds each element of an input, or of a quantity that challenge.py has in MEASURES."""
+
+    name: str
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Limits:
+    sizes: tuple[SizeLimit, ...] = ()
+    rules: tuple[Expression, ...] = ()
+    values: tuple[ValueLimit, ...] = ()
+
+    def admit(self, scalars: Scalars) -> bool:
+        return all(size.holds(scalars) for size in self.sizes) and all(
+            rule.value(scalars) for rule in self.rules
+        )
+
+
+class Metric(StrEnum):
+    NMSE = "nmse"
+    RELATIVE_ERROR = "relative_error"
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A bound on a whole output, on top of the budget of each element."""
+
+    output: str
+    metric: Metric
+    limit: float
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    directory: Path
+    title: str
+    difficulty: str
+    signature: Signature
+    limits: Limits
+    time_limit: float
+    """Seconds for one call."""
+    device_memory_limit: int = DEFAULT_DEVICE_MEMORY
+    """Bytes that a submission may take beyond its arguments."""
+    host_memory_limit: int = DEFAULT_HOST_MEMORY
+    gates: tuple[Gate, ...] = ()
+
+
+def read_manifest(directory: Path) -> Manifest:
+    path = directory / "challenge.yaml"
+    try:
+        return _manifest(read_document(path.read_text("utf-8-sig")), directory)
+    except DocumentError as error:
+        raise BrokenChallenge(f"{path}:{error.line}: {error}") from None
+    except UnicodeDecodeError:
+        raise BrokenChallenge(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise BrokenChallenge(f"{path}: {error.strerror}") from None
+
+
+def _manifest(root: Node, directory: Path) -> Manifest:
+    version = {key.lower(): node for key, node in root.entries().items()}.get("format")
+    if version and version.text() != str(FORMAT):
+        version.fail(f"this judge reads format {FORMAT}, not '{version.text()}'")
+    fields = root.fields(
+        ["format", "title", "signature", "time_limit"],
+        ["difficulty", "limits", "device_memory_mib", "host_memory_mib", "gates"],
+    )
+    absent = Node("", root.line)
+    signature = _signature(fields["signature"])
+    difficulty = fields.get("difficulty", absent).text().lower() or "medium"
+    if difficulty not in DIFFICULTIES:
+        fields["difficulty"].fail(f"unknown difficulty; {did_you_mean(difficulty, DIFFICULTIES)}")
+
+    def memory(key: str, default: int) -> int:
+        return int(_positive(fields[key]) * MIB) if key in fields else default
+
+    return Manifest(
+        name=directory.name,
+        directory=directory,
+        title=fields["title"].text(),
+        difficulty=difficulty,
+        signature=signature,
+        limits=_limits(fields.get("limits", absent), signature),
+        time_limit=_positive(fields["time_limit"]),
+        device_memory_limit=memory("device_memory_mib", DEFAULT_DEVICE_MEMORY),
+        host_memory_limit=memory("host_memory_mib", DEFAULT_HOST_MEMORY),
+        gates=_gates(fields.get("gates", absent), signature),
+    )
+
+
+def _positive(node: Node) -> float:
+    if (number := node.number()) <= 0:
+        node.fail("must be greater than zero")
+    return number
+
+
+def _signature(node: Node) -> Signature:
+    entries = node.entries()
+    scalars = [name for name, entry in entries.items() if "[" not in entry.text()]
+    signature = Signature(tuple(_parameter(*entry, scalars) for entry in entries.items()))
+    if not signature.outputs:
+        node.fail("the signature has no output; add one such as 'output: out float32[N]'")
+    return signature
+
+
+def _parameter(name: str, node: Node, scalars: list[str]) -> Parameter:
+    def element_type(word: str) -> ElementType:
+        if word.lower() not in _TYPES:
+            node.fail(f"unknown type '{word}'; {did_you_mean(word, _TYPES)}")
+        return _TYPES[word.lower()]
+
+    if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
+        node.fail(f"'{name}' cannot name an argument in both C and Python")
+    if name in scalars:
+        if element_type(node.text()) is ElementType.FLOAT16:
+            node.fail("a scalar cannot be half; use float")
+        return ScalarParameter(name, element_type(node.text()))
+    match = _TENSOR.fullmatch(node.text())
+    if not match or match[1].lower() not in list(Role):
+        node.fail("a tensor reads 'in float32[M, d]', with the role in, out or inout")
+    dimensions = read_document(match[3], node.line).items()
+    shape = tuple(dimension.expression(scalars) for dimension in dimensions)
+    return TensorParameter(name, element_type(match[2]), Role(match[1].lower()), shape)
+
+
+def _limits(node: Node, signature: Signature) -> Limits:
+    def bounds(entry: Node) -> list[Node]:
+        if len(entry.items()) != 2:
+            entry.fail("a limit reads [lowest, highest]")
+        return entry.items()
+
+    names = [scalar.name for scalar in signature.scalars]
+    fields = node.fields([], ["sizes", "rules", "values"])
+    absent = Node("", node.line)
+    return Limits(
+        sizes=tuple(
+            SizeLimit(*(part.expression(names) for part in (Node(key, entry.line), *bounds(entry))))
+            for key, entry in fields.get("sizes", absent).entries().items()
+        ),
+        rules=tuple(rule.expression(names) for rule in fields.get("rules", absent).items()),
+        values=tuple(
+            ValueLimit(name, *(bound.number() for bound in bounds(entry)))
+            for name, entry in fields.get("values", absent).entries().items()
+        ),
+    )
+
+
+def _gates(node: Node, signature: Signature) -> tuple[Gate, ...]:
+    outputs = [output.name for output in signature.outputs]
+    gates = []
+    for output, entry in node.entries().items():
+        if output not in outputs:
+            entry.fail(f"'{output}' is not an output; {did_you_mean(output, outputs)}")
+        for metric, limit in entry.fields([], list(Metric)).items():
+            gates.append(Gate(output, Metric(metric), _positive(limit)))
+    return tuple(gates)

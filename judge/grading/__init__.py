@@ -1,0 +1,1 @@
+"""The checks in order, and the report that records them."""

@@ -1,0 +1,1 @@
+"""Reports and statements as text, JSON and pages."""

@@ -1,0 +1,97 @@
+"""The one small interface that the GPU and the CPU both implement."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    import torch
+
+    from judge.build.program import Program, Target
+    from judge.challenge.call import Call
+    from judge.challenge.manifest import Manifest
+    from judge.grading.report import SkippedCheck
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """An order of execution that CUDA permits."""
+
+    name: str
+    meaning: str = ""
+    """What it shows about the code if the answer changes under this schedule."""
+
+
+PLAIN = Schedule("plain")
+
+
+@dataclass(frozen=True)
+class Run:
+    outputs: Mapping[str, torch.Tensor]
+    """The judge's own copies, on the device that the call's tensors are on."""
+    scratch_bytes: int
+    """The most device memory held at once, beyond the arguments."""
+    cost: float
+    """In the runner's own unit: seconds on a GPU, counted steps on the CPU."""
+
+
+@dataclass(frozen=True)
+class WorkLimit:
+    """Counts beyond which a case is skipped before the submission sees it."""
+
+    elements: int
+    """In all of the case's tensors."""
+    operations: int
+    """Of the reference, as the budget counts them."""
+
+
+class Runner(Protocol):
+    def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
+        """Calls the submission once, with outputs and scratch poisoned, or else `zeroed`.
+
+        Raises Stop with the verdict for a fault, and Skip where this run cannot be made. The
+        runner stays usable after either.
+        """
+
+    def repeats(self, first: Run, failed: bool) -> Sequence[Schedule]:
+        """The schedules under which to repeat a call, given its first run and how that fared."""
+
+    @property
+    def printed(self) -> str:
+        """What the submission has printed, capped."""
+
+    @property
+    def skipped_checks(self) -> Sequence[SkippedCheck]:
+        """What this runner could not look for."""
+
+
+class Device(Protocol):
+    """Making one imports no torch."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def target(self) -> Target: ...
+
+    @property
+    def tensor_device(self) -> str:
+        """Where torch keeps inputs and budgets."""
+
+    @property
+    def work_limit(self) -> WorkLimit | None: ...
+
+    def prepare(self, program: Program, manifest: Manifest) -> None:
+        """Builds whatever else the device needs, into the cache. Safe in a thread, without torch.
+
+        Raises Stop where the program cannot run on this device.
+        """
+
+    def open(self, program: Program, manifest: Manifest) -> AbstractContextManager[Runner]:
+        """A runner for one grading, prepared if need be. Leaving it leaves nothing behind."""
+
+    def close(self) -> None:
+        """Ends the processes that were started ahead."""
