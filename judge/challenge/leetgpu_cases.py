@@ -1,0 +1,107 @@
+"""Turns the tests of a directory in LeetGPU's format into cases."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch.overrides import TorchFunctionMode
+
+from judge.challenge.call import POISON
+from judge.challenge.cases import Case, Draw, constant, normal, uniform
+from judge.challenge.definition import Suite, seeded
+from judge.challenge.signature import Role, Shape, Signature
+
+_ALLOCATORS = (torch.empty, torch.empty_like, torch.Tensor.new_empty)
+
+
+class _PoisonedMemory(TorchFunctionMode):
+    """A supplied output keeps its contents, so those of `torch.empty` must not be chance."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if func in _ALLOCATORS:
+            result.untyped_storage().fill_(POISON)
+        return result
+
+
+@dataclass(frozen=True)
+class Generators:
+    """The three generators of one directory's `Challenge`, made with `device="cpu"`."""
+
+    source: Any
+    signature: Signature
+    drawing: threading.Lock = field(default_factory=threading.Lock)
+
+    def suite(self) -> Suite:
+        with _PoisonedMemory():
+            example = self.source.generate_example_test()
+            functional = self.source.generate_functional_test()
+        return Suite(
+            self._case("example", "the statement's example", example),
+            tuple(
+                self._case(f"functional_{n}", f"the directory's functional test {n}", test)
+                for n, test in enumerate(functional, 1)
+            ),
+            self._fresh_at_each_draw(self._performance()),
+        )
+
+    def _performance(self) -> Case:
+        with _PoisonedMemory():
+            test = self.source.generate_performance_test()
+        return self._case("performance", "the timed test", test)
+
+    def _fresh_at_each_draw(self, first: Case) -> Case:
+        """Timed calls need fresh inputs, so a test made of finished tensors is generated anew."""
+
+        def inputs(rng: np.random.Generator, shapes: Mapping[str, Shape]) -> Any:
+            with self.drawing, seeded(int(rng.integers(2**63))):
+                again = self._performance()
+            same_call = (again.scalars, again.shapes) == (first.scalars, first.shapes)
+            return (again if same_call else first).inputs
+
+        assert isinstance(first.inputs, Mapping)
+        return first if all(map(callable, first.inputs.values())) else replace(first, inputs=inputs)
+
+    def _case(self, name: str, reason: str, test: Mapping[str, Any]) -> Case:
+        for missing in (p.name for p in self.signature.parameters if p.name not in test):
+            raise ValueError(f"the test '{name}' does not give '{missing}'")
+        tensors = self.signature.tensors
+        sources = {t.name: _source(test[t.name], t.role) for t in tensors}
+        return Case(
+            name,
+            reason,
+            {s.name: np.asarray(test[s.name]).item() for s in self.signature.scalars},
+            {name: source for name, source in sources.items() if source is not None},
+            shapes={t.name: tuple(test[t.name].shape) for t in tensors},
+        )
+
+
+def type_name(value: object) -> str:
+    """The element type of a tensor or a spec, as torch and numpy call it; else empty."""
+    return str(getattr(value, "dtype", "")).removeprefix("torch.")
+
+
+def _source(value: Any, role: Role) -> Draw | ArrayLike | None:
+    """What fills a tensor; None for an output that the test leaves unfilled."""
+    if isinstance(value, torch.Tensor):
+        values = value.detach().contiguous().numpy()
+        unfilled = role is Role.OUT and (values.reshape(-1).view(np.uint8) == POISON).all()
+        return None if unfilled else values
+    match type(value).__name__:
+        case "RandTensor":
+            return uniform(value.low, value.high)
+        case "RandnTensor":
+            return normal(value.mean, value.std)
+        case "RandIntTensor":
+            return lambda rng, shape: rng.integers(value.low, value.high, shape, value.dtype)
+        case "FullTensor":
+            return constant(value.value)
+        case "OutTensor":
+            return None
+    raise TypeError(f"a test holds a {type(value).__name__} where a tensor or a spec belongs")
