@@ -1,0 +1,31 @@
+"""`judge list`."""
+
+import json
+
+import click
+
+from judge.challenge.catalogue import challenge_names, load_manifest
+
+
+@click.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list of objects.")
+def command(as_json: bool) -> None:
+    """List the challenges."""
+    manifests = [load_manifest(name) for name in challenge_names()]
+    if as_json:
+        entries = [
+            {
+                "name": manifest.name,
+                "title": manifest.title,
+                "difficulty": manifest.difficulty,
+                "signature": manifest.signature.declaration,
+            }
+            for manifest in manifests
+        ]
+        click.echo(json.dumps(entries, indent=2))
+        return
+    width = max((len(manifest.name) for manifest in manifests), default=0)
+    colours = {"easy": "green", "medium": "yellow", "hard": "red"}
+    for manifest in manifests:
+        difficulty = click.style(f"{manifest.difficulty:6}", fg=colours[manifest.difficulty])
+        click.echo(f"{manifest.name:{width}}  {difficulty}  {manifest.title}")

@@ -1,0 +1,47 @@
+"""`judge start`."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from judge.challenge.catalogue import load_manifest
+from judge.errors import BadInput
+from judge.grading.report import Form
+from judge.present.text import one_line
+
+
+@click.command("start")
+@click.argument("challenge")
+@click.argument("file", required=False)
+@click.option(
+    "--form",
+    type=click.Choice([form.value for form in Form], case_sensitive=False),
+    default=Form.PLAN.value,
+    show_default=True,
+    help="Kernels with a launch plan, or a host function solve.",
+)
+def command(challenge: str, file: str | None, form: str) -> None:
+    """Write a starter file for a challenge.
+
+    FILE is CHALLENGE.cu unless given, and - is standard output. No file is ever overwritten.
+    """
+    from judge.present.starter import starter
+
+    manifest = load_manifest(challenge)
+    source = starter(manifest, Form(form))
+    if file == "-":
+        click.echo(source.encode(), nl=False)
+        return
+    path = Path(file or ".")
+    try:
+        if path.is_dir():
+            path /= f"{manifest.name}.cu"
+        with path.open("x", encoding="utf-8") as output:
+            output.write(source)
+    except FileExistsError:
+        raise BadInput(f"{path} exists already and was left alone; name another file") from None
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+    grading = shlex.join(["judge", "run", challenge, str(path)])
+    click.echo(one_line(f"Wrote {path}. To grade it: {grading}"))

@@ -1,0 +1,173 @@
+"""What a report says, and in what order. The terminal and the page only lay it out."""
+
+import shlex
+from collections.abc import Iterator
+
+from judge.build.launches import describe_scalars
+from judge.grading.report import CaseResult, Form, Mismatch, Race, Report, Status, Timing
+from judge.present.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Diagnostics,
+    Facts,
+    Grid,
+    Quotation,
+    Section,
+    Tone,
+    Verbatim,
+)
+from judge.present.case_table import cases_section
+from judge.present.text import byte_size, counted, duration, figure
+from judge.verdict import Verdict
+
+_FORMS = {Form.PLAN: "launch plan", Form.SOLVE: "host solve", None: ""}
+
+
+def verdict_tone(verdict: Verdict) -> Tone:
+    return Tone.GOOD if verdict.passed else Tone.WARN if verdict.undecided else Tone.BAD
+
+
+def context(report: Report) -> str:
+    """What was graded, and where."""
+    parts = (report.challenge, report.file, _FORMS[report.form], report.device)
+    return " · ".join(part for part in parts if part)
+
+
+def replay(report: Report) -> str:
+    """The options of `judge run` that draw the same inputs again."""
+    failed = _failed_case(report)
+    return shlex.join(["--seed", str(report.seed), *(["--case", failed.name] if failed else [])])
+
+
+def sections(report: Report) -> Iterator[Section]:
+    if report.cases:
+        yield cases_section(report.cases)
+    failed = _failed_case(report)
+    if failed and not report.mismatch and not report.race:
+        yield _fault(failed, report.message)
+    if report.race:
+        yield _race(report.race, _case(report, report.race.case))
+    if report.mismatch:
+        yield _mismatch(report.mismatch, _case(report, report.mismatch.case))
+    if report.compiler_output.strip() or report.diagnostics:
+        yield _compiler(report)
+    if report.output.strip():
+        yield Section("What the submission printed", (Quotation(report.output),))
+    if report.timing:
+        yield _timing(report.timing)
+    if report.kernels or report.peak_scratch_bytes:
+        yield _resources(report)
+    for tool, output in report.tool_output.items():
+        yield Section(tool, (Quotation(output, brief=False),))
+    if report.skipped_checks:
+        checks = tuple(f"{skipped.check}: {skipped.reason}" for skipped in report.skipped_checks)
+        yield Section("Checks that were skipped", (Bullets(checks),))
+    if report.notes:
+        yield Section("Notes", (Bullets(report.notes),))
+
+
+def _case(report: Report, name: str) -> CaseResult | None:
+    return next((case for case in report.cases if case.name == name), None)
+
+
+def _failed_case(report: Report) -> CaseResult | None:
+    """The one that the report explains."""
+    if explained := report.race or report.mismatch:
+        return _case(report, explained.case)
+    return next((case for case in report.cases if case.status is Status.FAILED), None)
+
+
+def _facts(*entries: tuple[str, str]) -> Facts:
+    return Facts(tuple(entry for entry in entries if entry[1]))
+
+
+def _fault(case: CaseResult, said_already: str) -> Section:
+    facts = _facts(
+        ("Arguments", describe_scalars(case.scalars)),
+        ("This case probes", case.reason),
+        ("What happened", "" if case.message in said_already else case.message),
+    )
+    return Section(f"First failed case: {case.name}", (facts,))
+
+
+def _mismatch(mismatch: Mismatch, case: CaseResult | None) -> Section:
+    comparison = (
+        *([describe_scalars(case.scalars)] if case and case.scalars else []),
+        f"Mismatch in '{mismatch.output}'",
+        f"Expected: {mismatch.expected}",
+        f"Got:      {mismatch.got}",
+        f"Max abs diff: {figure(mismatch.max_abs_diff)}",
+    )
+    worst = mismatch.worst
+    element = f"{mismatch.output}[{', '.join(map(str, worst.index))}]"
+    facts = _facts(
+        ("Worst element", f"{element} is {worst.value}"),
+        ("Exact value", f"{worst.exact}, with tolerance {figure(worst.tolerance)}"),
+        ("Failed", f"{mismatch.failed_elements:,} of {counted(mismatch.elements, 'element')}"),
+        ("Where", mismatch.where),
+        ("This suggests", mismatch.suggests),
+        ("This case probes", case.reason if case else ""),
+    )
+    blocks = (Verbatim(comparison), facts, mismatch.heat_map)
+    return Section(f"First failed case: {mismatch.case}", blocks)
+
+
+def _race(race: Race, case: CaseResult | None) -> Section:
+    rows = tuple(
+        (
+            Cell(str(number)),
+            Cell(run.schedule),
+            Cell(run.hash[:16]),
+            Cell("within budget", Tone.GOOD) if run.passed else Cell("wrong", Tone.BAD),
+        )
+        for number, run in enumerate(race.runs, start=1)
+    )
+    facts = _facts(
+        ("Arguments", describe_scalars(case.scalars) if case else ""),
+        ("Runs differ in", f"{counted(race.differing_elements, 'element')} of '{race.output}'"),
+        ("Where", race.where),
+        ("This case probes", case.reason if case else ""),
+    )
+    runs = Grid(("run", "schedule", "output's hash", "result"), rows, numeric=range(1))
+    return Section(f"Same inputs, different answers: {race.case}", (runs, facts))
+
+
+def _compiler(report: Report) -> Section:
+    blocks: list[Block] = [Diagnostics(report.diagnostics)] if report.diagnostics else []
+    if report.compiler_output.strip():
+        blocks.append(Quotation(report.compiler_output))
+    return Section("Compiler output", tuple(blocks))
+
+
+def _timing(timing: Timing) -> Section:
+    interval = f"95% interval {duration(timing.low_ms)} to {duration(timing.high_ms)}"
+    ratio = f"{figure(timing.speedup)}× the speed of {timing.baseline}"
+    share = timing.share_of_limit
+    basis = f" ({timing.limit_method})" if timing.limit_method else ""
+    facts = _facts(
+        ("Median", f"{duration(timing.median_ms)} ({interval}, {counted(timing.calls, 'call')})"),
+        ("PyTorch", f"{duration(timing.baseline_ms)}; this runs at {ratio}"),
+        ("Throughput", "" if timing.tflops is None else f"{figure(timing.tflops)} TFLOP/s"),
+        ("Card's limit", "" if share is None else f"{figure(100 * share)}% reached{basis}"),
+        ("Method", timing.method),
+    )
+    return Section("Timing", (facts,))
+
+
+def _resources(report: Report) -> Section:
+    rows = tuple(
+        (
+            Cell(kernel.name),
+            Cell(str(kernel.registers)),
+            Cell(byte_size(kernel.shared_bytes)),
+            Cell(byte_size(kernel.stack_bytes)),
+            Cell(byte_size(kernel.spill_bytes), Tone.WARN if kernel.spill_bytes else Tone.PLAIN),
+        )
+        for kernel in report.kernels
+    )
+    headings = ("kernel", "registers", "static shared", "stack", "spills")
+    blocks: list[Block] = [Grid(headings, rows, numeric=range(1, 5))] if rows else []
+    if report.peak_scratch_bytes is not None:
+        blocks.append(_facts(("Peak scratch", byte_size(report.peak_scratch_bytes))))
+    return Section("Resources", tuple(blocks))
