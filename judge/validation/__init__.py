@@ -1,0 +1,1 @@
+"""Checks of a challenge itself: that it is passable, has teeth and agrees with itself."""
