@@ -1,0 +1,10 @@
+"""The processes between the judge and a confined command.
+
+    judge ── warden ── init ── command ── ...
+
+The warden stays outside: it measures the tree, and ends it. Init enters the namespaces and reaps.
+The command locks itself in, then executes.
+
+This package starts once per command under `python -I -S`, so it imports only relatively, and
+none of the standard library's slow modules (dataclasses, typing, re, pathlib).
+"""
