@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 from types import MappingProxyType
-from typing import Self
+from typing import Any, Self
 
 from judge.errors import JudgeError
 from judge.runner.sandbox.policy import Policy, inherited_environment
@@ -129,7 +129,7 @@ class Confined:
             note = f"\n[{self._dropped:,} more bytes were dropped]\n" if self._dropped else ""
             return self._printed.decode(errors="replace") + note
 
-    def _send(self, message: object) -> None:
+    def _send(self, message: dict[str, Any] | tuple[str, int]) -> None:
         body = marshal.dumps(message)
         rest = len(body).to_bytes(protocol.HEADER_BYTES) + body
         with self._lock, contextlib.suppress(BrokenPipeError):

@@ -1,6 +1,6 @@
 """System calls that Python's os module lacks."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH123
 import ctypes
 import os
 

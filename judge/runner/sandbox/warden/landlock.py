@@ -1,6 +1,6 @@
 """Landlock: files by path, and, as the kernel's version allows, TCP, signals, abstract sockets."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH118
 import os
 import stat
 import struct

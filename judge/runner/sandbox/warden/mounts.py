@@ -1,6 +1,6 @@
 """A root file system that holds only what the policy names, read-only but for the workdir."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH102, PTH103, PTH110, PTH112, PTH120, PTH211
 import os
 import stat
 import struct

@@ -3,7 +3,7 @@
 A refusal is an errno, never a kill, since CUDA probes for things that it can do without.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH118, PTH120
 import ctypes
 import errno
 import os

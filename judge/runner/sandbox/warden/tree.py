@@ -1,6 +1,6 @@
 """The processes under a warden, found through /proc."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH208
 import os
 
 from . import kernel

@@ -1,6 +1,6 @@
 """Measures a tree against its caps."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH115, PTH116, PTH208
 import os
 import stat
 

@@ -1,6 +1,6 @@
 """The policy's paths as the kernel sees them: with symbolic links followed."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH110, PTH114, PTH115, PTH118, PTH120
 import os
 
 from .orders import Orders
