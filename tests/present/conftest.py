@@ -1,7 +1,9 @@
 import dataclasses
+from html.parser import HTMLParser
 
 import pytest
 
+from judge.challenge.catalogue import load_challenge
 from judge.grading import report as r
 from judge.verdict import Verdict
 
@@ -87,3 +89,92 @@ def full_report():
 @pytest.fixture(scope="session")
 def report():
     return full_report()
+
+
+YAML = """\
+format: 1
+title: Prefix <sums>
+signature:
+  X: in float32[N]
+  Y: out float32[N]
+  N: int
+limits:
+  sizes:
+    N: [1, 1000000]
+  values:
+    X: [-2.5, 1000]
+time_limit: 0.5
+device_memory_mib: 512
+gates:
+  Y:
+    nmse: 2e-6
+"""
+PYTHON = """\
+import torch
+from judge import Case, uniform
+
+def reference_impl(X, Y, N):
+    Y.copy_(torch.ones(N, N).tril() @ X)
+
+def generate_example_test():
+    return Case("example", "by hand", {"N": 3}, {"X": [1, 2, 4.5]})
+
+def generate_functional_test():
+    return [
+        Case("short", "less than <b>a warp", {"N": 5}, {"X": uniform(-1, 1)}),
+        Case("ragged", "a partial block", {"N": 33}, {"X": uniform(-1, 1)}),
+        Case("large_mean", "a narrow sum", {"N": 64}, {"X": uniform(900, 1000)}),
+    ]
+
+def generate_performance_test():
+    return Case("performance", "the timed one", {"N": TIMED}, {"X": uniform(-1, 1)})
+"""
+
+
+@pytest.fixture
+def prefix_sums(tmp_path, monkeypatch):
+    """Writes a challenge that has nothing to do with attention, and loads it."""
+    monkeypatch.setenv("JUDGE_CACHE", str(tmp_path / "cache"))
+
+    def write(statement=None, timed=100):
+        directory = tmp_path / "prefix_sums"
+        directory.mkdir(exist_ok=True)
+        (directory / "challenge.yaml").write_text(YAML)
+        (directory / "challenge.py").write_text(PYTHON.replace("TIMED", str(timed)))
+        if statement is not None:
+            content = statement if isinstance(statement, bytes) else statement.encode()
+            (directory / "challenge.html").write_bytes(content)
+        return load_challenge(directory)
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def tags():
+    """The start tags of a page, each with its attributes."""
+
+    def parse(page):
+        found = []
+        parser = HTMLParser()
+        parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
+        parser.feed(page)
+        return found
+
+    return parse
+
+
+@pytest.fixture(scope="session")
+def with_text():
+    """A report with `text` in place of every string in it."""
+
+    def replaced(value, text):
+        if dataclasses.is_dataclass(value):
+            fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
+            return type(value)(**{name: replaced(held, text) for name, held in fields.items()})
+        if isinstance(value, tuple):
+            return tuple(replaced(item, text) for item in value)
+        if isinstance(value, dict):
+            return dict(replaced(tuple(value.items()), text))
+        return text if type(value) is str else value
+
+    return replaced

@@ -1,0 +1,133 @@
+"""What a statement learns by running the reference: its example, and what depends on what."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from judge.build.launches import describe_scalars
+from judge.challenge.call import case_elements, draw
+from judge.challenge.cases import Case, constant, normal
+from judge.challenge.definition import Challenge, authors_code, seeded
+from judge.challenge.signature import TensorParameter
+from judge.errors import did_you_mean
+from judge.expressions import Number
+from judge.present.picture import MAX_SIDE
+
+SEED = 0
+MAX_ELEMENTS = 1_000_000
+"""In all of a call's tensors. A statement runs nothing larger."""
+
+_SLICE = re.compile(r"\s*(\w+)\s*\[((?:\s*(?:i|j|\d+)\s*,)*\s*(?:i|j|\d+)\s*)\]\s*")
+
+
+@dataclass(frozen=True)
+class Example:
+    inputs: str
+    outputs: str
+    random: bool
+    """Whether a grading draws other values for it."""
+
+
+def worked_example(challenge: Challenge, case: Case) -> Example | None:
+    manifest = challenge.manifest
+    if case_elements(manifest, case) > MAX_ELEMENTS:
+        return None
+    call, other = (draw(manifest, case, seed) for seed in (SEED, SEED + 1))
+    results = _run(challenge, call.arguments())
+    inputs = [_listing(t.name, call.contents[t.name]) for t in manifest.signature.inputs]
+    return Example(
+        "\n".join(filter(None, [describe_scalars(call.scalars), *inputs])),
+        "\n".join(_listing(t.name, results[t.name]) for t in manifest.signature.outputs),
+        not all(torch.equal(other.contents[name], held) for name, held in call.contents.items()),
+    )
+
+
+def influence(
+    challenge: Challenge,
+    effect: str,
+    cause: str,
+    inputs: Mapping[str, Any] | None = None,
+    /,
+    **scalars: Number,
+) -> NDArray[np.float64]:
+    """Entry (i, j) is how far `effect` moves when `cause` goes up by one, by the reference.
+
+    Both are elements such as "Y[i, 0]" and "X[j, 0]": one runs over i, and the other over j.
+    Unless `inputs` gives its values or "random", the cause starts at 0 and other inputs hold 1.
+    """
+    manifest = challenge.manifest
+    output, watched, letter = _slice(effect, manifest.signature.outputs)
+    source, moved, other_letter = _slice(cause, manifest.signature.inputs)
+    if letter == other_letter:
+        raise ValueError(f"one of '{effect}' and '{cause}' must run over i, and the other over j")
+    names = [scalar.name for scalar in manifest.signature.scalars]
+    if set(scalars) != set(names):
+        raise ValueError(f"influence needs the scalars {', '.join(names)}")
+    if not manifest.limits.admit(scalars):
+        raise ValueError(f"{describe_scalars(scalars)} is outside the challenge's limits")
+
+    values: dict[str, Any] = {t.name: constant(t.name != source) for t in manifest.signature.inputs}
+    for name, given in (inputs or {}).items():
+        if isinstance(given, str) and given != "random":
+            raise ValueError(f"the input {name} must be a list of numbers or 'random'")
+        values[name] = normal() if isinstance(given, str) else given
+    case = Case("influence", "a picture in the statement", scalars, values)
+    if case_elements(manifest, case) > MAX_ELEMENTS:
+        raise ValueError(f"influence runs on at most {MAX_ELEMENTS:,} elements")
+    call = draw(manifest, case, SEED)
+    if (count := len(call.contents[source][moved])) > MAX_SIDE:
+        raise ValueError(f"'{cause}' runs over {count} elements, and the most is {MAX_SIDE}")
+
+    before = _run(challenge, call.arguments())[output][watched].double()
+    changes = []
+    for position in range(count):
+        arguments: dict[str, Any] = call.arguments()
+        arguments[source][moved][position] += 1
+        changes.append(_run(challenge, arguments)[output][watched].double() - before)
+    return torch.stack(changes, dim=1 if letter == "i" else 0).numpy()
+
+
+def _slice(
+    text: str, tensors: tuple[TensorParameter, ...]
+) -> tuple[str, tuple[int | slice, ...], str]:
+    """The tensor's name, the index of the vector that `text` runs over, and its letter."""
+    match = _SLICE.fullmatch(text)
+    if not match or len(letters := re.findall("[ij]", match[2])) != 1:
+        raise ValueError(f"'{text}' must read like X[i, 0]: one i or j, and otherwise numbers")
+    ranks = {tensor.name: len(tensor.dimensions or ()) for tensor in tensors}
+    if match[1] not in ranks:
+        raise ValueError(f"'{match[1]}' cannot stand here; {did_you_mean(match[1], ranks)}")
+    index = tuple(slice(None) if letters[0] in p else int(p) for p in match[2].split(","))
+    if len(index) != ranks[match[1]]:
+        raise ValueError(f"'{text}' does not fit: {match[1]} is {ranks[match[1]]}-dimensional")
+    return match[1], index, letters[0]
+
+
+def _run(challenge: Challenge, arguments: dict[str, Any]) -> dict[str, torch.Tensor]:
+    with authors_code(challenge.manifest.directory), seeded(SEED):
+        challenge.reference_impl(*arguments.values())
+    return {t.name: arguments[t.name].detach() for t in challenge.manifest.signature.outputs}
+
+
+def _listing(name: str, tensor: torch.Tensor) -> str:
+    digits = 4 if tensor.dtype is torch.float16 else 5
+
+    def number(value: float) -> str:
+        return f"{value + 0.0:.{digits}g}" if tensor.is_floating_point() else str(value)
+
+    values = tensor.numpy()
+    width = max((len(number(value)) for value in values.flat[:1000]), default=0)
+    text = np.array2string(
+        values,
+        max_line_width=76,
+        threshold=200,
+        separator=", ",
+        prefix=f"{name} = ",
+        formatter={"all": lambda value: number(value).rjust(width)},
+    )
+    return f"{name} = " + re.sub(r"\n+", "\n", text)

@@ -1,0 +1,31 @@
+"""`python -m judge.present.measure`: stores the tolerances that statements quote."""
+
+import click
+import torch
+
+from judge.challenge.catalogue import challenge_names, load_challenge
+from judge.errors import BadInput, Skip
+from judge.present.tolerances import SEED, STORED, measure
+
+
+@click.command()
+@click.argument("challenges", nargs=-1)
+def command(challenges: tuple[str, ...]) -> None:
+    """Derive each challenge's tolerances on its performance test, into its tolerances.json.
+
+    With no argument, the whole catalogue. A GPU is used where there is one.
+    """
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    for name in challenges or challenge_names():
+        try:
+            challenge = load_challenge(name)
+            figures = measure(challenge, challenge.suite(SEED).performance, device)
+            path = challenge.manifest.directory / STORED
+            path.write_text(figures.to_json(), "utf-8")
+        except (BadInput, Skip, OSError) as error:
+            raise click.UsageError(f"{name}: {error}") from None
+        click.echo(path)
+
+
+if __name__ == "__main__":
+    command()

@@ -1,0 +1,75 @@
+"""A statement: the author's prose, then all that can be generated from the challenge itself."""
+
+import re
+import textwrap
+from collections import defaultdict
+
+from markupsafe import Markup
+
+from judge.build.launches import describe_scalars
+from judge.challenge.definition import Challenge
+from judge.challenge.manifest import Limits
+from judge.challenge.signature import Signature
+from judge.grading.report import Form
+from judge.present.case_table import METRICS
+from judge.present.evaluation import SEED, worked_example
+from judge.present.prose import render_prose
+from judge.present.starter import layout, starter
+from judge.present.templating import environment
+from judge.present.text import byte_size, figure, short_exponent
+from judge.present.tolerances import best_known
+
+
+def statement_html(challenge: Challenge, *, terminal: bool = False) -> Markup:
+    """A fragment that needs judge.css, with no script and no inline style of the judge's.
+
+    For a `terminal`, formulas and pictures are text. Raises BrokenChallenge.
+    """
+    manifest = challenge.manifest
+    prose = render_prose(challenge, terminal)
+    suite = challenge.suite(SEED)
+    pages = environment()
+    pages.filters.update(
+        layout=layout, figure=figure, byte_size=byte_size, scalars=describe_scalars, bound=_bound
+    )
+    fragment = pages.get_template("statement.html").render(
+        terminal=terminal,
+        manifest=manifest,
+        prose=prose,
+        declaration=_declaration(manifest.signature),
+        suite=suite,
+        example=worked_example(challenge, suite.example),
+        value_ranges=_value_ranges(manifest.limits, manifest.signature),
+        tolerances=best_known(challenge, suite),
+        stated_tolerance=challenge.stated_tolerance,
+        metrics=METRICS,
+        starters={form.value: starter(manifest, form) for form in Form},
+    )
+    return Markup(fragment)
+
+
+def _declaration(signature: Signature) -> str:
+    """Broken only between parameters."""
+    unbreakable = re.sub(r"(?<!,) ", "~", signature.declaration) + ";"
+    indent = " " * (unbreakable.index("(") + 1)
+    lines = textwrap.fill(unbreakable, 76, subsequent_indent=indent, break_long_words=False)
+    return lines.replace("~", " ")
+
+
+def _value_ranges(
+    limits: Limits, signature: Signature
+) -> list[tuple[list[str], float, float, bool]]:
+    """Names, bounds and whether the names are tensors. Tensors with equal bounds share a line."""
+    tensors = {tensor.name for tensor in signature.tensors}
+    groups = defaultdict(list)
+    for limit in limits.values:
+        groups[limit.low, limit.high, None if limit.name in tensors else limit.name].append(
+            limit.name
+        )
+    return [(names, low, high, not measure) for (low, high, measure), names in groups.items()]
+
+
+def _bound(value: float) -> str:
+    """In full: a rounded limit would promise something else."""
+    whole = value == int(value) and abs(value) < 1e12
+    return str(int(value)) if whole else short_exponent(repr(value))

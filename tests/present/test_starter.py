@@ -1,0 +1,61 @@
+import dataclasses
+
+import pytest
+
+from judge.build.compiler import compile_submission
+from judge.build.launches import resolve
+from judge.build.plan import parse_plan
+from judge.build.submission import Submission
+from judge.challenge.catalogue import challenge_names, load_manifest
+from judge.challenge.manifest import read_manifest
+from judge.challenge.signature import Signature
+from judge.grading.report import Form
+from judge.present.starter import starter
+
+AWKWARD = """\
+format: 1
+title: "ends a comment */ or a line \\\\"
+signature:
+  kernel: in half[n]
+  count: inout int64[SHAPE]
+  n: int
+  threads: double
+time_limit: 1
+"""
+
+
+def submission(manifest, form):
+    return Submission.from_bytes(starter(manifest, form).encode(), "starter.cu")
+
+
+def awkward(directory, shape):
+    (directory / "challenge.yaml").write_text(AWKWARD.replace("SHAPE", shape))
+    return read_manifest(directory)
+
+
+@pytest.mark.parametrize("name", challenge_names())
+def test_catalogue_starters_have_their_form_and_pass_every_argument(name):
+    manifest = load_manifest(name)
+    assert [submission(manifest, form).form for form in Form] == list(Form)
+    (launch,) = parse_plan(submission(manifest, Form.PLAN), manifest.signature).launches
+    assert list(map(str, launch.args)) == [p.name for p in manifest.signature.parameters]
+
+
+@pytest.mark.parametrize("form", Form)
+def test_awkward_names_types_and_an_empty_output_compile_and_launch(tmp_path, form):
+    manifest = awkward(tmp_path, "(n + 1) // 2, n - 1")
+    sizes = [{"n": n, "threads": 0.5} for n in (1, 100)]
+    program = compile_submission(submission(manifest, form), manifest, sizes)
+    if form is Form.PLAN:
+        grids = [resolve(program, manifest, scalars).launches[0].grid[0] for scalars in sizes]
+        assert grids == [1, 20]
+
+
+@pytest.mark.parametrize("shape", ["n ** 2", "cdiv(n, 2)", "1 if n else 2", "n / 2", None])
+def test_a_shape_that_c_cannot_spell_gets_a_fixed_grid(tmp_path, shape):
+    manifest = awkward(tmp_path, shape or "n")
+    if shape is None:
+        unshaped = [dataclasses.replace(t, dimensions=None) for t in manifest.signature.tensors]
+        manifest = dataclasses.replace(manifest, signature=Signature(tuple(unshaped)))
+    assert "solve_grid(1);" in starter(manifest, Form.SOLVE)
+    assert "grid: [sm_count]" in starter(manifest, Form.PLAN)
