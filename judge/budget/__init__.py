@@ -1,0 +1,1 @@
+"""Exact values and one tolerance per element, derived from a reference; and the comparison."""

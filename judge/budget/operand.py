@@ -1,0 +1,130 @@
+"""What a rule reads: a view of a result that is either held in memory or computed on demand."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from judge.budget.boxes import Box, Shape, assemble, extent, runs, whole
+from judge.budget.errors import Undecidable
+from judge.budget.estimate import Estimate, History
+from judge.budget.layout import Cut, Layout, place
+
+Memo = dict[tuple["Deferred", Box], Estimate]
+"""The parts already computed for one block, so that a result used twice is computed once."""
+
+Compute = Callable[[Box, Memo], Estimate]
+
+
+@dataclass(eq=False)
+class Held:
+    """Contiguous tensors of one shape. A large input stays in its own type until it is read."""
+
+    estimate: Estimate
+    writable: bool = False
+    """Whether nothing else refers to these tensors, so that a write need not copy them first."""
+    depth = 0
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(self.estimate.value.shape)
+
+    def read(self, layout: Layout, memo: Memo) -> Estimate:
+        part = self.estimate.map(layout.carve)
+        if part.value.is_floating_point() and part.value.dtype != torch.float64:
+            return replace(part, value=part.value.double())
+        return part
+
+    def add_reader(self) -> None:
+        self.writable = False
+
+
+@dataclass(eq=False)
+class Deferred:
+    """A result too large to hold, as the way to compute any box of it."""
+
+    shape: Shape
+    compute: Compute
+    depth: int
+    """The length of the longest chain of deferred results that ends here."""
+    readers: int = 0
+    writable = False
+
+    def read(self, layout: Layout, memo: Memo) -> Estimate:
+        if 0 in layout.shape:
+            corner = self.compute(whole((1,) * len(self.shape)), memo)
+            return corner.map(lambda tensor: tensor.new_empty(layout.shape))
+        placement = place(layout, self.shape)
+        if isinstance(placement, Cut):
+            return self._read_in_runs(layout, placement, memo)
+        key = (self, placement.box)
+        estimate = memo.get(key) or self.compute(placement.box, memo)
+        if self.readers > 1:
+            memo[key] = estimate
+        return estimate.map(placement.carve)
+
+    def _read_in_runs(self, layout: Layout, cut: Cut, memo: Memo) -> Estimate:
+        box, dim = whole(layout.shape), cut.axis % len(layout.shape)
+        spans = [box[dim][: cut.first], *runs(box[dim][cut.first :], cut.later)]
+        parts = [(*box[:dim], span, *box[dim + 1 :]) for span in spans]
+        return assemble(box, ((part, self.read(layout.part(part), memo)) for part in parts))
+
+    def add_reader(self) -> None:
+        self.readers += 1
+
+
+@dataclass(frozen=True)
+class Operand:
+    source: Held | Deferred
+    layout: Layout
+    dtype: torch.dtype
+    """The type that the reference sees."""
+    history: History
+
+    @property
+    def shape(self) -> Shape:
+        return self.layout.shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def numel(self) -> int:
+        return math.prod(self.shape)
+
+    def expand(self, shape: Shape) -> "Operand":
+        return replace(self, layout=self.layout.expand(shape))
+
+    def read(self, box: Box, memo: Memo) -> Estimate:
+        """Every tensor of the answer has the box's shape."""
+        part = self.source.read(self.layout.part(box), memo)
+        if not part.shared and not part.repeats:
+            return part
+        return part.map(lambda same: same, lambda axes: self.layout.rename(axes, self.source.shape))
+
+    def read_unexpanded(self, box: Box, memo: Memo) -> Estimate:
+        """Reads just one element along each axis that only repeats it."""
+        spans = (span if self.layout.moves(dim) else span[:1] for dim, span in enumerate(box))
+        return self.read(tuple(spans), memo)
+
+    def read_all(self) -> Estimate:
+        return self.read(whole(self.shape), {})
+
+
+def hold(estimate: Estimate, box: Box, copy: bool = False) -> Held:
+    def packed(tensor: Tensor) -> Tensor:
+        full = tensor if tensor.shape == extent(box) else tensor.expand(extent(box))
+        return full.clone(memory_format=torch.contiguous_format) if copy else full.contiguous()
+
+    return Held(estimate.map(packed))
+
+
+def decided(estimate: Estimate, what: str) -> Tensor:
+    """The value of an integer or a boolean, unless a near-tie leaves it open."""
+    total = estimate.total()
+    if total is not None and total.any():
+        raise Undecidable(f"{what} depends on a near-tie, which honest programs settle either way")
+    return estimate.value

@@ -1,0 +1,74 @@
+"""The constants of the model, each with its derivation."""
+
+import math
+
+import torch
+from torch import Tensor
+
+UNIT = 2.0**-24
+"""u: the largest relative error of one float32 rounding."""
+
+ROUNDING = UNIT**2 / 3
+"""R: the variance of an error that is uniform in ±u. It is exact just above a power of two, and
+four times too large just below one."""
+
+DEVIATIONS = 8.0
+"""The tolerance, in standard deviations. The worst of 10⁹ normal errors lies 6.1 out."""
+
+FLOOR = 2.0**-100
+"""Added to every float's tolerance. A program may flush what is under 2⁻¹²⁶ to zero, and then
+multiply it by factors as large as 2²⁶ (two inputs of 10⁴)."""
+
+DRIFT = UNIT / 16
+"""The deviation, per term and relative to the largest partial sum S, of a sum whose roundings all
+lean one way. Adding n equal terms errs by up to half an ulp at each step, the same way throughout
+a binade. Half the steps fall in the last binade, so they lose up to n·u·S/4. A tensor core
+truncates instead: 3n/8 steps of 3×TF32 lose u·S/2 each on average, or 3n·u·S/16. Eight deviations
+are n·u·S/2, which is twice the larger."""
+
+JUMP = 1 / 16
+"""The variance of a step of 1 that a near-tie may or may not take: it then uses half the budget."""
+
+WHOLE_LIMIT = 2.0**24
+"""float32 holds every whole number up to this, so their sums and products below it are exact."""
+
+
+def unit_of(dtype: torch.dtype) -> float:
+    """The unit roundoff that a type grants. Wider types get float32's: kernels compute in that."""
+    return max(UNIT, torch.finfo(dtype).eps / 2) if dtype.is_floating_point else UNIT
+
+
+def storage_variance(value: Tensor, dtype: torch.dtype) -> Tensor:
+    """The variance of rounding `value` to a type.
+
+    Below the smallest normal number the spacing stays q, so the variance is q²/12; and what is
+    smaller still rounds to zero, erring by itself. A zero is exact.
+    """
+    info, square = torch.finfo(dtype), value * value
+    subnormal = square.clamp(max=(info.smallest_normal * info.eps) ** 2 / 12)
+    return subnormal.add_(square, alpha=unit_of(dtype) ** 2 / 3)
+
+
+def sum_variance(terms: Tensor | int, peak_squared: Tensor, sum_of_squares: Tensor) -> Tensor:
+    """The variance that adding n non-zero terms t gives, in any order.
+
+    Each addition rounds a partial sum. In the given order these reach `peak`; in a shuffled order
+    they wander like a random walk, whose mean square is Σt²/2. Four roundings more cover the terms'
+    own products (2·R·Σt², which also holds the 3×TF32 split) and the merging of partial results.
+    """
+    growth = terms * (terms * DRIFT**2 + ROUNDING) + 4 * ROUNDING
+    return torch.add(peak_squared, sum_of_squares, alpha=0.5).mul_(growth)
+
+
+def sample_points(terms: int) -> int:
+    """How many partial sums are looked at to find the peak.
+
+    Between two of p points a partial sum of n terms t strays by at most n·t/2p. With p = √n/3 that
+    is about twice the √(n/2)·t which is allowed for anyway. The cap bounds the work.
+    """
+    return max(1, min(64, math.ceil(math.sqrt(terms) / 3)))
+
+
+def finite(variance: Tensor) -> Tensor:
+    """An infinite value, such as a masked score, has no error: clears its ∞ or NaN in place."""
+    return variance.nan_to_num_(nan=0.0, posinf=0.0, neginf=0.0)

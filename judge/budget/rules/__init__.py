@@ -1,0 +1,23 @@
+"""How each operation changes the error. Importing a family enters its rules in the tables."""
+
+from judge.budget.rules import (  # noqa: F401
+    arithmetic,
+    casts,
+    extremes,
+    factories,
+    functions,
+    indexing,
+    products,
+    selection,
+    softmax,
+    sums,
+)
+from judge.budget.rules.integers import on_integers
+from judge.budget.rules.table import COMPOSITES, RULES, Rule
+
+__all__ = ["COMPOSITES", "find_rule"]
+
+
+def find_rule(name: str) -> Rule:
+    """An operation without a rule of its own still has one for integers, which do not round."""
+    return RULES.get(name, on_integers)

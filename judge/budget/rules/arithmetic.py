@@ -1,0 +1,115 @@
+"""Sums, products, quotients and powers of single elements."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from judge.budget.estimate import Estimate
+from judge.budget.precision import finite
+from judge.budget.rules.elementwise import Constants, Local, elementwise
+from judge.budget.rules.table import composite
+
+FUNCTION = 16
+"""The roundings that a library function is worth. CUDA's are within 2 ulp, which is up to 4u: that
+is taken as 1.7 deviations, since (4u)² = 3·16·R."""
+
+
+@elementwise("add", operands=2, constants=Constants.UNCERTAIN, whole=True)
+def add(a: Estimate, b: Estimate) -> Local:
+    return Local(a.value + b.value, (1.0, 1.0), roundings=1)
+
+
+@elementwise("sub", operands=2, constants=Constants.UNCERTAIN, whole=True)
+def sub(a: Estimate, b: Estimate) -> Local:
+    return Local(a.value - b.value, (1.0, -1.0), roundings=1)
+
+
+@elementwise("rsub", operands=2, constants=Constants.UNCERTAIN, whole=True)
+def rsub(a: Estimate, b: Estimate) -> Local:
+    return Local(b.value - a.value, (-1.0, 1.0), roundings=1)
+
+
+@composite("add")
+def add_multiple(a: Tensor, b: Any, alpha: Any = None) -> Any:
+    return NotImplemented if alpha is None else a + b * alpha
+
+
+@composite("sub")
+def sub_multiple(a: Tensor, b: Any, alpha: Any = None) -> Any:
+    return NotImplemented if alpha is None else a - b * alpha
+
+
+@composite("rsub")
+def rsub_multiple(a: Tensor, b: Any, alpha: Any = None) -> Any:
+    return NotImplemented if alpha is None else -(a * alpha) + b
+
+
+@elementwise("neg", whole=True)
+def neg(x: Estimate) -> Local:
+    return Local(-x.value, (-1.0,))
+
+
+@elementwise("mul", operands=2, whole=True)
+def mul(a: Estimate, b: Estimate) -> Local:
+    """Two roundings: the product's, and that of a constant factor or of another grouping."""
+    return Local(a.value * b.value, (b.value, a.value), roundings=2)
+
+
+@elementwise("div", operands=2)
+def div(a: Estimate, b: Estimate) -> Local:
+    """Three roundings: a program may multiply by an approximate reciprocal."""
+    value = a.value / b.value
+    return Local(value, (lambda: b.value.reciprocal(), lambda: -value / b.value), roundings=3)
+
+
+@composite("div")
+def div_rounded(a: Tensor, b: Any, rounding_mode: str | None = "") -> Any:
+    if rounding_mode == "" or (rounding_mode and not torch.result_type(a, b).is_floating_point):
+        return NotImplemented
+    return a / b if rounding_mode is None else getattr(torch, rounding_mode)(a / b)
+
+
+@elementwise("reciprocal")
+def reciprocal(x: Estimate) -> Local:
+    value = x.value.reciprocal()
+    return Local(value, (lambda: -value * value,), roundings=3)
+
+
+@composite("pow")
+def small_power(x: Any, k: Any) -> Any:
+    """Powers that every program computes by a cheaper function."""
+    if isinstance(k, Tensor) or k not in (0.5, -0.5):
+        return NotImplemented
+    return x.sqrt() if k > 0 else x.rsqrt()
+
+
+@elementwise("pow", operands=2, constants=Constants.UNCERTAIN)
+def power(g: Estimate, k: Estimate) -> Local:
+    """Allows k repeated products (k roundings) and exp(k·log g).
+
+    There the logarithm and the product each err in proportion to the exponent, ln r.
+    """
+    value = torch.pow(g.value, k.value)
+    exponent = finite(value.abs().log_())
+    roundings = (exponent * exponent).mul_(2).add_(k.value.abs() + FUNCTION)
+    slopes = (
+        lambda: k.value * torch.pow(g.value, k.value - 1),
+        lambda: value * finite(g.value.abs().log()),
+    )
+    return Local(value, slopes, roundings)
+
+
+@composite("addcmul")
+def addcmul(x: Tensor, a: Tensor, b: Tensor, value: Any = 1) -> Tensor:
+    return x + a * b * value
+
+
+@composite("addcdiv")
+def addcdiv(x: Tensor, a: Tensor, b: Tensor, value: Any = 1) -> Tensor:
+    return x + a / b * value
+
+
+@composite("lerp")
+def lerp(start: Tensor, end: Tensor, weight: Any) -> Tensor:
+    return start + (end - start) * weight

@@ -1,0 +1,72 @@
+"""Copies and changes of type. A cast to a narrow type is an allowance: the value stays exact."""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from judge.budget.boxes import Box, broadcast
+from judge.budget.errors import NoRule
+from judge.budget.estimate import Estimate, add_all
+from judge.budget.operand import Memo, Operand, decided
+from judge.budget.precision import finite, storage_variance, unit_of
+from judge.budget.rules.elementwise import read_broadcast
+from judge.budget.rules.selection import doubt, staircase
+from judge.budget.rules.table import rule
+from judge.budget.step import Step
+
+
+def convert(step: Step, x: Operand, dtype: torch.dtype) -> Operand:
+    if dtype.is_complex != x.dtype.is_complex:
+        raise NoRule(f"a cast from {x.dtype} to {dtype}")
+
+    def compute(box: Box, memo: Memo) -> Estimate:
+        part = read_broadcast(x, box, memo)
+        if dtype == x.dtype or dtype.is_complex:
+            return part
+        if dtype.is_floating_point:
+            return _to_float(part, x.dtype, dtype)
+        return _to_integer(part, dtype)
+
+    return step.produce(x.shape, dtype, compute, [x], whole_numbers=x.history.whole)
+
+
+def _to_float(part: Estimate, source: torch.dtype, dtype: torch.dtype) -> Estimate:
+    value = part.value.double()
+    if source.is_floating_point:
+        if dtype.itemsize > source.itemsize:
+            return part
+        rounding = finite(storage_variance(value, dtype))
+    elif source.itemsize == 1:
+        return replace(part, value=value)
+    else:
+        rounding = storage_variance(value, dtype) * (value.abs() > 1 / unit_of(dtype))
+    return replace(part, value=value, variance=add_all([part.variance, rounding]))
+
+
+def _to_integer(part: Estimate, dtype: torch.dtype) -> Estimate:
+    value = part.value.to(dtype)
+    if part.exact or not part.value.is_floating_point():
+        return Estimate(value, part.variance)
+    if dtype == torch.bool:
+        return Estimate(value, doubt(part.value, part.reach()))
+    return Estimate(value, staircase(torch.trunc, part).variance)
+
+
+@rule("_to_copy", "clone", "lift_fresh_copy")
+def to_copy(step: Step, x: Operand, dtype: torch.dtype | None = None, **placement: Any) -> Operand:
+    return convert(step, x, dtype or x.dtype)
+
+
+@rule("copy")
+def copy(step: Step, target: Operand, source: Operand, non_blocking: bool = False) -> Operand:
+    return convert(step, source.expand(broadcast([target.shape, source.shape])), target.dtype)
+
+
+def reinterpret(step: Step, x: Operand, dtype: torch.dtype) -> Operand:
+    """`view(dtype)`, as a copy. The bits of a rounded float are not known."""
+    estimate = step.read_all(x)
+    if x.dtype.is_floating_point and not estimate.exact:
+        raise NoRule(f"view({dtype}) of a rounded value")
+    bits = decided(estimate, "a reinterpreted value").to(x.dtype, copy=True)
+    return step.given(bits.view(dtype))

@@ -1,0 +1,197 @@
+"""What all elementwise rules share: broadcasting, types, and errors carried to first order."""
+
+import enum
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from judge.budget.boxes import Box, broadcast
+from judge.budget.errors import NoRule
+from judge.budget.estimate import Axes, Estimate, Shared, add_all
+from judge.budget.operand import Memo, Operand
+from judge.budget.precision import ROUNDING, UNIT, WHOLE_LIMIT, finite, storage_variance, unit_of
+from judge.budget.rules.table import F, rule
+from judge.budget.step import Step
+
+MAX_SHARED = 3
+"""Shared errors followed at once: a row's maximum, its sum and one more. Older ones are taken as
+each element's own."""
+
+Slope = float | Tensor | Callable[[], Tensor] | None
+"""∂result/∂operand. A function is called only if the operand has an error; None stands for 0."""
+
+
+@dataclass(frozen=True)
+class Local:
+    """An operation near its operands' values."""
+
+    value: Tensor
+    slopes: Sequence[Slope] = ()
+    roundings: float | Tensor = 0
+    """Its own variance, in units of R·value²."""
+    variance: Tensor | None = None
+    """Any of its own variance that is not in proportion to the value."""
+
+
+class Constants(enum.Enum):
+    """What becomes of a Python number that float32 cannot hold."""
+
+    EXACT = enum.auto()  # the operation's roundings already allow for it
+    UNCERTAIN = enum.auto()  # it has the variance of one rounding
+    ROUNDED = enum.auto()  # it is only compared or copied, so its float32 value is the one meant
+
+
+def elementwise(
+    *names: str, operands: int = 1, constants: Constants = Constants.EXACT, whole: bool = False
+) -> Callable[[F], F]:
+    """Enters a formula, which gets an Estimate for each of the first `operands` arguments and
+    returns a Local. `whole`: it maps whole numbers to whole numbers."""
+
+    def enter(formula: F) -> F:
+        rule(*names)(partial(apply, formula, operands, constants, whole))
+        return formula
+
+    return enter
+
+
+def apply(
+    formula: Callable[..., Local] | None,
+    count: int,
+    constants: Constants,
+    whole: bool,
+    step: Step,
+    /,
+    *args: Any,
+    **kwargs: Any,
+) -> Operand:
+    """Without a formula, only integers are served."""
+    tensors = [arg for arg in args if isinstance(arg, Operand)]
+    shape = broadcast(tensor.shape for tensor in tensors)
+    dtype = step.native(*map(_specimen, args), **kwargs).dtype
+    if dtype.is_complex or any(tensor.dtype.is_complex for tensor in tensors):
+        raise NoRule(f"{step.name} of complex numbers")
+    leading = [a.expand(shape) if isinstance(a, Operand) else a for a in args[:count]]
+    if not dtype.is_floating_point and not any(t.dtype.is_floating_point for t in tensors):
+        compute = partial(_on_integers, step, [*leading, *args[count:]], kwargs)
+        return step.produce(shape, dtype, compute, tensors)
+    if formula is None:
+        raise NoRule(step.name)
+    whole = whole and all(map(_is_whole, (*args, *kwargs.values())))
+
+    def compute_floats(box: Box, memo: Memo) -> Estimate:
+        parts = [_read(step, arg, constants, box, memo) for arg in leading]
+        local = formula(*parts, *args[count:], **kwargs)
+        if whole and isinstance(local.roundings, int) and local.roundings:
+            local = replace(local, roundings=local.roundings * (local.value.abs() > WHOLE_LIMIT))
+        return stored_as(propagate(local, parts), dtype, rounds=not _is_zero(local.roundings))
+
+    return step.produce(shape, dtype, compute_floats, tensors, whole_numbers=whole)
+
+
+def propagate(local: Local, parts: Sequence[Estimate | None]) -> Estimate:
+    """var r = Σ (∂r/∂x)²·var x, plus the operation's own."""
+    variances: list[Tensor | None] = [local.variance]
+    shared: list[Shared] = []
+    repeats: dict[Axes, Tensor] = {}
+    for part, given in zip(parts, local.slopes, strict=False):
+        if part is None or part.exact or given is None:
+            continue
+        slope = given() if callable(given) else given
+        if part.variance is not None:
+            variances.append(_times(part.variance, slope * slope))
+        shared += [Shared(s.axes, finite(s.deviation * slope)) for s in part.shared]
+        for axes, count in part.repeats.items():
+            repeats[axes] = torch.maximum(repeats[axes], count) if axes in repeats else count
+    variances += [old.deviation * old.deviation for old in shared[:-MAX_SHARED]]
+    variance = add_all(variances)
+    if not _is_zero(local.roundings):
+        own = (local.value * local.value).mul_(_times_rounding(local.roundings))
+        variance = finite(own if variance is None else own + variance)
+    elif variance is not None:
+        variance = variance.nan_to_num(nan=0.0, posinf=0.0)
+    return Estimate(local.value, variance, tuple(shared[-MAX_SHARED:]), repeats)
+
+
+def stored_as(estimate: Estimate, dtype: torch.dtype, rounds: bool = True) -> Estimate:
+    """A result of a type narrower than float32 is computed in float32, then rounded once more."""
+    if not rounds or unit_of(dtype) == UNIT:
+        return estimate
+    rounding = finite(storage_variance(estimate.value, dtype))
+    return replace(estimate, variance=add_all([estimate.variance, rounding]))
+
+
+def read_broadcast(operand: Operand, box: Box, memo: Memo) -> Estimate:
+    """An element that is broadcast takes the same error everywhere it goes."""
+    part = operand.read_unexpanded(box, memo)
+    sizes = range(-operand.ndim, 0)
+    spread = frozenset(a for a in sizes if operand.shape[a] > 1 and not operand.layout.moves(a))
+    if not spread or part.exact or not operand.dtype.is_floating_point:
+        return part
+    return Estimate(part.value, None, (Shared(spread, part.dense_total().sqrt()),))
+
+
+def _read(step: Step, arg: Any, constants: Constants, box: Box, memo: Memo) -> Estimate | None:
+    if arg is None:
+        return None
+    if isinstance(arg, Operand):
+        part = read_broadcast(arg, box, memo)
+        keep = arg.dtype == torch.bool and constants is Constants.ROUNDED
+        return part if keep else replace(part, value=part.value.double())
+    with np.errstate(over="ignore"):
+        rounded = float(np.float32(arg))
+    if constants is Constants.UNCERTAIN and rounded != arg:
+        return Estimate(step.scalar(arg), step.scalar(ROUNDING * arg * arg))
+    return Estimate(step.scalar(rounded if constants is Constants.ROUNDED else arg))
+
+
+def _on_integers(
+    step: Step, args: Sequence[Any], kwargs: dict[str, Any], box: Box, memo: Memo
+) -> Estimate:
+    """torch's own result, in doubt wherever an operand is."""
+    parts = [arg.read_unexpanded(box, memo) if isinstance(arg, Operand) else arg for arg in args]
+    values = [
+        part.value.reshape(()) if _is_single(arg) else part.value
+        for arg, part in zip(args, parts, strict=True)
+        if isinstance(part, Estimate)
+    ]
+    remaining = iter(values)
+    value = step.native(
+        *(next(remaining) if isinstance(p, Estimate) else p for p in parts), **kwargs
+    )
+    doubts = [p.variance for p in parts if isinstance(p, Estimate) and p.variance is not None]
+    return Estimate(value, reduce(torch.maximum, doubts) if doubts else None)
+
+
+def _is_single(operand: Operand) -> bool:
+    """torch promotes types differently for a tensor without dimensions."""
+    return operand.source.shape == ()
+
+
+def _specimen(arg: Any) -> Any:
+    """A tiny stand-in, from which torch itself works out the result's type."""
+    if isinstance(arg, Operand):
+        return torch.ones((1,) * min(arg.ndim, 1), dtype=arg.dtype, device="cpu")
+    return arg
+
+
+def _is_whole(arg: Any) -> bool:
+    if isinstance(arg, Operand):
+        return arg.history.whole
+    return not isinstance(arg, float) or arg.is_integer()
+
+
+def _is_zero(roundings: float | Tensor) -> bool:
+    return not isinstance(roundings, Tensor) and roundings == 0
+
+
+def _times(variance: Tensor, factor: float | Tensor) -> Tensor:
+    return variance if not isinstance(factor, Tensor) and factor == 1 else variance * factor
+
+
+def _times_rounding(roundings: float | Tensor) -> float | Tensor:
+    return (roundings.double() if isinstance(roundings, Tensor) else roundings) * ROUNDING

@@ -1,0 +1,98 @@
+"""Tensors made from nothing. A constant is exact: it is the nearest number of its type."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from judge.budget.estimate import Estimate
+from judge.budget.operand import Operand
+from judge.budget.precision import ROUNDING, WHOLE_LIMIT
+from judge.budget.rules.casts import copy
+from judge.budget.rules.table import composite, rule
+from judge.budget.step import Step
+
+
+@rule("full")
+def full(
+    step: Step, size: Sequence[int], fill: Any, dtype: torch.dtype | None = None, **placement: Any
+) -> Operand:
+    stored = torch.full((), fill, dtype=dtype, device="cpu")
+    number = stored.item()
+    value = step.scalar(number, torch.float64 if stored.is_floating_point() else stored.dtype)
+    whole = not isinstance(number, float) or number.is_integer()
+    return step.produce(
+        tuple(size), stored.dtype, lambda box, memo: Estimate(value), [], whole_numbers=whole
+    )
+
+
+@rule("scalar_tensor")
+def scalar_tensor(step: Step, fill: Any, dtype: torch.dtype | None = None, **_: Any) -> Operand:
+    return full(step, (), fill, dtype or torch.float32)
+
+
+@rule("new_full")
+def new_full(step: Step, x: Operand, size: Sequence[int], fill: Any, **options: Any) -> Operand:
+    return full(step, size, fill, options.get("dtype") or x.dtype)
+
+
+@rule("full_like", "fill")
+def full_like(step: Step, x: Operand, fill: Any, **options: Any) -> Operand:
+    if isinstance(fill, Operand):
+        return copy(step, x, fill)
+    return new_full(step, x, x.shape, fill, **options)
+
+
+def _filled(fill: float, step: Step, size: Sequence[int], *strides: Any, **options: Any) -> Operand:
+    dtype = options.get("dtype") or torch.float32
+    return full(step, size, 0 if math.isnan(fill) and not dtype.is_floating_point else fill, dtype)
+
+
+def _new(fill: float, step: Step, x: Operand, size: Any, *strides: Any, **options: Any) -> Operand:
+    return _filled(fill, step, size, dtype=options.get("dtype") or x.dtype)
+
+
+def _like(fill: float, step: Step, x: Operand, **options: Any) -> Operand:
+    return _new(fill, step, x, x.shape, **options)
+
+
+# What is never written is NaN, so that it cannot pass for an answer.
+for _name, _fill in (("zeros", 0), ("ones", 1), ("empty", math.nan), ("empty_strided", math.nan)):
+    rule(_name)(partial(_filled, _fill))
+    rule(f"new_{_name}")(partial(_new, _fill))
+    rule(f"{_name}_like")(partial(_like, _fill))
+rule("zero")(partial(_like, 0))
+
+
+@rule("arange")
+def arange(step: Step, *bounds: float, dtype: torch.dtype | None = None, **_: Any) -> Operand:
+    start, end, stride = (0, bounds[0], 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    step.meter.charge(math.ceil((end - start) / stride))
+    dtype = dtype or (torch.int64 if all(isinstance(b, int) for b in bounds) else torch.float32)
+    computed = torch.float64 if dtype.is_floating_point else dtype
+    value = torch.arange(start, end, stride, dtype=computed, device=step.device)
+    whole = float(start).is_integer() and float(stride).is_integer()
+    if not dtype.is_floating_point or (whole and max(abs(start), abs(end)) <= WHOLE_LIMIT):
+        return step.result(Estimate(value), dtype, whole_numbers=True)
+    return step.result(_ramp(value, start), dtype)
+
+
+@rule("linspace")
+def linspace(step: Step, start: float, end: float, points: int, **options: Any) -> Operand:
+    step.meter.charge(points)
+    value = torch.linspace(start, end, points, dtype=torch.float64, device=step.device)
+    return step.result(_ramp(value, start), options.get("dtype") or torch.float32)
+
+
+def _ramp(value: Tensor, start: float) -> Estimate:
+    """start + i·step rounds the start, the step, the product and the sum."""
+    return Estimate(value, (start**2 + 2 * (value - start).square() + value.square()) * ROUNDING)
+
+
+@composite("eye")
+def eye(rows: int, columns: int | None = None, dtype: Any = None, **placement: Any) -> Tensor:
+    diagonal = torch.arange(rows).unsqueeze(1) == torch.arange(rows if columns is None else columns)
+    return diagonal.to(dtype or torch.float32)

@@ -1,0 +1,123 @@
+"""Exponentials, roots and trigonometry, each as accurate as CUDA's fast intrinsic for it."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from judge.budget.estimate import Estimate
+from judge.budget.precision import ROUNDING
+from judge.budget.rules.arithmetic import FUNCTION
+from judge.budget.rules.elementwise import Local, elementwise
+from judge.budget.rules.table import composite
+
+ABSOLUTE = 16 * ROUNDING
+"""The variance of a function that is computed through values near 1, whatever its own size:
+tanh as 1 − 2/(e²ˣ + 1), and `__logf` and `__sinf`, whose errors are bounded absolutely, by
+2⁻²¹·⁴ = 6u. That is 2.6 deviations."""
+
+
+def exp_roundings(x: Tensor) -> Tensor:
+    """`__expf(x)` is 2^(x·log₂e): the constant and the product each round the exponent."""
+    return (x * x).mul_(2).add_(FUNCTION)
+
+
+@elementwise("exp")
+def exp(x: Estimate) -> Local:
+    value = x.value.exp()
+    return Local(value, (value,), exp_roundings(x.value))
+
+
+@composite("exp2")
+def exp2(x: Tensor) -> Tensor:
+    return (x * math.log(2)).exp()
+
+
+@elementwise("expm1")
+def expm1(x: Estimate) -> Local:
+    value = x.value.expm1()
+    return Local(value, (lambda: value + 1,), exp_roundings(x.value.clamp(min=0)))
+
+
+@elementwise("log")
+def log(x: Estimate) -> Local:
+    value = x.value.log()
+    return Local(value, (x.value.reciprocal,), FUNCTION, value.new_full((), ABSOLUTE))
+
+
+@composite("log2")
+def log2(x: Tensor) -> Tensor:
+    return x.log() / math.log(2)
+
+
+@composite("log10")
+def log10(x: Tensor) -> Tensor:
+    return x.log() / math.log(10)
+
+
+@elementwise("log1p")
+def log1p(x: Estimate) -> Local:
+    return Local(x.value.log1p(), (lambda: (x.value + 1).reciprocal(),), FUNCTION)
+
+
+@elementwise("sqrt")
+def sqrt(x: Estimate) -> Local:
+    """x·rsqrt(x) is allowed. Near zero the slope is a chord's: the tangent's would be infinite."""
+    value = x.value.sqrt()
+    return Local(value, (lambda: (value + (x.value + x.reach()).sqrt()).reciprocal(),), FUNCTION)
+
+
+@elementwise("rsqrt")
+def rsqrt(x: Estimate) -> Local:
+    value = x.value.rsqrt()
+    return Local(value, (lambda: value / (-2 * x.value),), FUNCTION)
+
+
+def _wave(value: Tensor, slope: Tensor, angle: Tensor) -> Local:
+    """`__sinf` multiplies the angle by 1/2π first, which rounds it twice."""
+    return Local(value, (slope,), FUNCTION, (angle * slope).square() * (2 * ROUNDING) + ABSOLUTE)
+
+
+@elementwise("sin")
+def sin(x: Estimate) -> Local:
+    return _wave(x.value.sin(), x.value.cos(), x.value)
+
+
+@elementwise("cos")
+def cos(x: Estimate) -> Local:
+    return _wave(x.value.cos(), -x.value.sin(), x.value)
+
+
+@composite("tan")
+def tan(x: Tensor) -> Tensor:
+    return x.sin() / x.cos()
+
+
+@elementwise("atan")
+def atan(x: Estimate) -> Local:
+    return Local(x.value.atan(), (lambda: (x.value.square() + 1).reciprocal(),), FUNCTION)
+
+
+@elementwise("tanh")
+def tanh(x: Estimate) -> Local:
+    value = x.value.tanh()
+    return Local(value, (lambda: 1 - value * value,), FUNCTION, value.new_full((), ABSOLUTE))
+
+
+@elementwise("erf")
+def erf(x: Estimate) -> Local:
+    """The usual polynomial (Abramowitz and Stegun, 7.1.26) has an absolute error, of 2.5u."""
+    value = x.value.erf()
+
+    def slope() -> Tensor:
+        return torch.exp(-x.value.square()) * (2 / math.sqrt(math.pi))
+
+    return Local(value, (slope,), FUNCTION, value.new_full((), ABSOLUTE))
+
+
+@elementwise("sigmoid")
+def sigmoid(x: Estimate) -> Local:
+    """1/(1 + e⁻ˣ): the exponential's error weighs 1 − r; the sum and quotient round four times."""
+    value = x.value.sigmoid()
+    rest = 1 - value
+    return Local(value, (lambda: value * rest,), exp_roundings(x.value) * rest * rest + 4)

@@ -1,0 +1,139 @@
+"""Matrix products: the rule for sums, with t = a·b, computed as products of squares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from judge.budget.boxes import Box, assemble, runs, within
+from judge.budget.estimate import Estimate
+from judge.budget.operand import Memo, Operand
+from judge.budget.precision import UNIT, WHOLE_LIMIT, finite, sample_points, sum_variance
+from judge.budget.rules.elementwise import stored_as
+from judge.budget.rules.integers import on_integers
+from judge.budget.rules.repeats import count_repeats, with_near_neighbours
+from judge.budget.rules.sums import count_terms, in_segments
+from judge.budget.rules.table import composite, rule
+from judge.budget.step import Step
+
+ROWS, COLUMNS = frozenset([-2]), frozenset([-1])
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A block of one operand, with what every block of the product needs from it."""
+
+    value: Tensor
+    squares: Tensor
+    segments: Tensor
+    variance: Tensor | None
+    shared: list[Tensor]
+    terms: Tensor | int
+
+
+def _factor(operand: Operand, box: Box, axis: int) -> Factor:
+    """`axis` is the one that the product sums over."""
+    part, axes, length = operand.read(box, {}), frozenset([axis]), operand.shape[axis]
+    if operand.history.unit > UNIT:
+        part = with_near_neighbours(part, axis)
+    terms = count_terms(part.value) if axis == -1 else length
+    return Factor(
+        part.value,
+        part.value * part.value,
+        in_segments(part.value, axis, sample_points(length)).movedim(axis - 1, 1),
+        part.variance_in_sum(axes, terms),
+        [shared.deviation for shared in part.shared_along(axes)],
+        terms,
+    )
+
+
+def _product(a: Factor, b: Factor, whole: bool) -> Estimate:
+    first, *later = torch.matmul(a.segments, b.segments).unbind(1)
+    if len(later) < 8:
+        value, peak = first, first * first
+        for segment in later:
+            value = value + segment
+            peak = torch.maximum(peak, value * value, out=peak)
+    else:
+        partial_sums = torch.stack([first, *later]).cumsum(0)
+        value, peak = partial_sums[-1], (partial_sums * partial_sums).amax(0)
+    variance = sum_variance(a.terms, peak, torch.bmm(a.squares, b.squares))
+    if whole:
+        variance *= torch.bmm(a.value.abs(), b.value.abs()) > WHOLE_LIMIT
+    if a.variance is not None:
+        variance += torch.bmm(a.variance, b.squares)
+    if b.variance is not None:
+        variance += torch.bmm(a.squares, b.variance)
+    for left, right in [*((s, b.value) for s in a.shared), *((a.value, s) for s in b.shared)]:
+        common = torch.bmm(left, right)
+        variance += common * common
+    return Estimate(value, finite(variance))
+
+
+@rule("bmm")
+def bmm(step: Step, a: Operand, b: Operand) -> Any:
+    if not a.dtype.is_floating_point:
+        return on_integers(step, a, b)
+    if a.dtype != b.dtype or a.ndim != 3 or b.shape[:-1] != (a.shape[0], a.shape[2]):
+        raise RuntimeError(f"cannot multiply {a.dtype} {a.shape} by {b.dtype} {b.shape}")
+    (batch, rows, length), columns = a.shape, b.shape[2]
+    step.meter.charge(2 * batch * rows * length * columns)
+    whole = a.history.whole and b.history.whole
+    counted = {ROWS: count_repeats(step, a, -2), COLUMNS: count_repeats(step, b, -1)}
+    shape, inner = (batch, rows, columns), range(length)
+    repeats = {axes: count.expand(shape) for axes, count in counted.items() if count is not None}
+
+    def pieces(box: Box) -> Iterator[tuple[Box, Estimate]]:
+        sizes = _block_sizes(box, length, step.block)
+        for matrices in runs(box[0], sizes[0]):
+            for across in runs(box[1], sizes[1]):
+                left = _factor(a, (matrices, across, inner), -1)
+                for down in runs(box[2], sizes[2]):
+                    right = _factor(b, (matrices, inner, down), -2)
+                    yield (matrices, across, down), _product(left, right, whole)
+
+    def compute(box: Box, memo: Memo) -> Estimate:
+        index = within(box, tuple(map(range, shape)))
+        counts = {axes: count[index] for axes, count in repeats.items()}
+        return stored_as(replace(assemble(box, pieces(box)), repeats=counts), a.dtype)
+
+    return step.produce(shape, a.dtype, compute, [a, b], cost=0, summed=True, whole_numbers=whole)
+
+
+def _block_sizes(box: Box, length: int, block: int) -> tuple[int, int, int]:
+    """Matrices, rows and columns at a time: each factor fits a block, and the partial sums four."""
+    length, results = max(length, 1), 4 * block // sample_points(length)
+    rows = max(1, min(len(box[1]), block // length, results))
+    columns = max(1, min(len(box[2]), block // length, results // rows))
+    matrices = min(block // (max(rows, columns) * length), results // (rows * columns))
+    return max(1, matrices), rows, columns
+
+
+@composite("mm")
+def mm(a: Tensor, b: Tensor) -> Tensor:
+    return torch.bmm(a.unsqueeze(0), b.unsqueeze(0)).squeeze(0)
+
+
+@composite("mv")
+def mv(a: Tensor, vector: Tensor) -> Tensor:
+    return mm(a, vector.unsqueeze(1)).squeeze(1)
+
+
+@composite("dot", "vdot")
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    return mv(a.unsqueeze(0), b).squeeze(0)
+
+
+@composite("addmm", "addmv", "baddbmm")
+def add_product(bias: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 1) -> Tensor:
+    product = a @ b if alpha == 1 else (a @ b) * alpha
+    if beta == 0:
+        return product
+    return add_first(product, bias if beta == 1 else bias * beta, a.shape[-1])
+
+
+def add_first(total: Tensor, bias: Tensor, terms: int) -> Tensor:
+    """A program may start its sum from the bias, and then rounds it with every term."""
+    return total + bias

@@ -1,0 +1,62 @@
+"""What all reductions share: whole rows are read, a block of them at a time."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from judge.budget.boxes import Box, assemble, tiles
+from judge.budget.estimate import Axes, Estimate, axes_of
+from judge.budget.operand import Memo, Operand
+from judge.budget.step import Step
+
+Dims = int | Sequence[int] | None
+
+
+def reduced_axes(x: Operand, dims: Dims) -> Axes:
+    """No dimensions means all of them."""
+    listed = [dims] if isinstance(dims, int) else dims or range(x.ndim)
+    if any(not -max(x.ndim, 1) <= dim < max(x.ndim, 1) for dim in listed):
+        raise IndexError(f"dimension {dims} is out of range for the shape {x.shape}")
+    return axes_of(listed, x.ndim)
+
+
+def as_rows(tensor: Tensor, axes: Axes) -> Tensor:
+    """Moves the axes to the end, as one."""
+    if not axes:
+        return tensor.unsqueeze(-1)
+    ends = tuple(range(-len(axes), 0))
+    return tensor.movedim(tuple(sorted(axes)), ends).flatten(-len(axes))
+
+
+def reduce_rows(
+    step: Step,
+    x: Operand,
+    axes: Axes,
+    keepdim: bool,
+    dtype: torch.dtype,
+    reduce: Callable[[Estimate], Estimate],
+    *,
+    summed: bool = False,
+    whole_numbers: bool = False,
+) -> Operand:
+    """`reduce` gets a part of `x` that is whole along the axes, and drops them."""
+    every = range(-x.ndim, 0)
+    kept = [axis for axis in every if axis not in axes]
+    shape = tuple(1 if a in axes else x.shape[a] for a in every if keepdim or a in kept)
+
+    def compute(box: Box, memo: Memo) -> Estimate:
+        outer = tuple(box[axis] for axis in kept) if keepdim else box
+        spans = dict(zip(kept, outer, strict=True))
+        rows = tuple(spans.get(axis, range(x.shape[axis])) for axis in every)
+        pieces = (
+            (tuple(part[axis] for axis in kept), reduce(x.read(part, {})))
+            for part in tiles(rows, step.block, axes)
+        )
+        result = assemble(outer, pieces)
+        sizes = tuple(map(len, outer))
+        return result.map(lambda tensor: tensor.expand(sizes).reshape(tuple(map(len, box))))
+
+    return step.produce(
+        shape, dtype, compute, [x], cost=x.numel, summed=summed, whole_numbers=whole_numbers
+    )

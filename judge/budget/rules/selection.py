@@ -1,0 +1,128 @@
+"""Comparing and choosing. Nothing rounds here, but a near-tie may go either way."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from judge.budget.estimate import Estimate
+from judge.budget.precision import JUMP
+from judge.budget.rules.elementwise import Constants, Local, elementwise
+from judge.budget.rules.table import composite
+
+choosing = partial(elementwise, constants=Constants.ROUNDED, whole=True)
+
+
+def doubt(gap: Tensor, reach: Tensor | float) -> Tensor:
+    """The variance of a decision that flips when an error crosses `gap`."""
+    return (gap.abs() < reach).double() * JUMP
+
+
+def comparison(test: Callable[[Tensor, Tensor], Tensor], a: Estimate, b: Estimate) -> Local:
+    value = test(a.value, b.value)
+    if a.exact and b.exact:
+        return Local(value)
+    return Local(value, variance=doubt(a.value.double() - b.value.double(), a.reach() + b.reach()))
+
+
+for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
+    choosing(_name, operands=2)(partial(comparison, getattr(operator, _name)))
+
+
+@choosing("isnan")
+def isnan(x: Estimate) -> Local:
+    return Local(x.value.isnan())
+
+
+@choosing("isinf")
+def isinf(x: Estimate) -> Local:
+    return Local(x.value.isinf())
+
+
+@choosing("where", operands=3)
+def where(condition: Estimate, a: Estimate, b: Estimate) -> Local:
+    """A condition in doubt moves the result by the gap between the two choices."""
+    chosen, first, second = condition.value, a.value.double(), b.value.double()
+    value = torch.where(chosen, first, second)
+    if condition.exact:
+        return Local(value, (None, chosen, lambda: ~chosen))
+    either = condition.dense_total() > 0
+    return Local(value, (lambda: first - second, chosen | either, ~chosen | either))
+
+
+@composite("masked_fill")
+def masked_fill(x: Tensor, mask: Tensor, value: Any) -> Tensor:
+    return torch.where(
+        mask, value.to(x.dtype) if torch.is_tensor(value) else x.new_full((), value), x
+    )
+
+
+def _winner(value: Tensor, a: Estimate, b: Estimate) -> Local:
+    """The result has the error of whichever operand could be the one chosen."""
+
+    def could_win(part: Estimate) -> Tensor:
+        return (part.value - value).abs() <= a.reach() + b.reach()
+
+    return Local(value, (partial(could_win, a), partial(could_win, b)))
+
+
+@choosing("maximum", "clamp_min", operands=2)
+def maximum(a: Estimate, b: Estimate) -> Local:
+    return _winner(torch.maximum(a.value, b.value), a, b)
+
+
+@choosing("minimum", "clamp_max", operands=2)
+def minimum(a: Estimate, b: Estimate) -> Local:
+    return _winner(torch.minimum(a.value, b.value), a, b)
+
+
+@composite("clamp")
+def clamp(x: Tensor, low: Any = None, high: Any = None) -> Tensor:
+    def bound(limit: Any) -> Any:
+        promotes = isinstance(limit, float) and not x.is_floating_point()
+        return x.new_full((), limit, dtype=torch.float32) if promotes else limit
+
+    x = x if low is None else x.clamp_min(bound(low))
+    return x if high is None else x.clamp_max(bound(high))
+
+
+@choosing("abs")
+def absolute(x: Estimate) -> Local:
+    return Local(x.value.abs(), (lambda: torch.ones_like(x.value).copysign(x.value),))
+
+
+@choosing("sign", "sgn")
+def sign(x: Estimate) -> Local:
+    return Local(x.value.sign(), variance=None if x.exact else 4 * doubt(x.value, x.reach()))
+
+
+def staircase(function: Callable[[Tensor], Tensor], x: Estimate) -> Local:
+    value = function(x.value)
+    if x.exact:
+        return Local(value)
+    steps = function(x.value + x.reach()) - function(x.value - x.reach())
+    return Local(value, variance=steps * steps * JUMP)
+
+
+for _name in ("floor", "ceil", "trunc", "round"):
+    choosing(_name)(partial(staircase, getattr(torch, _name)))
+
+
+def _positions(x: Tensor) -> tuple[Tensor, Tensor]:
+    rows, columns = x.shape[-2:]
+    return torch.arange(rows).unsqueeze(1), torch.arange(columns)
+
+
+@composite("triu")
+def triu(x: Tensor, diagonal: int = 0) -> Tensor:
+    row, column = _positions(x)
+    return x.masked_fill(column < row + diagonal, 0)
+
+
+@composite("tril")
+def tril(x: Tensor, diagonal: int = 0) -> Tensor:
+    row, column = _positions(x)
+    return x.masked_fill(column > row + diagonal, 0)

@@ -1,0 +1,29 @@
+"""The tables in which rules are entered under the names of torch's operations."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Rule = Callable[..., Any]
+F = TypeVar("F", bound=Rule)
+
+RULES: dict[str, Rule] = {}
+"""Each takes a Step and the operation's arguments, with an Operand for every tensor."""
+
+COMPOSITES: dict[str, Rule] = {}
+"""Each spells an operation in simpler ones, on traced tensors. NotImplemented passes to RULES."""
+
+
+def rule(*names: str) -> Callable[[F], F]:
+    return _entering(RULES, names)
+
+
+def composite(*names: str) -> Callable[[F], F]:
+    return _entering(COMPOSITES, names)
+
+
+def _entering(table: dict[str, Rule], names: tuple[str, ...]) -> Callable[[F], F]:
+    def enter(function: F) -> F:
+        table.update(dict.fromkeys(names, function))
+        return function
+
+    return enter

@@ -1,0 +1,115 @@
+"""One operation of the reference, as a rule sees it: how it is counted, and how it yields."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from judge.budget.boxes import Shape, assemble, tiles, whole
+from judge.budget.errors import TooMuchWork
+from judge.budget.estimate import Estimate, History
+from judge.budget.layout import Layout
+from judge.budget.operand import Compute, Deferred, Held, Operand, hold
+from judge.budget.precision import unit_of
+
+MAX_DEPTH = 48
+"""A longer chain of deferred results is a loop. It is held instead, which bounds the recursion."""
+
+LEAST_COST = 1000
+"""What an operation counts at least, so that a long loop over single elements meets the limit."""
+
+
+@dataclass
+class Meter:
+    limit: int | None
+    count: int = 0
+
+    def charge(self, operations: int) -> None:
+        self.count += max(operations, LEAST_COST)
+        if self.limit is not None and self.count > self.limit:
+            raise TooMuchWork(f"the reference takes more than {self.limit:,} operations")
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    """Of the operation's plain form: `add` for `add_` and `add.out` too."""
+    device: torch.device
+    block: int
+    """The most elements that are computed at once."""
+    meter: Meter
+
+    @property
+    def native(self) -> Callable[..., Any]:
+        """torch's own operation."""
+        return getattr(torch.ops.aten, self.name)
+
+    def scalar(self, value: float, dtype: torch.dtype = torch.float64) -> Tensor:
+        return torch.full((), value, dtype=dtype, device=self.device)
+
+    def produce(
+        self,
+        shape: Shape,
+        dtype: torch.dtype,
+        compute: Compute,
+        operands: Sequence[Operand],
+        *,
+        cost: int | None = None,
+        summed: bool = False,
+        whole_numbers: bool = False,
+    ) -> Operand:
+        """A result that can be computed box by box: now if it is small, else when it is read."""
+        size, box = math.prod(shape), whole(shape)
+        self.meter.charge(size if cost is None else cost)
+        depth = 1 + max((operand.source.depth for operand in operands), default=0)
+        source: Held | Deferred
+        if size > self.block and depth <= MAX_DEPTH:
+            for operand in operands:
+                operand.source.add_reader()
+            source = Deferred(shape, compute, depth)
+        else:
+            estimate = assemble(box, ((part, compute(part, {})) for part in tiles(box, self.block)))
+            source = hold(estimate, box, copy=any(o.source.writable for o in operands))
+        history = _history(dtype, operands, summed, whole_numbers)
+        return Operand(source, Layout.contiguous(shape), dtype, history)
+
+    def read_all(self, operand: Operand) -> Estimate:
+        """For rules that need a whole operand at once."""
+        self.meter.charge(operand.numel)
+        if isinstance(operand.source, Held):
+            return operand.read_all()
+        box = whole(operand.shape)
+        return assemble(box, ((part, operand.read(part, {})) for part in tiles(box, self.block)))
+
+    def result(
+        self,
+        estimate: Estimate,
+        dtype: torch.dtype,
+        operands: Sequence[Operand] = (),
+        *,
+        summed: bool = False,
+        whole_numbers: bool = False,
+    ) -> Operand:
+        """A result that has been computed whole."""
+        shape = tuple(estimate.value.shape)
+        source = hold(estimate, whole(shape), copy=any(o.source.writable for o in operands))
+        history = _history(dtype, operands, summed, whole_numbers)
+        return Operand(source, Layout.contiguous(shape), dtype, history)
+
+    def given(self, tensor: Tensor) -> Operand:
+        """A real tensor, which is exact."""
+        value = tensor.detach().to(self.device)
+        if value.is_floating_point() and value.numel() <= self.block:
+            value = value.double()
+        return self.result(Estimate(value), tensor.dtype)
+
+
+def _history(
+    dtype: torch.dtype, operands: Sequence[Operand], summed: bool, whole_numbers: bool
+) -> History:
+    before = History.of(operand.history for operand in operands)
+    whole_numbers = whole_numbers or not (dtype.is_floating_point or dtype.is_complex)
+    return History(max(before.unit, unit_of(dtype)), before.summed or summed, whole_numbers)

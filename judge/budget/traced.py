@@ -1,0 +1,101 @@
+"""The tensors that a reference is given: they look like its own, and hold estimates."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from judge.budget.boxes import tiles, whole
+from judge.budget.errors import NoRule
+from judge.budget.estimate import Estimate, History
+from judge.budget.layout import Layout
+from judge.budget.operand import Deferred, Held, Operand
+from judge.budget.step import Step
+
+
+@dataclass
+class Storage:
+    """What a tensor and all its views refer to. Writes change it for them all."""
+
+    source: Held | Deferred
+    history: History
+
+    def write(self, step: Step, layout: Layout, new: Operand) -> None:
+        """`new` is a fresh result with the layout's shape."""
+        if layout.is_contiguous() and new.numel == math.prod(self.source.shape):
+            self.source, self.history = new.source, new.history
+            return
+        stored = self._writable(step, new.dtype).estimate
+        variance = stored.variance
+        for box in tiles(whole(layout.shape), step.block):
+            part, target = new.read(box, {}), layout.part(box)
+            target.carve(stored.value).copy_(part.value)
+            if variance is None and not part.exact:
+                variance = torch.zeros_like(stored.value, dtype=torch.float64)
+            if variance is not None:
+                target.carve(variance).copy_(part.dense_total())
+        self.source = Held(Estimate(stored.value, variance), writable=True)
+        self.history = History.of([self.history, new.history])
+
+    def _writable(self, step: Step, dtype: torch.dtype) -> Held:
+        if isinstance(self.source, Held) and self.source.writable:
+            return self.source
+        everything = Operand(self.source, Layout.contiguous(self.source.shape), dtype, self.history)
+        old = step.read_all(everything)
+        copy = Estimate(old.value, None if old.exact else old.dense_total())
+        return Held(copy.map(lambda tensor: tensor.clone(memory_format=torch.contiguous_format)))
+
+
+class Traced(Tensor):
+    contents: Storage
+    outline: Tensor
+    """A tensor without data, on which torch works out the layout of each view."""
+
+    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
+
+    @staticmethod
+    def __new__(cls: Any, contents: Storage, outline: Tensor, device: torch.device) -> "Traced":
+        self = Tensor._make_wrapper_subclass(
+            cls,
+            outline.shape,
+            strides=outline.stride(),
+            storage_offset=outline.storage_offset(),
+            dtype=outline.dtype,
+            device=device,
+        )
+        self.contents, self.outline = contents, outline
+        return self
+
+    @staticmethod
+    def of(result: Operand, device: torch.device) -> "Traced":
+        strides = result.layout.strides
+        outline = torch.empty_strided(result.shape, strides, dtype=result.dtype, device="meta")
+        return Traced(Storage(result.source, result.history), outline, device)
+
+    @classmethod
+    def __torch_dispatch__(  # type: ignore[override]
+        cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        raise NoRule(f"{func} on a tensor that has left the reference's call or thread")
+
+    def operand(self) -> Operand:
+        contents = self.contents
+        return Operand(contents.source, Layout.of(self.outline), self.dtype, contents.history)
+
+    def item(self) -> Any:
+        """A rounded number stays a tensor, so that its error follows it through Python's sums."""
+        source = self.contents.source
+        if self.is_floating_point() and not (isinstance(source, Held) and source.estimate.exact):
+            return self.reshape(()).clone()
+        return super().item()
+
+    def tolist(self) -> Any:
+        return [row.tolist() for row in self] if self.ndim else self.item()
+
+    def numpy(self, *, force: bool = False) -> Any:
+        raise NoRule("numpy")
+
+    def __repr__(self, *, tensor_contents: Any = None) -> str:
+        return f"Traced(shape={tuple(self.shape)}, dtype={self.dtype})"
