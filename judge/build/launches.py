@@ -72,8 +72,8 @@ def resolve(program: Program, manifest: Manifest, scalars: Scalars) -> Launches:
     if (total := sum(scratch.values())) > manifest.device_memory_limit:
         raise Stop(
             Verdict.MEMORY_LIMIT,
-            f"the plan asks for {total / MIB:,.0f} MiB of scratch with "
-            f"{describe_scalars(scalars)}; the limit is {manifest.device_memory_limit // MIB:,} MiB",
+            f"the plan asks for {total / MIB:,.0f} MiB of scratch with {describe_scalars(scalars)}"
+            f"; the limit is {manifest.device_memory_limit // MIB:,} MiB",
         )
     for launch in launches:
         if refusal := _refusal(launch, program.kernels[launch.kernel], program.target):

@@ -20,8 +20,11 @@ class Target:
     max_shared_bytes: int = 227 * 1024
 
 
+H100 = Target()
+
+
 class Kind(IntEnum):
-    """The values are those of `kind` in include/judge_parameters.h."""
+    """The values are those of the hundreds in include/plan/judge_parameters.h."""
 
     OTHER = 0
     FLOAT = 1
@@ -65,3 +68,5 @@ class Program:
     ptx: Path
     log: str
     resources: tuple[KernelResources, ...]
+    static_bytes: int
+    """Device memory taken by `__device__` variables."""

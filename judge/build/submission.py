@@ -3,7 +3,9 @@
 import hashlib
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from judge.errors import BadInput
@@ -13,15 +15,22 @@ MAX_SOURCE_BYTES = 2**20
 
 # Comments and literals, so that a plan is found only where a comment really opens.
 _TOKENS = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])'""", re.DOTALL
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])'""", re.DOTALL
 )
-_PLAN = re.compile(r"/\*+\s*judge:?[^\S\n]*(?=\n|\w+:)(.*?)\**\*/", re.DOTALL | re.IGNORECASE)
+_PLAN_OPENING = re.compile(r"/\*++\s*+judge\b:?[^\S\n]*+(?=\n|\w++:)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class PlanComment:
     text: str
     line: int
+
+
+def _plan_comments(text: str) -> Iterator[PlanComment]:
+    for token in _TOKENS.finditer(text):
+        if opening := _PLAN_OPENING.match(token[0]):
+            body = token[0][opening.end() :].removesuffix("/").rstrip("*")
+            yield PlanComment(body, 1 + text.count("\n", 0, token.start() + opening.end()))
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,11 @@ class Submission:
     def form(self) -> Form:
         return Form.PLAN if self.plans else Form.SOLVE
 
+    @property
+    def numbered(self) -> str:
+        """The text as compilers get it, so that their messages carry the user's file and lines."""
+        return f'#line 1 "{self.name}"\n{self.text}\n'
+
     @classmethod
     def from_bytes(cls, source: bytes, name: str) -> "Submission":
         if len(source) > MAX_SOURCE_BYTES:
@@ -48,11 +62,7 @@ class Submission:
         text = io.TextIOWrapper(io.BytesIO(source), "utf-8-sig", "replace").read()
         if not text.strip():
             raise BadInput(f"{name} is empty")
-        plans = tuple(
-            PlanComment(plan[1], 1 + text.count("\n", 0, token.start() + plan.start(1)))
-            for token in _TOKENS.finditer(text)
-            if (plan := _PLAN.fullmatch(token[0]))
-        )
+        plans = tuple(islice(_plan_comments(text), 2))  # A second is enough to refuse.
         safe_name = "".join(c if c.isprintable() and c not in '"\\' else "_" for c in name)
         return cls(safe_name, text, hashlib.sha256(source).hexdigest(), plans)
 

@@ -22,6 +22,8 @@ from judge.errors import BadInput, BrokenChallenge, Skip, Stop
 Way = Callable[..., Any]
 """Takes the signature's arguments in order and writes the outputs in place, as `reference_impl`
 does. A way that does not apply to a case returns NotImplemented."""
+Baseline = Callable[..., Callable[[], object]]
+"""Takes the same arguments, prepares outside the clock, and returns the call to time."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,14 @@ class Challenge:
     generate: Callable[[], Suite]
     honest_ways: Mapping[str, Way] = field(default_factory=dict)
     wrong_ways: Mapping[str, Way] = field(default_factory=dict)
-    baselines: Mapping[str, Callable[..., Callable[[], object]]] = field(default_factory=dict)
-    """Each takes the arguments, prepares outside the clock, and returns the call to time."""
+    baselines: Mapping[str, Baseline] = field(default_factory=dict)
+    yardsticks: Mapping[str, Baseline] = field(default_factory=dict)
+    """Timed by `judge bench` beside the baselines, though they compute something else."""
     flops: Callable[..., float] | None = None
     """Takes the scalars by name."""
     sweep: Callable[[], Sequence[Case]] | None = None
+    sweep_facts: Callable[..., Mapping[str, float]] | None = None
+    """Takes the scalars by name; returns more columns for `judge bench`."""
     measures: Mapping[str, Callable[..., torch.Tensor]] = field(default_factory=dict)
     """Takes the arguments; returns a quantity that `limits.values` bounds (or its extremes)."""
     stated_tolerance: StatedTolerance | None = None
@@ -147,6 +152,8 @@ def load_definition(manifest: Manifest) -> Challenge:
         honest_ways=getattr(module, "HONEST_WAYS", {}),
         wrong_ways=getattr(module, "WRONG_WAYS", {}),
         baselines=getattr(module, "BASELINES", {}),
+        yardsticks=getattr(module, "YARDSTICKS", {}),
+        sweep_facts=getattr(module, "sweep_facts", None),
         flops=getattr(module, "flops", None),
         sweep=getattr(module, "generate_sweep", None),
         measures=getattr(module, "MEASURES", {}),

@@ -1,4 +1,4 @@
-"""The `judge` command. Each subcommand is a module of its own, imported only when it is asked for."""
+"""The `judge` command. Each subcommand is a module, imported only when it is asked for."""
 
 import os
 import signal
@@ -43,16 +43,16 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BadInput as error:
-            _complain(str(error))
+            complain(str(error))
             ctx.exit(2)
         except Stop as stop:
-            _complain(stop.message)
+            complain(stop.message)
             ctx.exit(stop.verdict.exit_code)
         except KeyboardInterrupt:
             ctx.exit(128 + signal.SIGINT)
 
 
-def _complain(message: str) -> None:
+def complain(message: str) -> None:
     shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message)
     click.echo(f"judge: {shown}", err=True)
 

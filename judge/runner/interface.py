@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     import torch
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from judge.challenge.call import Call
     from judge.challenge.manifest import Manifest
     from judge.grading.report import SkippedCheck
+    from judge.runner.cards import Card
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,43 @@ class Runner(Protocol):
     @property
     def skipped_checks(self) -> Sequence[SkippedCheck]:
         """What this runner could not look for."""
+
+
+@dataclass(frozen=True)
+class TimedRun:
+    outputs: Mapping[str, torch.Tensor]
+    milliseconds: float
+    """By the card's events, as the child reports them."""
+    witnessed: float | None
+    """The least that it can have taken by the judge's own clock; None if no host code ran."""
+
+
+class Stopwatch(Protocol):
+    def time(self, call: Call) -> TimedRun:
+        """One call from a cold L2. Raises Stop as `Runner.run` does."""
+
+    def time_torch(self, function: Callable[[], object]) -> float:
+        """Milliseconds for a PyTorch way, by the same method."""
+
+
+@dataclass(frozen=True)
+class ToolRun:
+    output: str
+    errors: int
+
+
+@runtime_checkable
+class CardRunner(Runner, Protocol):
+    """What only a real card adds."""
+
+    @property
+    def card(self) -> Card: ...
+
+    def stopwatch(self, call: Call) -> AbstractContextManager[Stopwatch]:
+        """For calls of this one's sizes."""
+
+    def under_tool(self, tool: str, calls: Sequence[Call]) -> ToolRun:
+        """Runs calls under `memcheck`, `racecheck` or `profile`. Raises Skip if it is missing."""
 
 
 class Device(Protocol):

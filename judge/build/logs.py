@@ -1,0 +1,67 @@
+"""Reads what the CUDA compilers print: messages by line, and each kernel's resources."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+
+from judge.errors import CompileError
+from judge.grading.report import Diagnostic, KernelResources
+
+MAX_DIAGNOSTICS = 50
+
+_RESOURCE_LINE = re.compile(r"^(ptxas info\s*:.*|\s+\d+ bytes stack frame.*)\n?", re.MULTILINE)
+_ENTRY = re.compile(
+    r"Function properties for (\S+)\n\D*(\d+) bytes stack frame, (\d+) bytes spill stores.*\n"
+    r".*Used (\d+) registers(?:.*?(\d+) bytes smem)?"
+)
+
+
+@dataclass(frozen=True)
+class CompilerLog:
+    text: str
+
+    @property
+    def messages(self) -> str:
+        """All but the resource report."""
+        return _RESOURCE_LINE.sub("", self.text).strip()
+
+    @property
+    def static_bytes(self) -> int:
+        """Device memory taken by `__device__` variables."""
+        return sum(map(int, re.findall(r"^ptxas info\s*: (\d+) bytes gmem", self.text, re.M)))
+
+    @property
+    def resources(self) -> dict[str, KernelResources]:
+        """By symbol."""
+        entries = _ENTRY.findall(self.text)
+        names = _plain_names([symbol for symbol, *_ in entries])
+        return {
+            symbol: KernelResources(name, int(registers), int(shared or 0), int(stack), int(spills))
+            for name, (symbol, stack, spills, registers, shared) in zip(names, entries, strict=True)
+        }
+
+    def diagnostics(self, file: str) -> tuple[Diagnostic, ...]:
+        """nvcc and NVRTC write `file(line): error: ...`, the preprocessor `file:line:column:`."""
+        pattern = (
+            rf"^{re.escape(file)}(?:\((\d+)\)|:(\d+)(?::\d+)?): (?:\w+ )?(error|warning)[^:]*: (.*)"
+        )
+        found = re.findall(pattern, self.text, re.MULTILINE)
+        unique = dict.fromkeys(Diagnostic(int(a or b), kind, text) for a, b, kind, text in found)
+        return tuple(unique)[:MAX_DIAGNOSTICS]
+
+    def error(self, file: str) -> CompileError:
+        """Headed by the first error."""
+        first = next((d for d in self.diagnostics(file) if d.severity == "error"), None)
+        if first:
+            return CompileError(f"{file}:{first.line}: {first.message}", self.messages)
+        elsewhere = re.search(r"\b(?:error|fatal)\s*: (?:#error(?: directive:)? )?(.*)", self.text)
+        return CompileError(elsewhere[1] if elsewhere else "the compiler failed", self.messages)
+
+
+def _plain_names(symbols: list[str]) -> list[str]:
+    """`attend<64>` for `_Z6attendILi64EEvPKf`. c++filt comes with the C++ compiler."""
+    if not symbols:
+        return []
+    command = ["c++filt", "--no-params"]
+    listing = subprocess.run(command, input="\n".join(symbols), capture_output=True, text=True)
+    return listing.stdout.replace("(anonymous namespace)::", "").splitlines() or symbols

@@ -1,0 +1,49 @@
+"""A second build whose warps pause at random, which CUDA permits and only a race can notice.
+
+The pauses go into the PTX, so they follow barriers written in inline PTX too, and reach a
+kernel's entry, which no macro can.
+"""
+
+import re
+from pathlib import Path
+
+from judge.build.cache import cached
+from judge.build.program import Program
+from judge.build.solve_form import nvcc_command
+from judge.build.toolchain import INCLUDE, find_toolkit, run_compiler
+from judge.errors import CompileError, Skip
+
+_SITES = re.compile(
+    r"""(?P<ignored>//[^\n]*|/\*.*?\*/|"[^"\n]*")
+    |\.entry\b[^{;]*\{
+    |\b(?:bar|barrier)(?:\.cta|\.cluster)?\.(?:sync|red|wait)\b[^;]*;""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def insert_pauses(ptx: str) -> str:
+    pause = (INCLUDE / "pause.ptx").read_text()
+    return _SITES.sub(lambda site: site[0] if site["ignored"] else f"{site[0]}\n{pause}", ptx)
+
+
+def build_paused(program: Program) -> Path:
+    """A fatbin with the same kernels as the program. Raises Skip if only this build fails."""
+    ptx = insert_pauses(program.ptx.read_text("latin-1")).encode("latin-1")
+    options = program.plan.options if program.plan else ()
+    command = [
+        *nvcc_command(program.target),
+        *(option for option in options if re.match(r"--?(maxrregcount|fmad)=", option)),
+        *("-Xptxas=--split-compile=0", "-fatbin", "paused.ptx"),
+    ]
+
+    def make(workdir: Path) -> None:
+        (workdir / "paused.ptx").write_bytes(ptx)
+        finished = run_compiler(command, workdir)
+        if finished.returncode:
+            raise CompileError(finished.output.strip().partition("\n")[0])
+        (workdir / "paused.ptx").unlink()
+
+    try:
+        return cached(["paused", find_toolkit().identity, ptx, *command], make) / "paused.fatbin"
+    except CompileError as error:
+        raise Skip(f"the build with pauses failed: {error.message}") from None

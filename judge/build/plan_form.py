@@ -1,0 +1,140 @@
+"""Builds the plan form: NVRTC makes a cubin of the kernels that the plan names."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from judge.build.cache import cached
+from judge.build.launches import describe_scalars
+from judge.build.logs import CompilerLog
+from judge.build.nvrtc_child import REJECTED
+from judge.build.plan import Plan, PlannedLaunch, parse_plan, plan_error
+from judge.build.program import Kernel, KernelParameter, Kind, Program, Target
+from judge.build.submission import Submission
+from judge.build.toolchain import INCLUDE, TOOLKIT_FIX, find_toolkit, run_contained
+from judge.challenge.signature import Signature
+from judge.errors import CompileError, JudgeError, did_you_mean
+from judge.expressions import ExpressionError, Scalars
+from judge.runner.sandbox import python_command, python_policy
+
+MAX_INSTANCES = 128
+
+
+def build_plan_form(
+    submission: Submission, signature: Signature, scalar_sets: Sequence[Scalars], target: Target
+) -> Program:
+    plan = parse_plan(submission, signature)
+    instances = _instances(submission, plan, scalar_sets, target)
+    toolkit = find_toolkit()
+    includes = [INCLUDE / "common", INCLUDE / "plan", toolkit.include, toolkit.include / "cccl"]
+    request = json.dumps(
+        {
+            "names": [name for kernel in sorted(instances) for name in (kernel, _probe(kernel))],
+            "options": [
+                f"--gpu-architecture={target.architecture}",
+                "--generate-line-info",
+                "--ptxas-options=-v",
+                "--device-as-default-execution-space",
+                "--device-int128",
+                "--pre-include=judge_prelude.h",
+                *(f"-I{directory}" for directory in includes),
+                *_nvrtc_options(plan),
+            ],
+        }
+    )
+
+    def make(workdir: Path) -> None:
+        (workdir / "submission.cu").write_bytes(submission.numbered.encode())
+        (workdir / "request.json").write_text(request)
+        policy = python_policy(workdir, readable=(toolkit.root,))
+        finished = run_contained(python_command("judge.build.nvrtc_child"), policy, {})
+        if finished.returncode == REJECTED:
+            raise _rejection(submission, instances, CompilerLog(finished.output))
+        if finished.returncode < 0:
+            raise CompileError("the CUDA compiler crashed on this file", finished.output)
+        if finished.returncode:
+            last_line = finished.output.strip().rpartition("\n")[2]
+            raise JudgeError(f"NVRTC does not run ({last_line}); {TOOLKIT_FIX}")
+        (workdir / "log").write_bytes(finished.output.encode())
+
+    entry = cached(["plan", toolkit.identity, submission.numbered, request], make)
+    log = CompilerLog((entry / "log").read_text("utf-8"))
+    symbols = json.loads((entry / "symbols.json").read_text())
+    resources = log.resources
+    kernels = {}
+    for name, launch in instances.items():
+        if symbols[name] not in resources:
+            raise plan_error(submission, launch.line, f"{name} is not a __global__ function")
+        parameters = tuple(map(_parameter, re.findall(r"Li(\d+)E", symbols[_probe(name)])))
+        kernels[name] = Kernel(symbols[name], parameters, resources[symbols[name]].shared_bytes)
+    return Program(
+        submission,
+        target,
+        plan,
+        kernels,
+        entry / "kernels.cubin",
+        entry / "kernels.ptx",
+        log.messages,
+        tuple(resources[kernel.symbol] for kernel in kernels.values()),
+        log.static_bytes,
+    )
+
+
+def _nvrtc_options(plan: Plan) -> list[str]:
+    """NVRTC always optimises and allows constexpr calls, and refuses nvcc's flags for them."""
+    return [option for option in plan.options if not re.match(r"-O3|--?expt-", option)]
+
+
+def _instances(
+    submission: Submission, plan: Plan, scalar_sets: Sequence[Scalars], target: Target
+) -> dict[str, PlannedLaunch]:
+    """Each kernel that these cases need, with the first launch that names it."""
+    instances: dict[str, PlannedLaunch] = {}
+    for launch in plan.launches:
+        if launch.template is None:
+            instances.setdefault(launch.kernel, launch)
+            continue
+        for scalars in scalar_sets:
+            scope = {**scalars, "sm_count": target.sm_count}
+            try:
+                if launch.when.value(scope):
+                    instances.setdefault(launch.instance(scope), launch)
+            except ExpressionError as error:
+                cause = f"{error} (with {describe_scalars(scalars)})"
+                raise plan_error(submission, launch.line, cause) from None
+    if len(instances) > MAX_INSTANCES:
+        cause = f"it needs {len(instances)} template instances, and the most is {MAX_INSTANCES}"
+        raise plan_error(submission, plan.line, cause)
+    return instances
+
+
+def _probe(kernel: str) -> str:
+    return f"&judge::parameters<judge::Codes<decltype(&{kernel})>::type>"
+
+
+def _parameter(digits: str) -> KernelParameter:
+    code = int(digits)
+    return KernelParameter(code >= 1000, Kind(code // 100 % 10), code % 100)
+
+
+def _rejection(
+    submission: Submission, instances: dict[str, PlannedLaunch], log: CompilerLog
+) -> CompileError:
+    """NVRTC puts an error in a kernel's name in a file of its own; the user wrote it in the plan."""
+    in_source = any(d.severity == "error" for d in log.diagnostics(submission.name))
+    in_name = re.search(r"^__nv_name_map\(\d+\): error: (.*)\n(.*)", log.text, re.MULTILINE)
+    if in_source or not in_name or not log.text.startswith(in_name[0], log.text.find("__nv_name")):
+        own_part = re.split(r"^__nv_name_map", log.text, flags=re.MULTILINE)[0]
+        return CompilerLog(own_part).error(submission.name)
+    named = [name for name in instances if re.search(rf"\b{re.escape(name)}(?!\w)", in_name[2])]
+    name = max(named, key=len, default=next(iter(instances)))
+    launch = instances[name]
+    declared = re.findall(
+        r"__global__(?:\s|void\b|static\b|__\w+__\s*\([^{;]{0,200}?\))*(\w+)\s*\(", submission.text
+    )
+    if launch.kernel not in declared and "undefined" in in_name[1]:
+        cause = f"unknown kernel '{launch.kernel}'; {did_you_mean(launch.kernel, declared)}"
+    else:
+        cause = f"'{name}' does not name one kernel: {in_name[1]}"
+    return plan_error(submission, launch.line, cause)

@@ -1,0 +1,16 @@
+"""Options that several commands take."""
+
+import click
+
+from judge.grading.options import MAX_SEED
+
+device = click.option(
+    "--device",
+    type=click.Choice(["auto", "gpu", "cpu"], case_sensitive=False),
+    default="auto",
+    help="Where to run. auto takes the CPU only where there is no GPU.",
+)
+seed = click.option(
+    "--seed", type=click.IntRange(0, MAX_SEED), metavar="N", help="Draw the inputs from this seed."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

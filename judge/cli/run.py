@@ -1,0 +1,125 @@
+"""`judge run`: grade one file, once or whenever it is saved."""
+
+import dataclasses
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from judge.cli import complain, options
+from judge.errors import BadInput
+from judge.grading.options import Options
+from judge.grading.report import Report
+
+_POLL_SECONDS = 0.05
+
+
+@click.command("run")
+@click.argument("challenge")
+@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@options.device
+@options.as_json
+@options.seed
+@click.option("--case", metavar="NAME", help="Run only this case.")
+@click.option(
+    "--dump",
+    type=click.Path(path_type=Path, file_okay=False),
+    metavar="DIR",
+    help="Save the first failed case's tensors here, as .npy files.",
+)
+@click.option(
+    "--html",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Also write the report as a page.",
+)
+@click.option("--watch", is_flag=True, help="Grade again whenever the file is saved.")
+@click.option("--sanitize", is_flag=True, help="Add compute-sanitizer's memcheck and racecheck.")
+@click.option("--profile", is_flag=True, help="Add an Nsight Compute summary.")
+def command(
+    challenge: str,
+    file: Path,
+    device: str,
+    as_json: bool,
+    seed: int | None,
+    case: str | None,
+    dump: Path | None,
+    html: Path | None,
+    watch: bool,
+    sanitize: bool,
+    profile: bool,
+) -> None:
+    """Grade one submission.
+
+    CHALLENGE is a name from `judge list` or the path of a challenge directory. The exit code is 0
+    for a pass, 1 for a rejection, 2 for a bad call and 3 where nothing could be decided.
+    """
+    from judge.build.submission import Submission
+    from judge.challenge.catalogue import locate
+    from judge.grading.session import Session, new_seed
+    from judge.present.progress import progress_display
+
+    locate(challenge)
+    submission = Submission.read(file)
+    if html and html.exists() and html.samefile(file):
+        raise BadInput(f"--html would overwrite the submission {file}")
+    chosen = Options(seed, case, dump, sanitize, profile)
+    if watch and seed is None:
+        chosen = dataclasses.replace(chosen, seed=new_seed())  # One edit's effect, not a draw's.
+
+    with Session(device, warm=watch) as session:
+
+        def grade(submission: Submission) -> Report:
+            with progress_display() as progress:
+                report = session.grade(challenge, submission, chosen, progress)
+            _show(report, as_json, html, compact=watch)
+            return report
+
+        saves = _saves(file)
+        next(saves)
+        report = grade(submission)
+        while watch:
+            click.echo(f"Watching {click.format_filename(file)}; Ctrl-C ends it.", err=True)
+            next(saves)
+            try:
+                grade(Submission.read(file))
+            except BadInput as error:
+                complain(str(error))
+    raise SystemExit(report.verdict.exit_code)
+
+
+def _show(report: Report, as_json: bool, html: Path | None, compact: bool) -> None:
+    if as_json:
+        click.echo(report.to_json(indent=None if compact else 2))
+    else:
+        from judge.present.terminal import print_report
+
+        print_report(report)
+    if html:
+        from judge.present.report_page import report_document
+
+        try:
+            html.write_text(report_document(report), "utf-8")
+        except OSError as error:
+            raise BadInput(f"cannot write {html}: {error.strerror}") from None
+
+
+def _saves(file: Path) -> Iterator[None]:
+    """Yields at once, then after each change that has held still for one poll."""
+
+    def state() -> tuple[int, int] | None:
+        try:
+            status = file.stat()
+        except OSError:  # Editors save by replacing the file.
+            return None
+        return status.st_mtime_ns, status.st_size
+
+    graded = previous = state()
+    yield
+    while True:
+        time.sleep(_POLL_SECONDS)
+        current = state()
+        if current and current == previous != graded:
+            graded = current
+            yield
+        previous = current

@@ -1,0 +1,67 @@
+"""What a call's outputs should be, and how given outputs measure up."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+
+from judge.budget.compare import compare
+from judge.budget.derive import Budget, derive
+from judge.challenge.call import Call
+from judge.challenge.definition import Challenge, authors_code
+from judge.challenge.manifest import Gate, Metric
+from judge.errors import JudgeError
+from judge.grading.report import GateResult, OutputResult
+
+
+@dataclass(frozen=True)
+class Answer:
+    budgets: dict[str, Budget]
+    note: str = ""
+    """Said in the report where the tolerances are not the derived ones."""
+
+
+def expect(challenge: Challenge, call: Call, max_operations: int | None = None) -> Answer:
+    outputs = [output.name for output in call.signature.outputs]
+    with authors_code(challenge.manifest.directory):
+        budgets = derive(challenge.reference_impl, call.arguments(), outputs, max_operations)
+    for name, budget in budgets.items():
+        if budget.exact.isnan().any():
+            raise JudgeError(f"the challenge is at fault: its reference yields NaN in '{name}'")
+    return Answer(budgets)
+
+
+def assess(
+    challenge: Challenge, answer: Answer, outputs: Mapping[str, torch.Tensor]
+) -> tuple[OutputResult, ...]:
+    results = []
+    for name, budget in answer.budgets.items():
+        comparison = compare(outputs[name], budget)
+        gates = tuple(
+            _gate(gate, outputs[name], budget.exact)
+            for gate in challenge.manifest.gates
+            if gate.output == name
+        )
+        results.append(
+            OutputResult(
+                name,
+                comparison.passed and all(gate.passed for gate in gates),
+                finite(comparison.max_abs_diff),
+                finite(comparison.budget_used),
+                gates,
+            )
+        )
+    return tuple(results)
+
+
+def finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _gate(gate: Gate, got: torch.Tensor, exact: torch.Tensor) -> GateResult:
+    error = float((got.double() - exact).square().sum())
+    size = float(exact.square().sum())
+    nmse = error / size if size else 0.0 if error == 0 else math.inf
+    value = nmse if gate.metric is Metric.NMSE else math.sqrt(nmse)
+    return GateResult(gate.metric.value, finite(value), gate.limit, value <= gate.limit)

@@ -1,0 +1,95 @@
+"""Runs every case once, and compares each output with its exact value."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import torch
+
+from judge.challenge.call import case_elements
+from judge.challenge.cases import Case
+from judge.errors import OverWorkLimit, Skip, Stop
+from judge.grading.answers import Answer, assess
+from judge.grading.grading import Grading
+from judge.grading.mismatch import explain
+from judge.grading.report import OutputResult, Progress, Status
+from judge.verdict import Verdict
+
+
+def check_answers(grading: Grading) -> None:
+    """Goes on after a wrong answer, since a later case may show a graver fault."""
+    findings = grading.findings
+    for done, case in enumerate(grading.cases):
+        grading.progress(Progress("running cases", case.name, done, len(grading.cases)))
+        with grading.blaming(case):
+            try:
+                _check_case(grading, case)
+            except Skip as skip:
+                if isinstance(skip, OverWorkLimit) and _is_smallest(grading, case):
+                    message = f"even the smallest case does not end: {skip}"
+                    raise Stop(Verdict.TIME_LIMIT, message) from None
+                findings.cases[case.name] = replace(findings.cases[case.name], message=str(skip))
+
+
+def _is_smallest(grading: Grading, case: Case) -> bool:
+    exam = grading.exam
+    return case is min(exam.suite.cases, key=lambda other: case_elements(exam.manifest, other))
+
+
+def _check_case(grading: Grading, case: Case) -> None:
+    findings, answer = grading.findings, grading.exam.answer(case)
+    if answer.note and answer.note not in findings.notes:
+        findings.notes.append(answer.note)
+    run = grading.first_runs[case.name] = grading.runner.run(grading.exam.call(case))
+    findings.peak_scratch_bytes = max(findings.peak_scratch_bytes or 0, run.scratch_bytes)
+    results = assess(grading.exam.challenge, answer, run.outputs)
+    first_failure = findings.mismatch is None
+    if not record(grading, case, answer, run.outputs, results) and first_failure:
+        _try_zeroed(grading, case, answer)
+
+
+def record(
+    grading: Grading,
+    case: Case,
+    answer: Answer,
+    outputs: Mapping[str, torch.Tensor],
+    results: Sequence[OutputResult],
+    occasion: str = "",
+) -> bool:
+    """Enters a run's results as the case's, and says whether they pass."""
+    findings = grading.findings
+    findings.cases[case.name] = replace(
+        findings.cases[case.name],
+        status=Status.PASSED,
+        max_abs_diff=_worst([result.max_abs_diff for result in results]),
+        budget_used=_worst([result.budget_used for result in results]),
+        outputs=tuple(results),
+        message="",
+    )
+    if not (failed := next((result for result in results if not result.passed), None)):
+        return True
+    message = f"mismatch in '{failed.name}'"
+    if failed.budget_used is not None and failed.budget_used <= 1:
+        gate = next(gate for gate in failed.gates if not gate.passed)
+        message = f"the {gate.metric} of '{failed.name}' is over its limit of {gate.limit:g}"
+    findings.fail(case.name, Verdict.WRONG_ANSWER, message + occasion)
+    if findings.mismatch is None:
+        budget = answer.budgets[failed.name]
+        findings.mismatch = explain(case.name, failed.name, outputs[failed.name], budget)
+    return False
+
+
+def _worst(figures: list[float | None]) -> float | None:
+    known = [figure for figure in figures if figure is not None]
+    return max(known) if len(known) == len(figures) else None
+
+
+def _try_zeroed(grading: Grading, case: Case, answer: Answer) -> None:
+    with suppress(Skip):
+        run = grading.runner.run(grading.exam.call(case), zeroed=True)
+        if all(result.passed for result in assess(grading.exam.challenge, answer, run.outputs)):
+            grading.findings.notes.append(
+                f"Case '{case.name}' passes only when output and scratch start as zeros. Nothing "
+                "promises that: the judge fills them with NaN. Write each element before you "
+                "read or add to it."
+            )

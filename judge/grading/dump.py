@@ -1,0 +1,34 @@
+"""Saves the first failed case's tensors, for `--dump`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from judge.errors import BadInput
+from judge.grading.grading import Grading
+from judge.grading.report import Status
+
+
+def dump_failed_case(grading: Grading, directory: Path) -> None:
+    """NAME.npy for each input; NAME.got.npy, .exact.npy and .tolerance.npy for each output."""
+    findings = grading.findings
+    failed = [case for case in grading.cases if findings.cases[case.name].status is Status.FAILED]
+    if not failed:
+        return
+    case = failed[0]
+    call = grading.exam.call(case)
+    tensors = dict(call.contents)
+    for name, budget in grading.exam.answer(case).budgets.items():
+        tensors |= {f"{name}.exact": budget.exact, f"{name}.tolerance": budget.tolerance}
+    if run := grading.first_runs.get(case.name):
+        tensors |= {f"{name}.got": output for name, output in run.outputs.items()}
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        facts = {"case": case.name, "seed": grading.exam.seed, "scalars": call.scalars}
+        (directory / "case.json").write_text(json.dumps(facts, indent=2))
+        for name, tensor in tensors.items():
+            np.save(directory / f"{name}.npy", tensor.cpu().numpy())
+    except OSError as error:
+        raise BadInput(f"cannot write to {directory}: {error.strerror}") from None
+    findings.notes.append(f"The tensors of case '{case.name}' are in {directory}.")

@@ -1,0 +1,85 @@
+"""A challenge's cases under one seed, each drawn and derived once however many files take it."""
+
+import math
+import os
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from judge.challenge.call import Call, case_elements, draw
+from judge.challenge.cases import Case
+from judge.challenge.catalogue import load_challenge
+from judge.errors import BadInput, Skip, did_you_mean
+from judge.grading.answers import Answer, expect
+from judge.runner.interface import Device
+
+_Key = tuple[str, int]
+
+
+class Exam:
+    """A case's `index` picks one of its independent draws: 0 is the one that is graded."""
+
+    def __init__(self, directory: Path, seed: int, device: Device) -> None:
+        self.challenge = load_challenge(directory)
+        self.manifest = self.challenge.manifest
+        self.seed = seed
+        self.suite = self.challenge.suite(seed)
+        self._device = device
+        self._drawers = ThreadPoolExecutor(min(8, len(os.sched_getaffinity(0))), "draw")
+        self._drawing: dict[_Key, Future[Call]] = {}
+        self._calls: dict[_Key, Call] = {}
+        self._answers: dict[_Key, Answer | Skip] = {}
+
+    def close(self) -> None:
+        self._drawers.shutdown(wait=False, cancel_futures=True)
+
+    def select(self, name: str | None) -> tuple[Case, ...]:
+        if name is None:
+            return self.suite.cases
+        by_name = {case.name.casefold(): case for case in self.suite.cases}
+        if (key := name.strip().casefold()) not in by_name:
+            raise BadInput(f"unknown case '{name}'; {did_you_mean(name, by_name)}")
+        return (by_name[key],)
+
+    def draw_ahead(self, cases: Iterable[Case], indices: Iterable[int] = (0,)) -> None:
+        """numpy draws without the interpreter's lock, so threads do it while the card works."""
+        for case, index in ((case, index) for index in indices for case in cases):
+            key = (case.name, index)
+            if key not in self._calls and key not in self._drawing and self._fits(case):
+                arguments = (self.manifest, case, self.seed, "cpu", index)
+                self._drawing[key] = self._drawers.submit(draw, *arguments)
+
+    def call(self, case: Case, index: int = 0) -> Call:
+        """Raises Skip for a case that is too large for the device."""
+        if not self._fits(case):
+            raise Skip("its tensors are too large for the CPU's work limit")
+        if (key := (case.name, index)) not in self._calls:
+            self.draw_ahead([case], [index])
+            call, place = self._drawing.pop(key).result(), self._device.tensor_device
+            contents = {name: tensor.to(place) for name, tensor in call.contents.items()}
+            self._calls[key] = replace(call, contents=contents, device=place)
+        return self._calls[key]
+
+    def answer(self, case: Case, index: int = 0) -> Answer:
+        """Raises Skip where it is too much work for the device, or cannot be decided."""
+        if (key := (case.name, index)) not in self._answers:
+            limit = self._device.work_limit
+            try:
+                call = self.call(case, index)
+                self._answers[key] = expect(self.challenge, call, limit and limit.operations)
+            except Skip as skip:
+                self._answers[key] = skip.with_traceback(None)
+        if isinstance(answer := self._answers[key], Skip):
+            raise type(answer)(*answer.args)
+        return answer
+
+    def forget(self, case: Case) -> None:
+        """Frees the memory of all the case's draws."""
+        for store in (self._drawing, self._calls, self._answers):
+            for key in [key for key in store if key[0] == case.name]:
+                del store[key]
+
+    def _fits(self, case: Case) -> bool:
+        limit = self._device.work_limit
+        return case_elements(self.manifest, case) <= (limit.elements if limit else math.inf)

@@ -1,0 +1,50 @@
+"""What the checks have found so far. Needs no torch, so a compile error need not wait for it."""
+
+from dataclasses import dataclass, field, replace
+
+from judge.build.launches import describe_scalars
+from judge.errors import Stop
+from judge.grading.report import CaseResult, Mismatch, Race, SkippedCheck, Status, Timing
+from judge.verdict import Verdict
+
+
+@dataclass
+class Findings:
+    cases: dict[str, CaseResult] = field(default_factory=dict)
+    faults: list[Stop] = field(default_factory=list)
+    mismatch: Mismatch | None = None
+    race: Race | None = None
+    timing: Timing | None = None
+    notes: list[str] = field(default_factory=list)
+    skipped: list[SkippedCheck] = field(default_factory=list)
+    printed: str = ""
+    peak_scratch_bytes: int | None = None
+    tool_output: dict[str, str] = field(default_factory=dict)
+
+    def fail(self, case: str, verdict: Verdict, message: str) -> None:
+        status = Status.SKIPPED if verdict.undecided else Status.FAILED
+        self.cases[case] = replace(self.cases[case], status=status, message=message)
+        scalars = describe_scalars(self.cases[case].scalars)
+        where = f"case '{case}'" + (f" ({scalars})" if scalars else "")
+        self.faults.append(Stop(verdict, f"{where}: {message}"))
+
+    def conclude(self, emulated: bool) -> tuple[Verdict, str]:
+        """The verdict and its message."""
+        if self.faults:
+            fault = min(self.faults, key=lambda fault: fault.verdict.precedence)
+            return fault.verdict, fault.message
+        passed = [case for case in self.cases.values() if case.status is Status.PASSED]
+        skipped = [case for case in self.cases.values() if case.status is Status.SKIPPED]
+        if not passed:
+            verdict = Verdict.NEEDS_GPU if emulated else Verdict.JUDGE_ERROR
+            return verdict, f"no case could be decided: {skipped[0].message}"
+        if len(self.cases) == 1:
+            return Verdict.PROVISIONAL, f"passed '{passed[0].name}', the only case that was run"
+        count = f"{len(passed)} of {len(self.cases)}" if skipped else f"all {len(passed)}"
+        if emulated:
+            larger = f"the other {len(skipped)}, " if skipped else ""
+            remains = f"a GPU must still run {larger}real schedules and the clock"
+            return Verdict.PROVISIONAL, f"passed {count} cases on the CPU; {remains}"
+        if skipped:
+            return Verdict.PROVISIONAL, f"passed {count} cases; the others cannot be decided"
+        return Verdict.ACCEPTED, f"passed {count} cases"

@@ -1,0 +1,26 @@
+"""How one grading is to be done."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from judge.errors import BadInput
+
+MAX_SEED = 2**53 - 1
+"""The largest integer that every JSON reader keeps exact."""
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int | None = None
+    """None draws a new one."""
+    case: str | None = None
+    """Runs only this case; a pass is then provisional."""
+    dump: Path | None = None
+    sanitize: bool = False
+    profile: bool = False
+
+    def __post_init__(self) -> None:
+        if self.seed is not None and not (
+            isinstance(self.seed, int) and 0 <= self.seed <= MAX_SEED
+        ):
+            raise BadInput(f"the seed must be a whole number from 0 to {MAX_SEED}")

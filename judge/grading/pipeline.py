@@ -1,0 +1,88 @@
+"""The checks of a compiled submission, in order."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from judge.build.launches import resolve
+from judge.build.program import Program
+from judge.challenge.call import case_scalars
+from judge.challenge.cases import Case
+from judge.challenge.manifest import MIB
+from judge.errors import CompileError, Stop
+from judge.grading.correctness import check_answers
+from judge.grading.dump import dump_failed_case
+from judge.grading.exam import Exam
+from judge.grading.findings import Findings
+from judge.grading.grading import Grading, Halt
+from judge.grading.inspection import profile, sanitize
+from judge.grading.options import Options
+from judge.grading.races import check_races
+from judge.grading.report import CaseResult, Progress, SkippedCheck, Status
+from judge.grading.timing import time_submission
+from judge.runner.interface import CardRunner, Device
+from judge.runner.sandbox import layers
+from judge.verdict import Verdict
+
+
+def run_checks(
+    program: Program,
+    exam: Exam,
+    device: Device,
+    options: Options,
+    findings: Findings,
+    progress: Callable[[Progress], None],
+) -> None:
+    cases = exam.select(options.case)
+    list_cases(exam, cases, findings)
+    check_statically(program, exam, cases)
+    findings.skipped += [
+        SkippedCheck(f"containment: {layer.name}", layer.fix)
+        for layer in layers()
+        if not layer.present
+    ]
+    with device.open(program, exam.manifest) as runner:
+        grading = Grading(exam, cases, runner, findings, progress)
+        with suppress(Halt):
+            try:
+                check_answers(grading)
+            finally:
+                findings.printed = runner.printed  # Repeats would only print it all again.
+            check_races(grading)
+        if options.sanitize:
+            sanitize(grading)
+        if isinstance(runner, CardRunner) and not findings.faults and options.case is None:
+            with suppress(Halt):
+                time_submission(grading, runner)
+        if options.profile and not findings.faults:
+            profile(grading)
+        if options.dump:
+            dump_failed_case(grading, options.dump)
+        findings.skipped += runner.skipped_checks
+
+
+def list_cases(exam: Exam, cases: Sequence[Case], findings: Findings) -> None:
+    for case in cases:
+        scalars = dict(case_scalars(exam.manifest, case))
+        findings.cases[case.name] = CaseResult(
+            case.name, Status.SKIPPED, case.reason, scalars, message="the grading ended before it"
+        )
+
+
+def check_statically(program: Program, exam: Exam, cases: Sequence[Case]) -> None:
+    """What needs no run is found for all cases at once, even those that the device would skip."""
+    stops = []
+    if program.static_bytes > (limit := exam.manifest.device_memory_limit):
+        message = (
+            f"its __device__ variables take {program.static_bytes / MIB:,.0f} MiB; "
+            f"the limit is {limit // MIB:,} MiB"
+        )
+        stops.append(Stop(Verdict.MEMORY_LIMIT, message))
+    for case in cases if program.plan else ():
+        try:
+            resolve(program, exam.manifest, case_scalars(exam.manifest, case))
+        except CompileError:
+            raise
+        except Stop as stop:
+            stops.append(stop)
+    if stops:
+        raise min(stops, key=lambda stop: stop.verdict.precedence)

@@ -1,0 +1,35 @@
+"""The median of repeated times, and how well it is known."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+SETTLED_SHARE = 0.005
+SETTLED_MS = 0.0005
+"""The resolution of CUDA's events."""
+
+
+@dataclass(frozen=True)
+class Median:
+    value: float
+    low: float
+    high: float
+    count: int
+
+    @classmethod
+    def of(cls, times: Sequence[float]) -> "Median":
+        """With the 95% interval between order statistics, which assumes no distribution.
+
+        The number of samples below the true median is binomial(n, 1/2); the interval drops as
+        many samples from each end as leaves at most 2.5% in that tail.
+        """
+        ordered, count = sorted(times), len(times)
+        dropped = 0
+        while sum(math.comb(count, k) for k in range(dropped + 2)) <= 0.025 * 2**count:
+            dropped += 1
+        return cls(statistics.median(ordered), ordered[dropped], ordered[-1 - dropped], count)
+
+    @property
+    def settled(self) -> bool:
+        return (self.high - self.low) / 2 <= max(SETTLED_SHARE * self.value, SETTLED_MS)

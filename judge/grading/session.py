@@ -1,0 +1,176 @@
+"""Grades submissions one after another on one device, keeping what can be kept between them."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from judge.build.compiler import compile_submission
+from judge.build.logs import CompilerLog
+from judge.build.probes import probe_scalars
+from judge.build.program import Program
+from judge.build.submission import Submission
+from judge.challenge.catalogue import challenge_hash, load_manifest
+from judge.challenge.manifest import Manifest
+from judge.errors import CompileError, Skip, Stop
+from judge.grading.findings import Findings
+from judge.grading.options import MAX_SEED, Options
+from judge.grading.report import Progress, Report
+from judge.runner.devices import choose_device
+from judge.runner.interface import Device
+from judge.verdict import Verdict
+
+if TYPE_CHECKING:
+    from judge.grading.exam import Exam
+
+_DEFAULTS = Options()
+
+
+def new_seed() -> int:
+    """Too many for a submission to search for the one that made its inputs."""
+    return secrets.randbelow(MAX_SEED + 1)
+
+
+class Session:
+    def __init__(self, device: str = "auto", card: int = 0, warm: bool = False) -> None:
+        """A `warm` session starts each grading's processes during the one before."""
+        self._choice = (device, card, warm)
+        self._device: Device | None = None
+        self._exam: tuple[tuple[Path, str, int], Exam] | None = None
+        self._unused_seed: int | None = None
+        self._builder = ThreadPoolExecutor(1, "build")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._builder.shutdown(cancel_futures=True)
+        if self._exam:
+            self._exam[1].close()
+        if self._device:
+            self._device.close()
+
+    @property
+    def device(self) -> Device:
+        """Raises JudgeError if the chosen one cannot be had."""
+        self._device = self._device or choose_device(*self._choice)
+        return self._device
+
+    def exam(self, manifest: Manifest, seed: int) -> Exam:
+        """The last one is kept, so files that share a seed share its inputs and budgets."""
+        from judge.grading.exam import Exam
+
+        key = (manifest.directory, challenge_hash(manifest.directory), seed)
+        if not self._exam or self._exam[0] != key:
+            if self._exam:
+                self._exam[1].close()
+            self._exam = None
+            self._exam = (key, Exam(manifest.directory, seed, self.device))
+        return self._exam[1]
+
+    def prepare(self, challenge: str | Path) -> None:
+        """Draws and derives now what the next grading that names no seed will use."""
+        if self._unused_seed is None:
+            self._unused_seed = new_seed()
+        with suppress(Stop):  # The grading will meet it again, and report it.
+            exam = self.exam(load_manifest(challenge), self._unused_seed)
+            exam.draw_ahead(exam.suite.cases)
+            for case in exam.suite.cases:
+                with suppress(Skip):
+                    exam.answer(case)
+
+    def compile(self, submission: Submission, exam: Exam) -> Program:
+        from judge.challenge.call import case_scalars
+
+        scalars = [case_scalars(exam.manifest, case) for case in exam.suite.cases]
+        scalars += probe_scalars(exam.manifest)
+        return compile_submission(submission, exam.manifest, scalars, self.device.target)
+
+    def grade(
+        self,
+        challenge: str | Path,
+        submission: Submission,
+        options: Options = _DEFAULTS,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> Report:
+        """Raises BadInput for a bad call or a broken challenge; all else is a verdict."""
+        progress = progress or (lambda _: None)
+        manifest = load_manifest(challenge)
+        seed = self._take_seed(options)
+        findings, program, log = Findings(), None, ""
+        # torch takes seconds to load. Meanwhile the runner starts and the compiler works.
+        loading = threading.Thread(target=import_module, args=["judge.grading.pipeline"])
+        try:
+            if not self._exam:
+                loading.start()
+                progress(Progress("compiling", submission.name))
+                target, probes = self.device.target, probe_scalars(manifest)
+                program = compile_submission(submission, manifest, probes, target)
+                self._builder.submit(self.device.prepare, program, manifest)
+                progress(Progress("loading the challenge"))
+                loading.join()
+            from judge.grading.pipeline import run_checks
+
+            exam = self.exam(manifest, seed)
+            exam.draw_ahead(exam.select(options.case))
+            progress(Progress("compiling", submission.name))
+            program = self.compile(submission, exam)
+            self._builder.submit(self.device.prepare, program, manifest)
+            run_checks(program, exam, self.device, options, findings, progress)
+        except Stop as stop:
+            findings.faults.append(stop)
+            log = stop.log if isinstance(stop, CompileError) else ""
+
+        emulated = bool(self._device and self._device.work_limit)
+        verdict, message = findings.conclude(emulated)
+        log = log or (program.log if program else "")
+        return Report(
+            challenge=manifest.name,
+            verdict=verdict,
+            message=message,
+            device=self._device.name if self._device else "none",
+            seed=seed,
+            cases=tuple(findings.cases.values()),
+            timing=findings.timing if verdict is Verdict.ACCEPTED else None,
+            challenge_hash=challenge_hash(manifest.directory),
+            source_hash=submission.hash,
+            file=submission.name,
+            form=submission.form,
+            skipped_checks=tuple(findings.skipped),
+            notes=tuple(findings.notes),
+            mismatch=findings.mismatch,
+            race=findings.race,
+            compiler_output=log,
+            diagnostics=CompilerLog(log).diagnostics(submission.name),
+            output=findings.printed,
+            kernels=program.resources if program else (),
+            peak_scratch_bytes=findings.peak_scratch_bytes,
+            tool_output=findings.tool_output,
+        )
+
+    def _take_seed(self, options: Options) -> int:
+        if options.seed is not None:
+            return options.seed
+        seed, self._unused_seed = self._unused_seed, None
+        return new_seed() if seed is None else seed
+
+
+def grade(
+    challenge: str | Path,
+    file: str | Path,
+    *,
+    device: str = "auto",
+    seed: int | None = None,
+    case: str | None = None,
+    dump: str | Path | None = None,
+) -> Report:
+    """Grades one file, as `judge run` does. Raises BadInput where that would exit with 2."""
+    options = Options(seed, case, None if dump is None else Path(dump))
+    with Session(device) as session:
+        return session.grade(challenge, Submission.read(file), options)

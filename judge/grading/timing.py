@@ -1,0 +1,127 @@
+"""Times an accepted submission on inputs that it has not seen, and checks what it computed."""
+
+import random
+import statistics
+from contextlib import suppress
+
+import torch
+
+from judge.challenge.call import Call
+from judge.challenge.cases import Case
+from judge.challenge.definition import authors_code
+from judge.errors import JudgeError, Skip
+from judge.grading.answers import assess
+from judge.grading.baselines import baselines, time_baseline
+from judge.grading.correctness import record
+from judge.grading.grading import Grading
+from judge.grading.report import Progress, Timing
+from judge.grading.roofline import least_time
+from judge.grading.samples import Median
+from judge.runner.interface import CardRunner, Stopwatch, TimedRun
+
+WARM_UPS = 3
+ROUND = 16
+MIN_CALLS = 7
+MAX_CALLS = 48
+ENOUGH_MS = 500
+CHECKED_CALLS = 4
+_MAX_KEPT_BYTES = 2**30
+"""Of the timed calls' inputs and outputs, which stay on the card until the sample is chosen."""
+
+
+def time_submission(grading: Grading, runner: CardRunner) -> None:
+    exam, case = grading.exam, grading.exam.suite.performance
+    grading.progress(Progress("timing", case.name))
+    call = exam.call(case)
+    with grading.blaming(case), runner.stopwatch(call) as stopwatch:
+        if not (measured := measure(grading, case, stopwatch)):
+            return
+        baseline, baseline_ms = _best_baseline(grading, call, stopwatch)
+    median, method = measured
+    with authors_code(exam.manifest.directory):
+        flops = exam.challenge.flops(**call.scalars) if exam.challenge.flops else None
+    floor = least_time(runner.card, call, flops)
+    grading.findings.timing = Timing(
+        median_ms=median.value,
+        low_ms=median.low,
+        high_ms=median.high,
+        calls=median.count,
+        baseline_ms=baseline_ms,
+        baseline=baseline,
+        speedup=baseline_ms / median.value,
+        method=method,
+        tflops=flops / median.value / 1e9 if flops else None,
+        share_of_limit=floor.milliseconds / median.value,
+        limit_method=floor.method,
+    )
+
+
+def measure(grading: Grading, case: Case, stopwatch: Stopwatch) -> tuple[Median, str] | None:
+    """The time and its method; or None, with the failure recorded, if a timed call was wrong."""
+    runs = _timed_runs(grading, case, stopwatch)
+    if not _check_sample(grading, case, runs):
+        return None
+    median = Median.of([run.milliseconds for run in runs.values()])
+    method = (
+        f"the whole device, by CUDA events, each call on new inputs from a cold L2; "
+        f"{min(CHECKED_CALLS, len(runs))} of the calls checked"
+    )
+    witnessed = [run.witnessed for run in runs.values() if run.witnessed is not None]
+    if witnessed and statistics.median(witnessed) > median.value:
+        grading.findings.notes.append(
+            f"The submission's process reported {median.value:.4f} ms a call, less than the "
+            "judge's own clock allows. The time shown is the judge's."
+        )
+        median = Median.of(witnessed)
+        method = method.replace("CUDA events", "the judge's own clock")
+    if median.value <= 0:
+        median = Median.of([max(run.milliseconds, 1e-3) for run in runs.values()])
+    return median, method
+
+
+def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int, TimedRun]:
+    """By the index of their draw. Rounds go on until the median has settled, or a cap is met."""
+    exam = grading.exam
+    warm_up = [stopwatch.time(exam.call(case)) for _ in range(WARM_UPS)][-1]
+    tensors = [*exam.call(case).contents.values(), *warm_up.outputs.values()]
+    by_memory = _MAX_KEPT_BYTES // max(sum(tensor.nbytes for tensor in tensors), 1)
+    by_time = int(ENOUGH_MS / max(warm_up.milliseconds, warm_up.witnessed or 0, 1e-3))
+    most = max(MIN_CALLS, min(MAX_CALLS, by_memory, by_time))
+    runs: dict[int, TimedRun] = {}
+    while len(runs) < most:
+        indices = range(len(runs) + 1, min(len(runs) + ROUND, most) + 1)
+        exam.draw_ahead([case], indices)
+        calls = {index: exam.call(case, index) for index in indices}
+        runs |= {index: stopwatch.time(call) for index, call in calls.items()}
+        if Median.of([run.milliseconds for run in runs.values()]).settled:
+            break
+    return runs
+
+
+def _check_sample(grading: Grading, case: Case, runs: dict[int, TimedRun]) -> bool:
+    """A budget for every call would take too long, so the sample is chosen after the fact.
+
+    To lower a median, a submission must skip work in at least half of its calls, and those are
+    then the faster half. So the sample is the median call and others of that half, at random.
+    """
+    by_time = sorted(runs, key=lambda index: runs[index].milliseconds)
+    middle = len(by_time) // 2
+    others = random.SystemRandom().sample(by_time[:middle], min(CHECKED_CALLS - 1, middle))
+    for index in (by_time[middle], *others):
+        with suppress(Skip):  # A draw whose answer a near-tie decides.
+            answer = grading.exam.answer(case, index)
+            results = assess(grading.exam.challenge, answer, runs[index].outputs)
+            if not all(result.passed for result in results):
+                occasion = f" in timed call {index}, on inputs drawn afresh"
+                return record(grading, case, answer, runs[index].outputs, results, occasion)
+    return True
+
+
+def _best_baseline(grading: Grading, call: Call, stopwatch: Stopwatch) -> tuple[str, float]:
+    challenge, times = grading.exam.challenge, {}
+    for name, baseline in baselines(challenge).items():
+        with suppress(torch.OutOfMemoryError):
+            times[name] = time_baseline(challenge, baseline, call, stopwatch).value
+    if not times:
+        raise JudgeError("no PyTorch baseline fits in the card's memory")
+    return min(times.items(), key=lambda entry: entry[1])

@@ -1,0 +1,154 @@
+"""A call's buffers, in device memory that the judge owns and lends to the child.
+
+The judge itself writes the inputs, the poison and the guard bands, and reads them back, so no
+check of them rests on the child's word, and nothing passes through the host.
+"""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import torch
+
+from judge.challenge.call import POISON, Call, torch_type
+from judge.challenge.signature import Role, TensorParameter
+from judge.errors import Stop
+from judge.runner.gpu import driver
+from judge.runner.gpu.driver import GRANULE, SHAREABLE, checked, cuda
+from judge.verdict import Verdict
+
+GUARD = 2**20
+ALIGNMENT = 512
+"""As cudaMalloc's."""
+
+
+class Arena:
+    def __init__(self, size: int, ordinal: int) -> None:
+        self.size = _round_up(size, GRANULE)
+        properties = cuda.CUmemAllocationProp()
+        properties.type = cuda.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+        properties.location = driver.location(ordinal)
+        properties.requestedHandleTypes = SHAREABLE
+        handle = checked(cuda.cuMemCreate(self.size, properties, 0))
+        try:
+            self._mapping = driver.Mapping(handle, self.size, ordinal)
+            self.fd = int(checked(cuda.cuMemExportToShareableHandle(handle, SHAREABLE, 0)))
+        finally:
+            cuda.cuMemRelease(handle)
+        os.set_inheritable(self.fd, False)
+        self.bytes = torch.as_tensor(self._mapping, device=f"cuda:{ordinal}")
+        # The driver may hand back pages that this process last used for an expected value.
+        self.bytes.fill_(POISON)
+
+    def close(self) -> None:
+        cuda.cuCtxSynchronize()
+        os.close(self.fd)
+        self._mapping.close()
+
+
+@dataclass(frozen=True)
+class Buffer:
+    name: str
+    offset: int
+    size: int
+    tensor: TensorParameter | None
+    """None for scratch."""
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.size
+
+
+def buffer_sizes(call: Call, scratch: Mapping[str, int]) -> dict[str, int]:
+    tensors = call.signature.tensors
+    return {t.name: math.prod(call.shapes[t.name]) * t.type.size for t in tensors} | dict(scratch)
+
+
+def span(sizes: Mapping[str, int]) -> int:
+    return GUARD + sum(_round_up(size, ALIGNMENT) + GUARD for size in sizes.values())
+
+
+class Buffers:
+    """Laid out at the arena's end, with a guard band before and after each."""
+
+    def __init__(self, memory: torch.Tensor, call: Call, scratch: Mapping[str, int]) -> None:
+        self._memory = memory
+        self._call = call
+        sizes = buffer_sizes(call, scratch)
+        tensors = {tensor.name: tensor for tensor in call.signature.tensors}
+        start = len(memory) - span(sizes)
+        self._buffers: list[Buffer] = []
+        self._guards: list[tuple[int, torch.Tensor]] = []
+        for name, size in sizes.items():
+            offset = _round_up(start, ALIGNMENT) + GUARD
+            self._add_guard(start, offset)
+            self._buffers.append(Buffer(name, offset, size, tensors.get(name)))
+            start = offset + size
+        self._add_guard(start, len(memory))
+
+    def _add_guard(self, start: int, end: int) -> None:
+        # NaN as half and as float, so that a stray read shows; and different in each band, so
+        # that a stray copy from one band to another shows too.
+        word = 0x7FF9 + len(self._guards) % 6
+        words = torch.full(
+            ((end - start) // 2 + 1,), word, dtype=torch.int16, device=self._memory.device
+        )
+        self._guards.append((start, words.view(torch.uint8)[start % 2 :][: end - start]))
+
+    @property
+    def places(self) -> dict[str, tuple[int, int]]:
+        return {buffer.name: (buffer.offset, buffer.size) for buffer in self._buffers}
+
+    def poison(self, zeroed: bool = False) -> None:
+        for start, pattern in self._guards:
+            self._memory[start : start + len(pattern)].copy_(pattern)
+        for buffer in self._buffers:
+            self._bytes(buffer).fill_(0 if zeroed else POISON)
+
+    def write_inputs(self) -> None:
+        for buffer in self._buffers:
+            if buffer.name in self._call.contents:
+                self._bytes(buffer).copy_(self._original(buffer))
+
+    def read_outputs(self) -> dict[str, torch.Tensor]:
+        return {
+            b.name: self._bytes(b)
+            .clone()
+            .view(torch_type(b.tensor.type))
+            .view(self._call.shapes[b.name])
+            for b in self._buffers
+            if b.tensor and b.tensor.role is not Role.IN
+        }
+
+    def verify(self) -> None:
+        """Raises Stop if a guard band or an input has changed."""
+        inputs = [b for b in self._buffers if b.tensor and b.tensor.role is Role.IN]
+        regions = [*self._guards, *((b.offset, self._original(b)) for b in inputs)]
+        changes = [self._memory[start : start + len(old)] != old for start, old in regions]
+        changed = torch.stack([change.any() for change in changes]).tolist()
+        if any(changed):
+            index = changed.index(True)
+            offsets = regions[index][0] + changes[index].nonzero()
+            raise Stop(Verdict.MEMORY_ERROR, self._describe(int(offsets[0]), int(offsets[-1])))
+
+    def _describe(self, first: int, last: int) -> str:
+        buffer = min(self._buffers, key=lambda b: max(b.offset - last, first - b.end + 1))
+        unit, width = ("element", buffer.tensor.type.size) if buffer.tensor else ("byte", 1)
+        low, high = ((offset - buffer.offset) // width for offset in (first, last))
+        where = f"at {unit} offset {low}" + (f" and up to {high}" if high != low else "")
+        if buffer.offset <= first < buffer.end:
+            return f"changed its input '{buffer.name}', {where}"
+        side = "before the start" if first < buffer.offset else "past the end"
+        name = f"'{buffer.name}'" if buffer.tensor else f"the scratch '{buffer.name}'"
+        return f"wrote {side} of {name}, {where} (it has {buffer.size // width} {unit}s)"
+
+    def _bytes(self, buffer: Buffer) -> torch.Tensor:
+        return self._memory[buffer.offset : buffer.end]
+
+    def _original(self, buffer: Buffer) -> torch.Tensor:
+        return self._call.contents[buffer.name].reshape(-1).view(torch.uint8)
+
+
+def _round_up(size: int, step: int) -> int:
+    return -(-size // step) * step

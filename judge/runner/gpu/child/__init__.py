@@ -1,0 +1,1 @@
+"""The contained side of the GPU runner. Nothing here imports torch or sees an expected value."""

@@ -1,0 +1,67 @@
+"""A card as a Device. All that can be started before torch has loaded, is."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from judge.build.pauses import build_paused
+from judge.build.program import Program, Target
+from judge.challenge.manifest import Manifest
+from judge.errors import JudgeError, Skip
+from judge.runner.cards import Card
+from judge.runner.gpu.driver import DriverError, cuda
+from judge.runner.gpu.interposer import build_interposer
+from judge.runner.gpu.spares import Spares
+from judge.runner.gpu.usage import Usage
+from judge.runner.interface import Runner
+
+_MOST_PROCESSES = 2
+"""That a grading uses: a `solve` is timed in a process of its own."""
+
+
+class GpuDevice:
+    work_limit = None
+
+    def __init__(self, card: Card, warm: bool) -> None:
+        self.name: str = card.name
+        self.target: Target = card.target
+        self.tensor_device = f"cuda:{card.ordinal}"
+        self._card = card
+        self._warm = warm
+        self._usage = Usage(card)
+        self._spares = Spares(card)
+        self._spares.fill(_MOST_PROCESSES if warm else 1)
+        # torch will find this context already made.
+        device = cuda.CUdevice(card.ordinal)
+        threading.Thread(target=cuda.cuDevicePrimaryCtxRetain, args=[device]).start()
+
+    def prepare(self, program: Program, manifest: Manifest) -> None:
+        if not program.plan:
+            self._spares.fill(_MOST_PROCESSES)
+            build_interposer()
+        with suppress(Skip):  # The runner reports it.
+            build_paused(program)
+
+    @contextmanager
+    def open(self, program: Program, manifest: Manifest) -> Iterator[Runner]:
+        import torch
+
+        from judge.runner.gpu.runner import GpuRunner
+
+        if not torch.cuda.is_available():
+            raise JudgeError(
+                f"torch {torch.__version__} cannot use the GPU; install a CUDA build of torch, "
+                "or use --device cpu"
+            )
+        if self._warm:
+            self._spares.fill(_MOST_PROCESSES + (1 if program.plan else _MOST_PROCESSES))
+        runner = GpuRunner(self._card, self._spares, self._usage, program, manifest)
+        try:
+            with torch.cuda.device(self._card.ordinal), closing(runner):
+                yield runner
+        except (DriverError, torch.OutOfMemoryError, torch.AcceleratorError) as error:
+            cause = str(error).partition("\n")[0].partition(". ")[0]
+            raise JudgeError(f"the judge cannot use the card: {cause}") from error
+
+    def close(self) -> None:
+        self._spares.close()

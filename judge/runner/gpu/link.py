@@ -1,0 +1,207 @@
+"""A child with a submission loaded: turns calls into requests, and faults into verdicts."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from judge.build.launches import resolve
+from judge.build.program import Program
+from judge.challenge.call import Call
+from judge.challenge.manifest import MIB, Manifest
+from judge.challenge.signature import ScalarParameter
+from judge.errors import JudgeError, Stop
+from judge.runner.cards import Card
+from judge.runner.gpu.buffers import Arena, Buffers, buffer_sizes, span
+from judge.runner.gpu.driver import ADDRESS_FAULTS, DriverError
+from judge.runner.gpu.interposer import build_interposer
+from judge.runner.gpu.messages import Fault, Mode, Reply
+from judge.runner.gpu.process import Process
+from judge.runner.gpu.usage import Usage
+from judge.verdict import Verdict
+
+PLAIN_BUILD = "plain"
+LOAD_SECONDS = 10
+"""For loading a library, which runs its constructors."""
+FIRST_CALL_SECONDS = 1
+"""Added to the time limit of a build's first call, which loads its kernels."""
+DRIVER_MEMORY = 64 * MIB
+"""What the driver may take for a submission's code and streams, beyond the submission's limit."""
+_SMALLEST_ARENA = 64 * MIB
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A call laid out in the arena, with its outputs poisoned but its inputs not yet written."""
+
+    buffers: Buffers
+    request: dict[str, Any]
+    scratch_bytes: int
+
+
+class Link:
+    def __init__(
+        self, process: Process, card: Card, usage: Usage, program: Program, manifest: Manifest
+    ) -> None:
+        self.process = process
+        self._card, self._usage = card, usage
+        self._program, self._manifest = program, manifest
+        self._arena: Arena | None = None
+        self._pids: list[int] = []
+        self._own_bytes = 0
+        self._seen_bytes = 0
+        self._called: set[str] = set()
+        self.builds: set[str] = set()
+
+    def connect(self) -> None:
+        """All the set-up that runs no submitted code."""
+        self.process.wait_ready()
+        self.process.limit_host_memory(self._manifest.host_memory_limit)
+        if not self._program.plan:
+            allowance = max(self._manifest.device_memory_limit - self._program.static_bytes, 0)
+            try:
+                self._send_files("load_interposer", [build_interposer()], allowance=allowance)
+            except Stop as stop:
+                raise JudgeError(f"the GPU runner did not start: {stop.message}") from None
+        self._pids = self.process.confined.pids()
+        self._own_bytes = self._driver_account()
+
+    @property
+    def watches_memory(self) -> bool:
+        return self._own_bytes > 0
+
+    def close(self) -> None:
+        self.process.close()
+        if self._arena:
+            self._arena.close()
+            self._arena = None
+
+    def load(self, build: str = PLAIN_BUILD, device_code: Path | None = None) -> None:
+        """`device_code` replaces the program's own."""
+        if self._program.plan:
+            self._send_files("load_kernels", [device_code or self._program.binary], build=build)
+        else:
+            files = [self._program.binary, *([device_code] if device_code else [])]
+            self._send_files("load_library", files, build=build)
+        self.builds.add(build)
+
+    def stage(self, call: Call, mode: Mode, build: str = PLAIN_BUILD) -> Staged:
+        scratch, work = self._work(call)
+        buffers = Buffers(self._memory(span(buffer_sizes(call, scratch))), call, scratch)
+        buffers.poison(zeroed=mode is Mode.ZEROED)
+        request = {"do": "call", "build": build, "mode": mode, "buffers": buffers.places}
+        request |= {"work": work, "private": False}
+        return Staged(buffers, request, sum(scratch.values()) + self._program.static_bytes)
+
+    def call(self, staged: Staged, watched: bool = True, slowdown: float = 1) -> Reply:
+        """Everything that the judge has queued on the card must have finished."""
+        build, limit = staged.request["build"], self._manifest.time_limit
+        seconds = limit * slowdown + (0 if build in self._called else FIRST_CALL_SECONDS)
+        self._called.add(build)
+        self._seen_bytes = 0
+        try:
+            watch = (lambda: self.check_memory(staged)) if watched else None
+            reply = self.process.ask(staged.request, seconds, watch=watch, spin=not watched)
+        except Stop as stop:
+            if stop.verdict is Verdict.TIME_LIMIT:
+                stop = Stop(stop.verdict, f"did not finish within the limit of {limit:g} s a call")
+            raise stop from None
+        self._raise_fault(reply)
+        return reply
+
+    def check_memory(self, staged: Staged) -> None:
+        """The driver's account covers what no interposer sees: stacks, pools, its own calls."""
+        if self.watches_memory:
+            self._seen_bytes = max(self._seen_bytes, self._driver_account() - self._own_bytes)
+        taken = self._seen_bytes + staged.scratch_bytes - self._program.static_bytes
+        if taken > self._manifest.device_memory_limit + DRIVER_MEMORY:
+            raise self._over_limit(taken)
+
+    def peak_bytes(self, staged: Staged, reply: Reply) -> int:
+        """The exact count, unless the driver has seen much more."""
+        counted = reply.peak_bytes + self._program.static_bytes
+        unseen = self._seen_bytes - counted
+        return staged.scratch_bytes + reply.peak_bytes + (unseen if unseen > DRIVER_MEMORY else 0)
+
+    def _driver_account(self) -> int:
+        usage = self._usage.by_process()
+        if usage.keys() - {*self._pids} and self._own_bytes and not self._program.plan:
+            self._pids = self.process.confined.pids()  # Host code may have forked.
+        return sum(usage.get(pid, 0) for pid in self._pids)
+
+    def _work(self, call: Call) -> tuple[Mapping[str, int], list[Any]]:
+        """The scratch that the call needs, and what the child is to launch or pass."""
+        if not self._program.plan:
+            return {}, [
+                (p.type, call.scalars[p.name])
+                if isinstance(p, ScalarParameter)
+                else ("pointer", p.name)
+                for p in call.signature.parameters
+            ]
+        planned = resolve(self._program, self._manifest, call.scalars)
+        return planned.scratch, [
+            {
+                "label": f"the launch of {launch.kernel} on line {launch.line}",
+                "symbol": self._program.kernels[launch.kernel].symbol,
+                "grid": launch.grid,
+                "block": launch.block,
+                "shared": launch.shared,
+                "cooperative": launch.cooperative,
+                "args": [
+                    ("pointer", a) if isinstance(a, str) else (a.type, a.value) for a in launch.args
+                ],
+            }
+            for launch in planned.launches
+        ]
+
+    def _memory(self, size: int) -> torch.Tensor:
+        if self._arena and self._arena.size >= size:
+            return self._arena.bytes
+        if self._arena:
+            self._arena.close()
+            self._arena = None
+        try:
+            self._arena = arena = Arena(max(size, _SMALLEST_ARENA), self._card.ordinal)
+        except DriverError:
+            torch.cuda.empty_cache()
+            self._arena = arena = Arena(size, self._card.ordinal)
+        request = {"do": "map", "size": arena.size}
+        self._raise_fault(self.process.ask(request, LOAD_SECONDS, [arena.fd]))
+        return arena.bytes
+
+    def _send_files(self, action: str, paths: list[Path], **details: Any) -> None:
+        """As descriptors: the judge never writes where a submission can plant a link."""
+        with ExitStack() as stack:
+            fds = [stack.enter_context(path.open("rb")).fileno() for path in paths]
+            reply = self.process.ask({"do": action, **details}, LOAD_SECONDS, fds)
+        self._raise_fault(reply)
+
+    def _raise_fault(self, reply: Reply) -> None:
+        match reply.fault:
+            case Fault.NONE:
+                return
+            case Fault.OVER_LIMIT:
+                raise self._over_limit(reply.peak_bytes + self._program.static_bytes)
+            case Fault.CARD_FULL:
+                # Not taken on the child's word: is the rest of its allowance really not there?
+                held = max(self._driver_account() - self._own_bytes, 0)
+                free, _ = torch.cuda.mem_get_info()
+                if free + held < self._manifest.device_memory_limit:
+                    raise JudgeError(f"the card is too full: {free // MIB:,} MiB are free")
+                raise self._over_limit(None)
+            case Fault.GUARD:
+                raise Stop(Verdict.MEMORY_ERROR, reply.detail)
+            case Fault.DEVICE:
+                is_address = reply.status in ADDRESS_FAULTS
+                verdict = Verdict.MEMORY_ERROR if is_address else Verdict.RUNTIME_ERROR
+                hint = "; --sanitize or --device cpu can give the line" if is_address else ""
+                raise Stop(verdict, f"a kernel faulted: {reply.detail}{hint}")
+        raise Stop(Verdict.RUNTIME_ERROR, reply.detail)
+
+    def _over_limit(self, taken: int | None) -> Stop:
+        amount = f"{taken / MIB:,.0f} MiB of device memory" if taken else "all the device's memory"
+        limit = self._manifest.device_memory_limit // MIB
+        return Stop(Verdict.MEMORY_LIMIT, f"asked for {amount}; the limit is {limit:,} MiB")

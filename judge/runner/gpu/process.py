@@ -1,0 +1,143 @@
+"""One contained child on the card: started ahead, used for one submission, then killed."""
+
+import dataclasses
+import secrets
+import select
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from judge.build.toolchain import find_toolkit
+from judge.challenge.manifest import MIB
+from judge.errors import JudgeError, Stop
+from judge.runner.cards import Card
+from judge.runner.gpu.messages import MAX_PACKET, Reply, send_request
+from judge.runner.sandbox import Cap, python_command, python_policy, spawn
+from judge.verdict import Verdict
+
+START_SECONDS = 120
+OWN_HOST_MEMORY = 512 * MIB
+"""Python, CuPy and the driver, which do not count against a submission."""
+_WATCH_SECONDS = 0.004
+
+
+class Process:
+    def __init__(self, card: Card, tool: Sequence[str] = ()) -> None:
+        """Returns at once. `tool` is a command that runs the child, such as compute-sanitizer."""
+        with ExitStack() as stack:
+            try:
+                workdir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judge-")))
+            except OSError as error:
+                raise JudgeError(f"cannot make a temporary directory: {error}") from None
+            self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            stack.enter_context(self._channel)
+            readable = [find_toolkit().lib, *(Path(word).resolve().parent for word in tool[:1])]
+            policy = python_policy(workdir, gpu=True, readable=readable, disposable=True)
+            command = python_command("judge.runner.gpu.child.__main__", str(theirs.fileno()))
+            with theirs:
+                self.confined = stack.enter_context(
+                    spawn(
+                        [*tool, *command],
+                        dataclasses.replace(policy, profiler=bool(tool)),
+                        {"CUDA_VISIBLE_DEVICES": card.uuid, "CUDA_CACHE_DISABLE": "1"},
+                        [theirs.fileno()],
+                    )
+                )
+            self._resources = stack.pop_all()
+        self._poller = select.poll()
+        self._poller.register(self._channel, select.POLLIN)
+        self._ready = False
+        self._host_limit = 0
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def finish(self, seconds: float) -> str:
+        """Lets the child end by itself, as a tool needs to report; returns all that was printed."""
+        self._channel.close()
+        self.confined.wait(seconds)
+        return self.confined.output
+
+    def wait_ready(self) -> None:
+        """No submitted code has run yet, so any failure here is the judge's."""
+        if self._ready:
+            return
+        try:
+            self._receive(0, START_SECONDS)
+        except Stop as stop:
+            self.confined.kill()
+            cause = self.confined.output.strip().rpartition("\n")[2] or stop.message
+            raise JudgeError(f"the GPU runner did not start: {cause}") from None
+        self._ready = True
+
+    def limit_host_memory(self, limit: int) -> None:
+        self._host_limit = limit
+        self.confined.limit_memory(limit + OWN_HOST_MEMORY)
+
+    def ask(
+        self,
+        request: dict[str, Any],
+        seconds: float,
+        fds: Sequence[int] = (),
+        watch: Callable[[], None] | None = None,
+        spin: bool = False,
+    ) -> Reply:
+        """Raises Stop if the child dies, misbehaves or takes longer than `seconds`.
+
+        `watch` is called every few milliseconds. To `spin` keeps the wait's own delay short and
+        steady enough for the judge's clock.
+        """
+        ticket = secrets.randbits(62)
+        try:
+            send_request(self._channel, {**request, "ticket": ticket}, fds)
+        except OSError:
+            raise self._death() from None
+        return self._receive(ticket, seconds, watch, spin)
+
+    def _receive(
+        self,
+        ticket: int,
+        seconds: float,
+        watch: Callable[[], None] | None = None,
+        spin: bool = False,
+    ) -> Reply:
+        deadline = time.monotonic() + seconds
+        while not self._poller.poll(0 if spin else 1e3 * _WATCH_SECONDS):
+            if time.monotonic() > deadline:
+                raise Stop(Verdict.TIME_LIMIT, "did not finish in time")
+            if watch:
+                watch()
+        try:
+            packet = self._channel.recv(MAX_PACKET)
+        except ConnectionError:
+            packet = b""
+        if not packet:
+            raise self._death()
+        try:
+            if (reply := Reply.decode(packet)).ticket == ticket:
+                return reply
+        except ValueError:
+            pass
+        raise Stop(Verdict.RUNTIME_ERROR, "wrote to a descriptor that belongs to the judge")
+
+    def _death(self) -> Stop:
+        code = self.confined.wait(timeout=10)
+        if self.confined.exceeded is Cap.MEMORY:
+            limit = f"{self._host_limit // MIB:,} MiB"
+            return Stop(Verdict.MEMORY_LIMIT, f"took more than the limit of {limit} of host memory")
+        if cap := self.confined.exceeded:
+            cause = f"passed the limit on {cap.name.lower().replace('_', ' ')}"
+        elif code is None:
+            cause = "closed a descriptor that belongs to the judge"
+        elif code >= 0:
+            cause = f"ended its process (exit code {code}) instead of returning"
+        else:
+            cause = f"crashed in host code ({signal.strsignal(-code)})"
+            if -code == signal.SIGSEGV:
+                cause += "; remember that host code cannot read or write through a device pointer"
+        return Stop(Verdict.RUNTIME_ERROR, cause)

@@ -1,0 +1,148 @@
+"""The runner interface on a card."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+
+import torch
+
+from judge.build.pauses import build_paused
+from judge.build.program import Program
+from judge.challenge.call import Call
+from judge.challenge.manifest import Manifest
+from judge.errors import Skip, Stop
+from judge.grading.report import SkippedCheck
+from judge.runner.cards import Card
+from judge.runner.gpu import tools
+from judge.runner.gpu.link import PLAIN_BUILD, Link
+from judge.runner.gpu.messages import Mode
+from judge.runner.gpu.process import Process
+from judge.runner.gpu.spares import Spares
+from judge.runner.gpu.stopwatch import CardStopwatch
+from judge.runner.gpu.usage import Usage
+from judge.runner.interface import PLAIN, Run, Schedule, Stopwatch, ToolRun
+from judge.verdict import Verdict
+
+AGAIN = Schedule("again", "The same build gave two answers, so threads race on some memory.")
+PAUSED = Schedule(
+    "random pauses",
+    "The answer changes when warps pause at random, so a barrier is missing or blocks share "
+    "memory that they should not.",
+)
+
+# Pauses slow a kernel many times over, so of the calls that take longer than this, only the
+# first few are repeated. They are the ones with many more blocks than the card holds at once.
+_QUICK_SECONDS = 0.002
+_SLOW_REPEATS = 3
+_PAUSED_SLOWDOWN = 4
+_PAUSED_BUILD = "paused"
+
+
+class GpuRunner:
+    def __init__(
+        self, card: Card, spares: Spares, usage: Usage, program: Program, manifest: Manifest
+    ) -> None:
+        self._card, self._spares, self._usage = card, spares, usage
+        self._program, self._manifest = program, manifest
+        self._link: Link | None = None
+        self._printed = ""
+        self._skipped: dict[str, str] = {}
+        self._slow_repeats = 0
+
+    @property
+    def card(self) -> Card:
+        return self._card
+
+    @property
+    def printed(self) -> str:
+        return self._printed + (self._link.process.confined.output if self._link else "")
+
+    @property
+    def skipped_checks(self) -> Sequence[SkippedCheck]:
+        return [SkippedCheck(*entry) for entry in self._skipped.items()]
+
+    def close(self) -> None:
+        if self._link:
+            self._printed = self.printed
+            self._link.close()
+            self._link = None
+
+    def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
+        mode = Mode.ZEROED if zeroed else Mode.POISONED
+        if schedule is not PAUSED:
+            return self._run(call, mode, PLAIN_BUILD)
+        try:
+            return self._run(call, mode, _PAUSED_BUILD)
+        except Stop as stop:
+            # The pauses take registers and time, and a second copy of the library takes memory.
+            # But no pause makes a correct kernel leave its buffers.
+            if stop.verdict in (Verdict.MEMORY_ERROR, Verdict.JUDGE_ERROR):
+                raise
+            reason = f"only the build with pauses failed: {stop.message}"
+        except Skip as skip:
+            reason = str(skip)
+        self._skipped[PAUSED.name] = reason
+        raise Skip(reason)
+
+    def repeats(self, first: Run, failed: bool) -> Sequence[Schedule]:
+        if first.cost <= _QUICK_SECONDS:
+            schedules = [AGAIN, PAUSED, PAUSED] if failed else [PAUSED]
+        else:
+            self._slow_repeats += 1
+            schedules = [AGAIN, PAUSED] if self._slow_repeats <= _SLOW_REPEATS else []
+        return [AGAIN if s.name in self._skipped else s for s in schedules]
+
+    @contextmanager
+    def stopwatch(self, call: Call) -> Iterator[Stopwatch]:
+        has_host_code = self._program.plan is None
+        if has_host_code:
+            self.close()  # The clock's overhead is measured where no submitted code has run.
+        link = self._connected()
+        self._spares.wait_ready()  # A process that is starting would disturb the card.
+        yield CardStopwatch(link, self._card, call, witnessed=has_host_code)
+
+    def under_tool(self, tool: str, calls: Sequence[Call]) -> ToolRun:
+        with closing(self._new_link(Process(self._card, tools.tool_command(tool)))) as link:
+            with suppress(Stop):  # A tool ends the child at a fault, and says more than we could.
+                link.connect()
+                link.load()
+                for call in calls:
+                    staged = link.stage(call, Mode.POISONED)
+                    staged.buffers.write_inputs()
+                    torch.cuda.synchronize()
+                    request = {**staged.request, "private": True}
+                    private = dataclasses.replace(staged, request=request)
+                    link.call(private, watched=False, slowdown=tools.SLOWDOWN)
+            return tools.read_tool_output(tool, link.process.finish(tools.SLOWDOWN))
+
+    def _run(self, call: Call, mode: Mode, build: str) -> Run:
+        paused = build == _PAUSED_BUILD
+        try:
+            link = self._connected()
+            if build not in link.builds:
+                link.load(build, build_paused(self._program) if paused else None)
+            staged = link.stage(call, mode, build)
+            staged.buffers.write_inputs()
+            torch.cuda.synchronize()
+            reply = link.call(staged, slowdown=_PAUSED_SLOWDOWN if paused else 1)
+            link.check_memory(staged)
+            outputs = staged.buffers.read_outputs()
+            staged.buffers.verify()
+        except Stop:
+            self.close()  # Its context may be lost, or a kernel still running.
+            raise
+        return Run(outputs, link.peak_bytes(staged, reply), reply.milliseconds / 1e3)
+
+    def _connected(self) -> Link:
+        if not self._link:
+            self._link = self._new_link(self._spares.take())
+            self._link.connect()
+            if not self._link.watches_memory:
+                self._skipped["device memory"] = (
+                    "the driver does not report each process's memory here, so only scratch, "
+                    "static arrays and allocation calls were counted"
+                )
+        return self._link
+
+    def _new_link(self, process: Process) -> Link:
+        return Link(process, self._card, self._usage, self._program, self._manifest)
