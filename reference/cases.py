@@ -1,7 +1,7 @@
 """The cases that every attention challenge needs, apart from its own sizes and signature.
 
 A probe suggests a sequence length and a head dimension; each challenge's `case` function turns
-those into its scalars. All but LONG are small enough to run without a GPU.
+those into its scalars. All but `long` are small enough to run without a GPU.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,7 +12,9 @@ from reference.inputs import (
     LARGE_MEAN,
     NORMAL,
     Family,
+    adding,
     dominant_key,
+    either_sign,
     huge_last_keys,
     independent,
     largest_values,
@@ -39,7 +41,6 @@ def cases(
 CONSTANT_V = independent(V=constant(0.7))
 LARGE_MEAN_V = independent(V=LARGE_MEAN)
 RAMP_V = independent(V=ramp)
-REPEATED_KEYS_LARGE_MEAN_V = independent(K=repeated(3), V=LARGE_MEAN)
 
 ROWS = (
     Probe("smallest", "Every size is at its lower limit.", 1, 1),
@@ -99,6 +100,16 @@ def extremes(operand: float, score: float) -> tuple[Probe, ...]:
 
 
 EXTREMES = extremes(10000, 65000)
+LARGEST_GRADIENT = Probe(
+    "largest_gradient", "dO reaches its limits.", 20, 8, adding(NORMAL, dO=either_sign(10000))
+)
+LARGEST_BIAS = Probe(
+    "largest_bias",
+    "Biases of ±100 overflow exp if they are added after the maximum is taken.",
+    40,
+    8,
+    adding(NORMAL, bias=either_sign(100)),
+)
 VALUES = (
     Probe(
         "low_scores",
@@ -154,19 +165,54 @@ MORE_VALUES = (
     Probe("constant_v", "V is constant, so the weights must sum to 1.", 34, 8, CONSTANT_V),
     Probe("ramp_v", "V rises from -1 to 1, so partial sums dwarf the total.", 34, 8, RAMP_V),
 )
-MANY_BLOCKS = Probe(
-    "many_blocks", "Enough rows for many blocks to run at once, which exposes races.", 2500, 64
-)
-LONG = (
-    MANY_BLOCKS,
-    Probe(
-        "long_equal_sums",
-        "Repeated keys and V near 1000 make long sums whose roundings all lean one way.",
-        2049,
-        16,
-        REPEATED_KEYS_LARGE_MEAN_V,
-    ),
-)
+
+
+def long(timed_d: int) -> tuple[Probe, ...]:
+    """`timed_d` is the performance test's head dimension, for which kernels have a fast path."""
+    return (
+        Probe(
+            "many_blocks",
+            "Enough rows for many blocks to run at once, which exposes races.",
+            2047,
+            64,
+        ),
+        Probe(
+            "long_equal_sums",
+            "Repeated keys and V near 1000 make long sums whose roundings all lean one way.",
+            2001,
+            16,
+            independent(K=repeated(3), V=LARGE_MEAN),
+        ),
+        Probe(
+            "whole_tiles",
+            "Scores near ±170 at the timed head dimension: a fast path needs the maximum too.",
+            1024,
+            timed_d,
+            scores_near(170, both_signs=True),
+        ),
+    )
+
+
+def essential(widest_d: int, timed_d: int) -> tuple[Probe, ...]:
+    """The short list, for float32 challenges that take any head dimension."""
+    return (*ROWS, *HEAD_DIMS, widest(widest_d), *VALUES, *EXTREMES, *long(timed_d))
+
+
+def essential_in_half(timed_d: int) -> tuple[Probe, ...]:
+    return (
+        *ROWS,
+        Probe("ragged_head_dim", "The head dimension is no multiple of 16.", 35, 40),
+        widest(128),
+        hidden_giant(operand=100),
+        *VALUES,
+        *extremes(100, 200),
+        *long(timed_d),
+    )
+
+
+def other_length(keys: int) -> int:
+    """A number of queries for that many keys: fewer in small cases, and about as many in long ones."""
+    return keys * 2 // 3 + 1 if keys < 1000 else keys + keys % 2
 
 
 def multiple_of_8(d: int) -> int:

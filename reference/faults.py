@@ -34,7 +34,7 @@ def dropped_ragged_tile(problem: Attention) -> Attention | None:
     return replace(problem, mask=lambda i, j: (j < whole) & mask(i, j) if mask else j < whole)
 
 
-def _remasked(wrong: Callable[[Mask, Tensor, Tensor], Tensor]) -> Misreading:
+def remasked(wrong: Callable[[Mask, Tensor, Tensor], Tensor]) -> Misreading:
     def misread(problem: Attention) -> Attention | None:
         if (mask := problem.mask) is None:
             return None
@@ -43,10 +43,10 @@ def _remasked(wrong: Callable[[Mask, Tensor, Tensor], Tensor]) -> Misreading:
     return misread
 
 
-one_key_too_many = _remasked(lambda mask, i, j: mask(i, j) | mask(i, j - 1))
-one_key_too_few = _remasked(lambda mask, i, j: mask(i, j) & (mask(i, j + 1) | (j == 0)))
-off_by_one_from_row_96 = _remasked(lambda mask, i, j: mask(i, j) | mask(i, j - 1) & (i >= 96))
-tile_local_mask = _remasked(lambda mask, i, j: mask(i % TILE, j % TILE))
+one_key_too_many = remasked(lambda mask, i, j: mask(i, j) | mask(i, j - 1))
+one_key_too_few = remasked(lambda mask, i, j: mask(i, j) & (mask(i, j + 1) | (j == 0)))
+off_by_one_from_row_96 = remasked(lambda mask, i, j: mask(i, j) | mask(i, j - 1) & (i >= 96))
+tile_local_mask = remasked(lambda mask, i, j: mask(i % TILE, j % TILE))
 
 
 def finite_mask(problem: Attention) -> Attention | None:
@@ -72,6 +72,9 @@ def rebiased(wrong: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]) -> Misrea
     return misread
 
 
+tile_local_bias = rebiased(lambda i, j: (i % TILE, j % TILE))
+
+
 def first_columns_only(count: int) -> Misreading:
     """The dot product stops at the head dimension that the kernel was written for."""
 
@@ -82,6 +85,19 @@ def first_columns_only(count: int) -> Misreading:
         return replace(problem, Q=problem.Q * kept)
 
     return misread
+
+
+def as_many_keys_as_queries(problem: Attention) -> Attention | None:
+    """The loop over keys is bounded by M."""
+    return problem.keys(slice(0, problem.M)) if problem.M < problem.N else None
+
+
+def heads_outermost(problem: Attention) -> Attention | None:
+    """Reads K and V as (heads, rows, d), though they are stored as (rows, heads, d)."""
+    if len(problem.K) == 1:
+        return None
+    K, V = (x.transpose(0, 1).reshape(x.shape) for x in (problem.K, problem.V))
+    return replace(problem, K=K, V=V)
 
 
 def _shifted_by(shift: Callable[[Attention], Tensor]) -> Method:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from reference.masks import causal
 from reference.problem import Attention, tiles
 
-Timed = Callable[[], object]
+Timed = Callable[[], Any]
 
 
 def additive_table(problem: Attention, dtype: torch.dtype) -> Tensor | None:
@@ -63,14 +64,31 @@ def stacked_sdpa_baseline(problem: Attention) -> Timed:
     return sdpa_baseline(replace(problem, Q=problem.by_kv_head(problem.Q)))
 
 
-def dense_baseline(problem: Attention) -> Timed:
+def _probabilities(problem: Attention) -> Callable[[], Tensor]:
+    """P, with the rows of a group stacked. One kernel scales the product and adds the table."""
     table = additive_table(problem, problem.Q.dtype)
-    Q, K, V = (x.contiguous() for x in (problem.by_kv_head(problem.Q), problem.K, problem.V))
+    Q, K = problem.by_kv_head(problem.Q).contiguous(), problem.K.contiguous()
     added = Q.new_zeros(()) if table is None else table.repeat(len(problem.Q) // len(K), 1)
-    scores = partial(
-        torch.baddbmm, added, Q, K.mT, beta=int(table is not None), alpha=problem.scale
-    )
-    return lambda: torch.softmax(scores(), dim=-1) @ V
+    beta = int(table is not None)
+    return lambda: torch.baddbmm(added, Q, K.mT, beta=beta, alpha=problem.scale).softmax(dim=-1)
+
+
+def dense_baseline(problem: Attention) -> Timed:
+    probabilities, V = _probabilities(problem), problem.V.contiguous()
+    return lambda: probabilities() @ V
+
+
+def dense_backward_baseline(problem: Attention, dO: Tensor) -> Timed:
+    probabilities = _probabilities(problem)
+    Q, dO = problem.by_kv_head(problem.Q), problem.by_kv_head(dO)
+
+    def gradients() -> tuple[Tensor, ...]:
+        P = probabilities()
+        dS = (dO @ problem.V.mT).mul_(P)
+        dS.addcmul_(P, dS.sum(-1, keepdim=True), value=-1)
+        return dS @ problem.K * problem.scale, dS.mT @ Q * problem.scale, P.mT @ dO
+
+    return gradients
 
 
 def sdpa_backward_baseline(problem: Attention, dO: Tensor, forward_is_timed: bool) -> Timed:

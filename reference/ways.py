@@ -19,6 +19,7 @@ from reference.problem import Attention
 
 Problem = TypeVar("Problem")
 Pose = Callable[..., tuple[Problem, Sequence[Tensor]]]
+Posed = tuple[Attention, Sequence[Tensor]]
 Solver = Callable[[Problem], Sequence[Tensor] | None]
 Ways = dict[str, Callable[..., Any]]
 
@@ -26,24 +27,24 @@ MOST_TILES = 48
 """Tiles grow with the problem, so that a way's loop in Python stays short."""
 
 
-def as_ways(pose: Pose[Problem], solvers: Mapping[str, Solver[Problem]]) -> Ways:
+def _run(pose: Pose[Problem], solver: Solver[Problem], *arguments: Any) -> Any:
     """Results beyond the challenge's outputs (l and m, for most) are dropped."""
+    problem, outputs = pose(*arguments)
+    precision = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")  # Ways that want TF32 round by themselves.
+    try:
+        results = solver(problem)
+    finally:
+        torch.set_float32_matmul_precision(precision)
+    if results is None:
+        return NotImplemented
+    for output, result in zip(outputs, results[: len(outputs)], strict=True):
+        output.copy_(result)
+    return None
 
-    def way(solver: Solver[Problem], *arguments: Any) -> Any:
-        problem, outputs = pose(*arguments)
-        precision = torch.get_float32_matmul_precision()
-        torch.set_float32_matmul_precision("highest")  # Ways that want TF32 round by themselves.
-        try:
-            results = solver(problem)
-        finally:
-            torch.set_float32_matmul_precision(precision)
-        if results is None:
-            return NotImplemented
-        for output, result in zip(outputs, results[: len(outputs)], strict=True):
-            output.copy_(result)
-        return None
 
-    return {name: partial(way, solver) for name, solver in solvers.items()}
+def as_ways(pose: Pose[Problem], solvers: Mapping[str, Solver[Problem]]) -> Ways:
+    return {name: partial(_run, pose, solver) for name, solver in solvers.items()}
 
 
 def as_baselines(pose: Pose[Problem], preparers: Mapping[str, Callable[[Problem], Any]]) -> Ways:
@@ -101,6 +102,8 @@ WRONG_MASKS: dict[str, Method] = {
 }
 WRONG_GROUPS: dict[str, Method] = {"interleaved KV heads": faults.interleaved_heads}
 WRONG_WIDTH = misread({"a head dimension cut to 128": faults.first_columns_only(128)})
+WRONG_LENGTH = misread({"M in place of N": faults.as_many_keys_as_queries})
+WRONG_LAYOUT = misread({"heads taken as outermost": faults.heads_outermost})
 WRONG_IN_HALF: dict[str, Method] = {
     **WRONG_AT_ANY_PRECISION,
     "a mask applied after the maximum": faults.mask_after_maximum,
@@ -110,9 +113,7 @@ WRONG_IN_HALF: dict[str, Method] = {
             "a scale of 1/√(d + 1)": faults.wrong_scale(1),
             "a dropped ragged tile": faults.dropped_ragged_tile,
             "a bias off by one": faults.rebiased(lambda i, j: (i + 1, j)),
-            "a bias by tile-local index": faults.rebiased(
-                lambda i, j: (i % faults.TILE, j % faults.TILE)
-            ),
+            "a bias by tile-local index": faults.tile_local_bias,
         }
     ),
 }
@@ -127,16 +128,19 @@ def wrong_ways(pose: Pose[Attention], *more: Mapping[str, Method]) -> Ways:
     return as_ways(pose, {name: way for ways in (WRONG, *more) for name, way in ways.items()})
 
 
-def with_scalars(pose: Pose[Attention], wrong: Callable[..., Sequence[Any]]) -> Callable[..., None]:
-    """The way that solves the problem posed by `wrong(*scalars)` in place of the scalars."""
+def misposed(wrong_pose: Pose[Attention]) -> Callable[..., Any]:
+    """The way that computes correctly, but reads its arguments wrongly."""
+    return partial(_run, wrong_pose, dense)
 
-    def way(*arguments: Any) -> None:
+
+def with_scalars(pose: Pose[Attention], wrong: Callable[..., Sequence[Any]]) -> Callable[..., Any]:
+    """The way that takes `wrong(*scalars)` for the scalars."""
+
+    def wrong_pose(*arguments: Any) -> Posed:
         tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
-        problem, outputs = pose(*tensors, *wrong(*arguments[len(tensors) :]))
-        for output, result in zip(outputs, dense(problem), strict=False):
-            output.copy_(result)
+        return pose(*tensors, *wrong(*arguments[len(tensors) :]))
 
-    return way
+    return misposed(wrong_pose)
 
 
 def baselines(pose: Pose[Attention]) -> Ways:

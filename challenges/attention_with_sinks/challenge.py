@@ -67,7 +67,7 @@ def generate_functional_test() -> list[Case]:
             window=32,
         ),
         *cases.cases(case, [cases.widest(128), cases.hidden_giant()]),
-        *cases.cases(case, cases.VALUES, cases.MORE_VALUES, cases.EXTREMES, cases.LONG),
+        *cases.cases(case, cases.VALUES, cases.MORE_VALUES, cases.EXTREMES, cases.long(128)),
         case("largest", "Every size is at its upper limit.", 10000, 128, sinks=16, window=10000),
     ]
 
@@ -96,7 +96,7 @@ def pose(
     d: int,
     num_sinks: int,
     window_size: int,
-) -> tuple[Attention, list[Tensor]]:
+) -> ways.Posed:
     mask = masks.window(window_size, num_sinks)
     return Attention(Q[None], K[None], V[None], mask), [output[None]]
 

@@ -30,7 +30,7 @@ def generate_functional_test() -> list[Case]:
     return [
         *cases.cases(case, cases.ROWS, cases.MORE_ROWS, cases.HEAD_DIMS, cases.MORE_HEAD_DIMS),
         *cases.cases(case, [cases.widest(128), cases.hidden_giant()]),
-        *cases.cases(case, cases.VALUES, cases.MORE_VALUES, cases.EXTREMES, cases.LONG),
+        *cases.cases(case, cases.VALUES, cases.MORE_VALUES, cases.EXTREMES, cases.long(128)),
         case("largest", "Both sizes are at their upper limits.", 10000, 128),
     ]
 
@@ -50,9 +50,7 @@ def flops(M: int, d: int) -> float:
     return 4 * masks.causal_pairs(M) * d
 
 
-def pose(
-    Q: Tensor, K: Tensor, V: Tensor, output: Tensor, *sizes: int
-) -> tuple[Attention, list[Tensor]]:
+def pose(Q: Tensor, K: Tensor, V: Tensor, output: Tensor, *sizes: int) -> ways.Posed:
     return Attention(Q[None], K[None], V[None], masks.causal), [output[None]]
 
 

@@ -62,7 +62,7 @@ def generate_functional_test() -> list[Case]:
             "ragged_head_dim", "The head dimension is just over 128, and no multiple of 16.", 9, 136
         ),
         *cases.cases(case, [cases.widest(256)]),
-        *cases.cases(case, cases.VALUES, cases.MORE_VALUES, cases.EXTREMES, cases.LONG),
+        *cases.cases(case, cases.VALUES, cases.MORE_VALUES, cases.EXTREMES, cases.long(128)),
         case("many_rows", "Over 65,535 rows in all: too many for grid.y.", 1030, 8, heads=(64, 16)),
         case("largest", "The longest sequence, with the widest head.", 4096, 256, heads=(1, 1)),
     ]
@@ -83,9 +83,7 @@ def flops(num_q_heads: int, num_kv_heads: int, seq_len: int, head_dim: int) -> f
     return 4 * num_q_heads * seq_len**2 * head_dim
 
 
-def pose(
-    Q: Tensor, K: Tensor, V: Tensor, output: Tensor, *sizes: int
-) -> tuple[Attention, list[Tensor]]:
+def pose(Q: Tensor, K: Tensor, V: Tensor, output: Tensor, *sizes: int) -> ways.Posed:
     return Attention(Q, K, V), [output]
 
 
