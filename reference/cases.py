@@ -211,7 +211,7 @@ def essential_in_half(timed_d: int) -> tuple[Probe, ...]:
 
 
 def other_length(keys: int) -> int:
-    """A number of queries for that many keys: fewer in small cases, and about as many in long ones."""
+    """The queries to go with that many keys: fewer in small cases, about as many in long ones."""
     return keys * 2 // 3 + 1 if keys < 1000 else keys + keys % 2
 
 
