@@ -8,11 +8,13 @@ import torch
 
 from judge.budget.compare import compare
 from judge.budget.derive import Budget, derive
+from judge.budget.errors import NoRule, Undecidable
 from judge.challenge.call import Call
 from judge.challenge.definition import Challenge, authors_code
 from judge.challenge.manifest import Gate, Metric
 from judge.errors import JudgeError
 from judge.grading.report import GateResult, OutputResult
+from judge.grading.stated import stated_budget, stated_budgets
 
 
 @dataclass(frozen=True)
@@ -21,21 +23,44 @@ class Answer:
     note: str = ""
     """Said in the report where the tolerances are not the derived ones."""
 
+    @property
+    def derived(self) -> bool:
+        return not self.note
+
 
 def expect(challenge: Challenge, call: Call, max_operations: int | None = None) -> Answer:
-    outputs = [output.name for output in call.signature.outputs]
-    with authors_code(challenge.manifest.directory):
-        budgets = derive(challenge.reference_impl, call.arguments(), outputs, max_operations)
-    for name, budget in budgets.items():
+    """Raises Skip for a call that is too much work, or that cannot be decided."""
+    try:
+        answer = _answer(challenge, call, max_operations)
+    except Undecidable as cause:
+        raise Undecidable(f"it cannot be decided: {cause}") from None
+    for name, budget in answer.budgets.items():
         if budget.exact.isnan().any():
             raise JudgeError(f"the challenge is at fault: its reference yields NaN in '{name}'")
-    return Answer(budgets)
+    return answer
+
+
+def _answer(challenge: Challenge, call: Call, max_operations: int | None) -> Answer:
+    outputs = [output.name for output in call.signature.outputs]
+    with authors_code(challenge.manifest.directory):
+        try:
+            return Answer(
+                derive(challenge.reference_impl, call.arguments(), outputs, max_operations)
+            )
+        except NoRule as gap:
+            if (stated := challenge.stated_tolerance) is None:
+                raise
+            note = (
+                f"Graded by the directory's own tolerance (atol = {stated.atol:g}, rtol = "
+                f"{stated.rtol:g}) around torch's float32 result, since {gap}."
+            )
+    return Answer(stated_budgets(challenge, stated, call, max_operations), note)
 
 
 def assess(
     challenge: Challenge, answer: Answer, outputs: Mapping[str, torch.Tensor]
 ) -> tuple[OutputResult, ...]:
-    results = []
+    results, stated = [], challenge.stated_tolerance
     for name, budget in answer.budgets.items():
         comparison = compare(outputs[name], budget)
         gates = tuple(
@@ -50,6 +75,9 @@ def assess(
                 finite(comparison.max_abs_diff),
                 finite(comparison.budget_used),
                 gates,
+                compare(outputs[name], stated_budget(stated, budget.exact)).passed
+                if stated
+                else None,
             )
         )
     return tuple(results)

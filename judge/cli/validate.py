@@ -1,0 +1,56 @@
+"""`judge validate`: checks challenges themselves."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+
+import click
+
+from judge.challenge.catalogue import challenge_names, locate
+from judge.cli import options
+
+
+@click.command("validate")
+@click.argument("challenges", nargs=-1, metavar="[CHALLENGE]...")
+@options.device
+@options.as_json
+@options.seed
+@click.option("--no-submissions", is_flag=True, help="Leave out the starters and submissions/.")
+def command(
+    challenges: tuple[str, ...], device: str, as_json: bool, seed: int | None, no_submissions: bool
+) -> None:
+    """Check that challenges are passable, have teeth and are consistent.
+
+    With no CHALLENGE, the whole catalogue. Without a GPU, work past a fixed limit is skipped and
+    listed. The seed is 0 unless one is given. Exits with 1 if anything is found.
+    """
+    seed = seed or 0
+    directories = list(dict.fromkeys(map(locate, challenges or challenge_names())))
+
+    from judge.grading.session import Session
+    from judge.present.console import standard_output
+    from judge.present.progress import progress_display
+    from judge.validation.pipeline import validate
+    from judge.validation.printing import print_validation
+
+    validations = []
+    with Session(device, warm=not no_submissions) as session:
+        for directory in directories:
+            # What a challenge's own code prints must not land in the JSON.
+            with progress_display() as progress, redirect_stdout(sys.stderr):
+                validations.append(validate(directory, session, seed, not no_submissions, progress))
+            if not as_json:
+                print_validation(validations[-1], standard_output())
+    invalid = [validation for validation in validations if not validation.valid]
+    if as_json:
+        document = {
+            "schema": 1,
+            "device": session.device.name,
+            "seed": seed,
+            "challenges": [validation.to_dict() for validation in validations],
+        }
+        click.echo(json.dumps(document, allow_nan=False))
+    else:
+        valid = len(validations) - len(invalid)
+        click.echo(f"{valid} of {len(validations)} valid on {session.device.name}, seed {seed}")
+    sys.exit(1 if invalid else 0)

@@ -1,0 +1,73 @@
+"""A LeetGPU directory's own tolerance, and its answer where the budget has no rule."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from judge.budget.derive import Budget
+from judge.budget.errors import TooMuchWork, Undecidable
+from judge.challenge.call import Call
+from judge.challenge.definition import Challenge, StatedTolerance, authors_code
+
+_LEAST_CHARGE = 10_000
+"""Operations counted for any torch call, so that a long Python loop meets the limit too."""
+
+
+def stated_budget(stated: StatedTolerance, exact: torch.Tensor) -> Budget:
+    """`torch.allclose`'s rule, under which only an equal infinity matches an infinity."""
+    return Budget(exact, stated.atol + stated.rtol * exact.abs().nan_to_num(posinf=0))
+
+
+@contextmanager
+def running(challenge: Challenge) -> Iterator[None]:
+    """For running a challenge's code in real float32: cuDNN convolves in TF32 by default."""
+    with authors_code(challenge.manifest.directory), torch.backends.cudnn.flags(enabled=False):
+        yield
+
+
+def stated_budgets(
+    challenge: Challenge, stated: StatedTolerance, call: Call, max_operations: int | None
+) -> dict[str, Budget]:
+    """Around torch's own float32 result, as LeetGPU grades. Integers must be equal."""
+    arguments: dict[str, Any] = call.arguments()
+    with running(challenge), _Watch(math.inf if max_operations is None else max_operations):
+        challenge.reference_impl(*arguments.values())
+    return {
+        output.name: stated_budget(
+            stated if output.type.floating else StatedTolerance(0, 0),
+            arguments[output.name].double(),
+        )
+        for output in call.signature.outputs
+    }
+
+
+class _Watch(TorchDispatchMode):
+    """Stops a reference that draws random numbers, or passes a count of operations."""
+
+    def __init__(self, operations: float) -> None:
+        super().__init__()
+        self._left = operations
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # True would import torch._dynamo, which takes seconds.
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        name = func.overloadpacket.__name__
+        # Fused attention carries the tag for its optional dropout.
+        if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name:
+            raise Undecidable(f"the reference draws torch's random numbers ({name})")
+        tensors = [] if func.is_view else [arg for arg in args if isinstance(arg, torch.Tensor)]
+        count = sum(tensor.numel() for tensor in tensors)
+        if name in ("mm", "bmm", "addmm", "baddbmm"):
+            count = 2 * tensors[-2].numel() * tensors[-1].shape[-1]
+        self._left -= max(count, _LEAST_CHARGE)
+        if self._left < 0:
+            raise TooMuchWork("its reference is over the work limit")
+        return func(*args, **(kwargs or {}))

@@ -1,0 +1,1 @@
+"""One check a file. Each yields records: findings, skipped work and measurements."""

@@ -1,0 +1,24 @@
+"""Consistent: both starters compile, and are rejected."""
+
+from collections.abc import Iterator
+
+from judge.build.submission import Submission
+from judge.challenge.manifest import Manifest
+from judge.grading.report import Form, Report
+from judge.present.starter import starter
+from judge.validation.records import Finding, Graded, Kind, Record
+from judge.verdict import Verdict
+
+
+def starters(manifest: Manifest) -> list[Submission]:
+    return [
+        Submission.from_bytes(starter(manifest, form).encode(), f"starter_{form}.cu")
+        for form in Form
+    ]
+
+
+def check_starter(submission: Submission, report: Report) -> Iterator[Record]:
+    yield Graded(submission.name, report.verdict)
+    if report.verdict is not Verdict.WRONG_ANSWER:
+        message = f"{submission.name} must compile and get wrong_answer, but got {report.verdict}"
+        yield Finding(Kind.BAD_STARTER, None, f"{message}: {report.message}")

@@ -1,0 +1,25 @@
+"""Consistent: each file in submissions/ gets its folder's verdict."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from judge.grading.report import Report, Status
+from judge.validation.expectations import submissions_folder
+from judge.validation.records import Finding, Graded, Kind, Record, Skipped
+from judge.verdict import Verdict
+
+
+def submission_files(directory: Path) -> list[Path]:
+    return sorted(submissions_folder(directory).glob("**/*.cu"))
+
+
+def check_verdict(path: Path, expected: frozenset[Verdict], report: Report) -> Iterator[Record]:
+    file = f"{path.parent.name}/{path.name}"
+    yield Graded(file, report.verdict)
+    if report.verdict not in expected:
+        wanted = " or ".join(sorted(expected - {Verdict.PROVISIONAL}))
+        failed = next((case.name for case in report.cases if case.status is Status.FAILED), None)
+        message = f"{file} must get {wanted}, but got {report.verdict}: {report.message}"
+        yield Finding(Kind.WRONG_VERDICT, failed, message)
+    elif report.verdict.undecided or (report.verdict.passed and path.parent.name not in expected):
+        yield Skipped(file, None, f"this device cannot decide it, and gave {report.verdict}")

@@ -1,0 +1,58 @@
+"""Teeth: every wrong way that applies is far outside the budget on some case."""
+
+from collections.abc import Iterator, Sequence
+
+from judge.validation import derived
+from judge.validation.meter import OVER_THE_LIMIT
+from judge.validation.records import (
+    Basis,
+    Examined,
+    Family,
+    Finding,
+    Kind,
+    Record,
+    Skipped,
+    Trial,
+)
+from judge.validation.specimen import Specimen
+
+LEAST_EXCESS = 4.0
+"""A fault that only grazes the budget would pass under another seed."""
+
+
+def try_wrong_ways(specimen: Specimen, earlier: Sequence[Record]) -> Iterator[Record]:
+    """On a case that is not small, only faults that nothing has caught yet are worth the work."""
+    challenge, profile = specimen.challenge, specimen.plain.profile
+    own = dict(challenge.wrong_ways)
+    general = derived.wrong_ways(challenge.reference_impl, specimen.call.signature, profile)
+    if not specimen.small:
+        caught = {way for way, trial in _worst(earlier).items() if trial.share >= LEAST_EXCESS}
+        for way in [way for way in {**general, **own} if way in caught]:
+            own.pop(way, None)
+            general.pop(way, None)
+            yield Skipped(way, specimen.case.name, OVER_THE_LIMIT)
+    for record, _ in specimen.attempts(Family.WRONG, own, general):
+        yield record
+
+
+def check_teeth(records: Sequence[Record]) -> Iterator[Record]:
+    """A fault that no case here has caught is undecided while some case has not been tried."""
+    untried = any(isinstance(r, Examined) and r.basis is Basis.SKIPPED for r in records)
+    cut_short = {record.check for record in records if isinstance(record, Skipped)}
+    for way, trial in _worst(records).items():
+        if trial.share >= LEAST_EXCESS:
+            continue
+        best = f"it uses at most {trial.share:.3g} of the budget, on '{trial.case}'"
+        if untried or way in cut_short:
+            yield Skipped("teeth", None, f"no case that ran here catches {way}: {best}")
+        else:
+            advice = f"add a case on which it uses {LEAST_EXCESS:g} or more"
+            yield Finding(Kind.TOOTHLESS, None, f"no case catches {way}: {best}; {advice}")
+
+
+def _worst(records: Sequence[Record]) -> dict[str, Trial]:
+    worst: dict[str, Trial] = {}
+    for trial in records:
+        if isinstance(trial, Trial) and trial.family is Family.WRONG:
+            worst[trial.way] = max(worst.get(trial.way, trial), trial, key=lambda t: t.share)
+    return worst

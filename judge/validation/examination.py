@@ -1,0 +1,129 @@
+"""The checks that need a challenge's tensors: each case is drawn and derived once for them all."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from judge.budget.errors import Undecidable
+from judge.challenge.call import Call, case_elements, draw
+from judge.challenge.cases import Case
+from judge.challenge.definition import Challenge
+from judge.errors import BrokenChallenge, JudgeError, Skip
+from judge.grading.answers import Answer, expect
+from judge.grading.exam import Exam
+from judge.grading.report import Progress
+from judge.validation.checks.conditioning import check_conditioning
+from judge.validation.checks.passable import check_passable
+from judge.validation.checks.reference import check_reference
+from judge.validation.checks.repeatable import check_same_cases, check_same_inputs
+from judge.validation.checks.teeth import check_teeth, try_wrong_ways
+from judge.validation.checks.trivial import check_trivial_answers
+from judge.validation.checks.values import ValueCheck
+from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT
+from judge.validation.records import Basis, Examined, Finding, Kind, Record, Skipped
+from judge.validation.specimen import Specimen, run_plainly
+from judge.validation.work import Work
+
+
+def examine(
+    exam: Exam, work: Work, progress: Callable[[Progress], None], keep: bool
+) -> list[Record]:
+    """With `keep`, the exam holds on to the inputs and budgets, for the submissions to use."""
+    challenge, cases = exam.challenge, exam.suite.cases
+    again = challenge.suite(exam.seed)
+    records = list(check_same_cases(exam.suite, again))
+    twins = {} if records else {case.name: case for case in again.cases}
+    examiner = _Examiner(exam, work, ValueCheck(challenge))
+    # LeetGPU's draws and references share torch's global generator, so they must not overlap.
+    if not challenge.stated_tolerance:
+        exam.draw_ahead(cases)
+    for done, case in enumerate(cases):
+        progress(Progress(f"validating {exam.manifest.name}", case.name, done, len(cases)))
+        start, basis = len(records), Basis.SKIPPED
+        try:
+            for record in examiner.check(case, twins.get(case.name), records):
+                records.append(record)
+        except (Skip, BrokenChallenge, JudgeError, torch.OutOfMemoryError) as error:
+            records.append(_explained(challenge, case, error))
+            basis = Basis.UNDECIDABLE if isinstance(error, Undecidable) else basis
+        if not any(isinstance(record, Examined) for record in records[start:]):
+            records.append(Examined(case.name, basis))
+        if not keep:
+            exam.forget(case)
+        torch.cuda.empty_cache()  # Runners and other validations share the card.
+    return [*records, *check_teeth(records), *examiner.values.reached(len(cases))]
+
+
+@dataclass(frozen=True)
+class _Examiner:
+    exam: Exam
+    work: Work
+    values: ValueCheck
+
+    def check(self, case: Case, twin: Case | None, earlier: Sequence[Record]) -> Iterator[Record]:
+        challenge, manifest, seed = self.exam.challenge, self.exam.manifest, self.exam.seed
+        timed = case is self.exam.suite.performance
+        allowance = self.work.performance if timed else self.work.case
+        if case_elements(manifest, case) > allowance.elements:
+            raise Skip(OVER_THE_LIMIT)
+        call = self._call(case)
+        if twin:
+            yield from check_same_inputs(manifest, case, twin, call, seed)
+        yield from self.values.obeyed(case, call, self.work.way)
+
+        plain = run_plainly(challenge, call, allowance)
+        if plain.arguments is None:
+            yield Skipped(
+                "the reference's writes", case.name, "its dense form does not fit the card"
+            )
+        elif faults := list(check_reference(challenge, case, call, plain.arguments)):
+            yield from faults
+            return
+        specimen = Specimen(challenge, case, call, plain, self._answer(case, call), self.work)
+        yield Examined(case.name, _basis(specimen))
+        if not specimen.answer.derived:
+            yield Skipped("the budget", case.name, specimen.answer.note)
+
+        yield from check_passable(specimen)
+        if specimen.answer.derived:
+            yield from try_wrong_ways(specimen, earlier)
+        if timed:
+            yield from check_trivial_answers(specimen, seed)
+            yield from check_conditioning(specimen)
+
+    # The exam refuses what the CPU could not emulate a kernel on, which is less than torch can do.
+
+    def _call(self, case: Case) -> Call:
+        try:
+            return self.exam.call(case)
+        except Skip:
+            return draw(self.exam.manifest, case, self.exam.seed, self.work.device)
+
+    def _answer(self, case: Case, call: Call) -> Answer:
+        try:
+            return self.exam.answer(case)
+        except Undecidable:
+            raise
+        except Skip:
+            return expect(self.exam.challenge, call)
+
+
+def _basis(specimen: Specimen) -> Basis:
+    if not specimen.answer.derived:
+        return Basis.STATED_TOLERANCE
+    floating = any(output.type.floating for output in specimen.call.signature.outputs)
+    return Basis.BUDGET if floating else Basis.EXACT
+
+
+def _explained(challenge: Challenge, case: Case, error: Exception) -> Record:
+    match error:
+        case Undecidable() if not challenge.stated_tolerance:
+            return Finding(Kind.UNDECIDABLE, case.name, f"{error}; every grading would skip it")
+        case JudgeError():
+            return Finding(Kind.BAD_REFERENCE, case.name, str(error))
+        case BrokenChallenge():
+            return Finding(Kind.BROKEN, case.name, str(error))
+        case torch.OutOfMemoryError():
+            return Skipped("the case", case.name, OUT_OF_MEMORY)
+    return Skipped("the case", case.name, str(error))

@@ -1,0 +1,102 @@
+"""Validates one challenge: the checks, in order."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from judge.build.submission import Submission
+from judge.challenge.catalogue import load_manifest
+from judge.challenge.definition import Challenge
+from judge.errors import BadInput
+from judge.grading.options import Options
+from judge.grading.report import Progress
+from judge.grading.session import Session
+from judge.validation.checks.sizes import check_sizes
+from judge.validation.checks.starters import check_starter, starters
+from judge.validation.checks.statement import check_statement
+from judge.validation.checks.submissions import check_verdict, submission_files
+from judge.validation.examination import examine
+from judge.validation.expectations import expected_verdicts
+from judge.validation.records import Finding, Kind, Record, Skipped, Validation
+from judge.validation.work import work_on
+from judge.verdict import Verdict
+
+_UNGRADABLE = (Kind.BROKEN, Kind.BAD_REFERENCE)
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    submission: Submission
+    expected: frozenset[Verdict]
+
+
+def validate(
+    directory: Path,
+    session: Session,
+    seed: int = 0,
+    with_submissions: bool = True,
+    progress: Callable[[Progress], None] = lambda _: None,
+) -> Validation:
+    """A challenge that is broken gets a finding, so that the others are still validated."""
+    records: list[Record] = []
+    compilers = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        exam = session.exam(load_manifest(directory), seed)
+        challenge = exam.challenge
+        records += check_sizes(challenge, exam.suite)
+
+        files = _read_files(directory, session, records) if with_submissions else []
+        blanks = starters(challenge.manifest) if with_submissions else []
+        for submission in (*blanks, *(file.submission for file in files)):
+            # Only fills the cache: grading reports whatever goes wrong.
+            compilers.submit(session.compile, submission, exam)
+
+        records += examine(
+            exam, work_on(session.device.tensor_device), progress, keep=with_submissions
+        )
+        if any(isinstance(record, Finding) and record.kind in _UNGRADABLE for record in records):
+            reason = "they need a reference and cases that work"
+            records.append(Skipped("the statement, starters and submissions", None, reason))
+        else:
+            records += check_statement(challenge)
+            records += _grade(challenge, session, blanks, files, seed, progress)
+        if not with_submissions:
+            records.append(Skipped("starters and submissions", None, "--no-submissions was given"))
+    except BadInput as error:
+        records.append(Finding(Kind.BROKEN, None, str(error)))
+    finally:
+        compilers.shutdown(cancel_futures=True)
+    return Validation.of(directory.name, records)
+
+
+def _read_files(directory: Path, session: Session, records: list[Record]) -> list[_File]:
+    on_gpu = session.device.tensor_device != "cpu"
+    files = []
+    for path in submission_files(directory):
+        try:
+            files.append(_File(path, Submission.read(path), expected_verdicts(path, on_gpu)))
+        except BadInput as error:
+            records.append(Finding(Kind.WRONG_VERDICT, None, str(error)))
+    return files
+
+
+def _grade(
+    challenge: Challenge,
+    session: Session,
+    blanks: list[Submission],
+    files: list[_File],
+    seed: int,
+    progress: Callable[[Progress], None],
+) -> Iterator[Record]:
+    manifest, options = challenge.manifest, Options(seed)
+    stage = f"Grading the submissions of {manifest.name}"
+    for blank in blanks:
+        progress(Progress(stage, blank.name))
+        yield from check_starter(blank, session.grade(manifest.directory, blank, options))
+    for done, file in enumerate(files):
+        progress(Progress(stage, file.path.name, done, len(files)))
+        report = session.grade(manifest.directory, file.submission, options)
+        yield from check_verdict(file.path, file.expected, report)

@@ -1,0 +1,114 @@
+"""One case, drawn and derived once, on which every check then runs."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from judge.challenge.call import Call
+from judge.challenge.cases import Case
+from judge.challenge.definition import Challenge, Way
+from judge.errors import Skip
+from judge.grading.answers import Answer, assess
+from judge.grading.stated import running
+from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT, Meter, Profile, TooLarge
+from judge.validation.records import Family, Record, Skipped, Trial
+from judge.validation.work import Allowance, Work
+
+Outputs = Mapping[str, torch.Tensor]
+
+
+@dataclass(frozen=True)
+class PlainRun:
+    """`reference_impl` as it is written, in torch's own float32."""
+
+    arguments: Mapping[str, Any] | None
+    """As it left them; None where its tensors would not fit the card."""
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class Specimen:
+    challenge: Challenge
+    case: Case
+    call: Call
+    plain: PlainRun
+    answer: Answer
+    work: Work
+
+    @property
+    def small(self) -> bool:
+        """Whether the work limit lets every way run on it."""
+        return self.plain.profile.steps <= self.work.case.steps
+
+    def attempt(self, way: Way, derived: bool = False) -> Outputs | None:
+        """The way's outputs, or None if it does not apply. Raises Skip if it cannot be run."""
+        fits = self.plain.arguments is not None
+        if derived and not fits:
+            raise TooLarge(self.work.case.tensor_bytes)
+        # The meter doubles the cost of small operations, so it runs only where it may be needed.
+        allowance = self.work.way if self.small else self.work.performance
+        unbounded = fits and (derived or math.isinf(allowance.steps))
+        arguments = self.call.arguments()
+        outcome = run(
+            self.challenge, way, arguments, nullcontext() if unbounded else meter(allowance)
+        )
+        return None if outcome is NotImplemented else outputs_of(self.call, arguments)
+
+    def share(self, outputs: Outputs) -> float:
+        """The largest share of a tolerance or a gate that these outputs use."""
+        budgets = {name: self.answer.budgets[name] for name in outputs}
+        shares = [0.0]
+        for result in assess(self.challenge, replace(self.answer, budgets=budgets), outputs):
+            figures = [(result.budget_used, 1.0), *((g.value, g.limit) for g in result.gates)]
+            shares += [math.inf if value is None else value / limit for value, limit in figures]
+        return max(shares)
+
+    def attempts(
+        self, family: Family, own: Mapping[str, Way], derived: Mapping[str, Way]
+    ) -> Iterator[tuple[Record, Outputs | None]]:
+        """A trial with its outputs for each way that applies, or why the way was skipped."""
+        for name, way in {**derived, **own}.items():
+            try:
+                if (outputs := self.attempt(way, derived=name not in own)) is not None:
+                    yield Trial(family, name, self.case.name, self.share(outputs)), outputs
+            except Skip as skip:
+                yield Skipped(name, self.case.name, str(skip)), None
+
+
+def meter(allowance: Allowance) -> Meter:
+    return Meter(allowance.steps, allowance.tensor_bytes)
+
+
+def run(
+    challenge: Challenge, way: Way, arguments: Mapping[str, Any], mode: AbstractContextManager[Any]
+) -> Any:
+    try:
+        with running(challenge), mode:
+            return way(*arguments.values())
+    except torch.OutOfMemoryError:
+        raise Skip(OUT_OF_MEMORY) from None
+
+
+def outputs_of(call: Call, arguments: Mapping[str, Any]) -> Outputs:
+    return {output.name: arguments[output.name] for output in call.signature.outputs}
+
+
+def run_plainly(challenge: Challenge, call: Call, allowance: Allowance) -> PlainRun:
+    """Raises Skip past a limit on steps. A card has none, and its budgets take rows in blocks."""
+    arguments, counter = call.arguments(), meter(allowance)
+    try:
+        run(challenge, challenge.reference_impl, arguments, counter)
+    except Skip:
+        if math.isfinite(allowance.steps):
+            raise Skip(OVER_THE_LIMIT) from None
+        # The run ended before it had shown its sums and casts, so the signature stands in.
+        longest = max(size for shape in call.shapes.values() for size in shape)
+        half = any(
+            tensor.type.floating and tensor.type.size == 2 for tensor in call.signature.tensors
+        )
+        return PlainRun(None, replace(counter.profile, longest_sum=longest, rounds_to_half=half))
+    return PlainRun(arguments, counter.profile)

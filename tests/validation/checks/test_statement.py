@@ -1,0 +1,14 @@
+import re
+
+import pytest
+
+
+@pytest.mark.parametrize(("line", "cause"), [("{% if %}", "xpression"), ("{{ widht }}", "widht")])
+def test_a_template_error_gets_its_file_line_and_cause(draft, line, cause):
+    draft.add(line, "challenge.html")
+    assert re.search(rf"challenge\.html:2: .*{cause}", draft.findings("bad_statement"))
+
+
+def test_a_missing_statement_is_found(draft):
+    (draft.directory / "challenge.html").unlink()
+    assert "challenge.html" in draft.findings("bad_statement")

@@ -1,0 +1,24 @@
+RIGHT = """\
+/* judge
+launches:
+  - {kernel: multiply, grid: [M], block: [1], args: [A, x, y, N]}
+*/
+__global__ void multiply(const float* A, const float* x, float* y, int N) {
+    float sum = 0;
+    for (int j = 0; j < N; ++j) sum += A[blockIdx.x * N + j] * x[j];
+    y[blockIdx.x] = sum;
+}
+"""
+
+
+def test_each_file_must_get_its_folders_verdict(draft):
+    draft.add(RIGHT, "submissions/accepted/right.cu")
+    draft.add(RIGHT, "submissions/wrong_answer/misfiled.cu")
+    draft.add(f"// cpu: accepted (only a card shows it)\n{RIGHT}", "submissions/race/excused.cu")
+    draft.add(RIGHT, "submissions/acepted/misspelt.cu")
+    validation = draft.validate(with_submissions=True)
+    misspelt, misfiled = validation.findings
+    assert "did you mean 'accepted'" in misspelt.message
+    assert "wrong_answer/misfiled.cu must get wrong_answer, but got provisional" in misfiled.message
+    assert [entry.check for entry in validation.skipped] == ["race/excused.cu"]
+    assert len(validation.submissions) == 3 + 2

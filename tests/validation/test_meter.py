@@ -1,0 +1,54 @@
+import math
+
+import pytest
+import torch
+
+from judge.errors import Skip
+from judge.validation.meter import Meter, TooLarge
+
+
+def profile(work):
+    with Meter(math.inf, math.inf) as meter:
+        work()
+    return meter.profile
+
+
+@pytest.mark.parametrize(
+    ("work", "longest"),
+    [
+        (lambda x: x @ x.T, 50),
+        (lambda x: x.T @ x, 6),
+        (lambda x: x.softmax(1), 50),
+        (lambda x: x.sum(), 300),
+        (lambda x: x.var(0), 6),
+        (lambda x: torch.nn.functional.layer_norm(x, (50,)), 50),
+        (lambda x: torch.nn.functional.conv1d(x[None], x[None, :, :3]), 18),
+        (lambda x: x + x, 1),
+    ],
+)
+def test_it_finds_the_longest_sum(work, longest):
+    x = torch.ones(6, 50)
+    assert profile(lambda: work(x)).longest_sum == longest
+
+
+def test_only_rounding_to_half_declares_an_allowance():
+    wide, narrow = torch.ones(3), torch.ones(3).half()
+    assert profile(wide.half).rounds_to_half
+    assert not profile(lambda: narrow[1:].float() * 2).rounds_to_half
+
+
+@pytest.mark.parametrize(
+    "work", [lambda x: x @ x.T, lambda x: x - x.T, lambda x: torch.ones(len(x), len(x))]
+)
+def test_a_huge_tensor_is_refused_before_it_is_made(work):
+    column = torch.ones(1, 1).expand(2**24, 1)
+    with pytest.raises(TooLarge), Meter(math.inf, 2**30):
+        work(column)
+
+
+def test_a_loop_of_tiny_operations_meets_the_limit():
+    x = torch.zeros(1)
+    with pytest.raises(Skip, match="work limit"), Meter(1e6, math.inf):
+        while True:
+            x += 1
+    assert x.item() < 100
