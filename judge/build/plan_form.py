@@ -121,10 +121,10 @@ def _parameter(digits: str) -> KernelParameter:
 def _rejection(
     submission: Submission, instances: dict[str, PlannedLaunch], log: CompilerLog
 ) -> CompileError:
-    """NVRTC puts an error in a kernel's name in a file of its own; the user wrote it in the plan."""
+    """NVRTC blames a bad kernel name on a file of its own; the user wrote it in the plan."""
     in_source = any(d.severity == "error" for d in log.diagnostics(submission.name))
     in_name = re.search(r"^__nv_name_map\(\d+\): error: (.*)\n(.*)", log.text, re.MULTILINE)
-    if in_source or not in_name or not log.text.startswith(in_name[0], log.text.find("__nv_name")):
+    if in_source or not in_name:
         own_part = re.split(r"^__nv_name_map", log.text, flags=re.MULTILINE)[0]
         return CompilerLog(own_part).error(submission.name)
     named = [name for name in instances if re.search(rf"\b{re.escape(name)}(?!\w)", in_name[2])]

@@ -1,32 +1,25 @@
 // What nvcc takes from the C library's headers and NVRTC lacks. Included before every submission.
 #pragma once
 
-// The same types as libcu++ declares under NVRTC, so that both may be seen.
-typedef signed char int8_t;
-typedef unsigned char uint8_t;
-typedef short int16_t;
-typedef unsigned short uint16_t;
-typedef int int32_t;
-typedef unsigned int uint32_t;
-typedef long long int64_t;
-typedef unsigned long long uint64_t;
-typedef long long intptr_t;
-typedef unsigned long long uintptr_t;
-typedef unsigned int uint;
-typedef unsigned short ushort;
-
-#include <cuda/std/cfloat>
 #include <cuda/std/climits>
 #include <cuda/std/cstdint>
 
-#ifndef INFINITY
-#define INFINITY __builtin_huge_valf()
-#endif
-#ifndef NAN
-#define NAN __builtin_nanf("")
-#endif
+typedef unsigned int uint;
+typedef unsigned short ushort;
+
+#define FLT_MAX 3.40282347e+38F
+#define FLT_MIN 1.17549435e-38F
+#define FLT_TRUE_MIN 1.40129846e-45F
+#define FLT_EPSILON 1.19209290e-7F
+#define FLT_MANT_DIG 24
+#define DBL_MAX 1.7976931348623157e+308
+#define DBL_MIN 2.2250738585072014e-308
+#define DBL_EPSILON 2.2204460492503131e-16
+#define DBL_MANT_DIG 53
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
 #define HUGE_VALF INFINITY
-#define HUGE_VAL __builtin_huge_val()
+#define HUGE_VAL static_cast<double>(INFINITY)
 #define M_E 2.7182818284590452354
 #define M_LOG2E 1.4426950408889634074
 #define M_LOG10E 0.43429448190325182765
