@@ -4,6 +4,7 @@ import contextlib
 import marshal
 import os
 import select
+import shutil
 import signal
 import subprocess
 import threading
@@ -188,6 +189,8 @@ def spawn(
     if protocol.MOUNTS not in present:
         present.discard(protocol.PIDS)
     try:
+        if policy.gpu:
+            _load_driver()
         orders = protocol.Orders(
             argv=[str(argument) for argument in argv],
             env={**policy.environment(), **{name: str(value) for name, value in env.items()}},
@@ -211,6 +214,12 @@ def spawn(
         return Confined(orders, policy.output_bytes)
     except OSError as error:
         raise JudgeError(f"the sandbox could not be started: {error}") from None
+
+
+def _load_driver() -> None:
+    """CUDA's first use after a boot runs this set-uid tool, which cannot work from inside."""
+    if not Path("/dev/nvidia-uvm").exists() and (tool := shutil.which("nvidia-modprobe")):
+        subprocess.run([tool, "-u", "-c=0"], capture_output=True, check=False)
 
 
 def run(

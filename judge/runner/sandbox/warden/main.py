@@ -44,14 +44,14 @@ def main() -> None:
             os.close(descriptor)
         failure = os.read(start_pipe, 4096).decode(errors="replace")
         _report(failure or protocol.STARTED)
-        reason = None if failure else _watch(orders, tree, init, status_pipe)
+        reason = None if failure else _watch(orders, tree, status_pipe)
         if reason not in (None, _ORPHANED):
             _report(f"{protocol.EXCEEDED} {reason}")
     finally:
         _end(tree, init)
 
     returncode = int(os.read(status_pipe, 16) or -signal.SIGKILL)
-    if reason is None and (returncode == -signal.SIGXFSZ or usage.exceeded(orders, None, [])):
+    if reason is None and (returncode == -signal.SIGXFSZ or usage.exceeded(orders, [])):
         _report(f"{protocol.EXCEEDED} {protocol.FILE_SIZE}")
     _report(f"{protocol.ENDED} {returncode}")
     if reason == _ORPHANED and orders.disposable:
@@ -61,7 +61,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _watch(orders: Orders, tree: Tree, init: int, status_pipe: int) -> str | None:
+def _watch(orders: Orders, tree: Tree, status_pipe: int) -> str | None:
     """Returns when the tree must end: the cap that it passed, _ORPHANED, or None."""
     poller = select.poll()
     poller.register(_LIFELINE, select.POLLIN)
@@ -87,7 +87,7 @@ def _watch(orders: Orders, tree: Tree, init: int, status_pipe: int) -> str | Non
         before, ticks = ticks, tree.commands()
         if ticks != before or now - measured > _IDLE_PERIOD:
             measured = now
-            if cap := usage.exceeded(orders, init, list(ticks)):
+            if cap := usage.exceeded(orders, list(ticks)):
                 return cap
 
 

@@ -12,14 +12,13 @@ Files = dict[tuple[int, int], int]
 _BLOCK = 512
 
 
-def exceeded(orders: Orders, init: int | None, pids: list[int]) -> str | None:
+def exceeded(orders: Orders, pids: list[int]) -> str | None:
     if len(pids) > orders.processes:
         return PROCESSES
     tasks = [task for pid in pids if (task := _live_task(pid))]
     if sum(status["Threads"] for _, status in tasks) > orders.threads:
         return PROCESSES
 
-    private = mounts.private_directories(orders) if init and MOUNTS in orders.layers else []
     written = files_under(orders.workdir, orders.files)
     if written is None:
         return FILE_SIZE
@@ -30,14 +29,16 @@ def exceeded(orders: Orders, init: int | None, pids: list[int]) -> str | None:
         return FILE_SIZE
 
     files = memfds | written
-    held = sum(files.values()) + sum(_used(f"/proc/{init}/root{path}") for path in private)
+    held = sum(files.values())
+    for mount in mounts.private_directories(orders) if MOUNTS in orders.layers else []:
+        held += max((_used(f"{path}/root{mount}") for path, _ in tasks), default=0)
     held += _system_v() if NETWORK in orders.layers else 0
     held += sum(status.get("VmSwap", 0) for _, status in tasks)
     # This counts a shared page once per process, and again in its file: cheap, and never too low.
     resident = sum(status["RssAnon"] + status["RssShmem"] for _, status in tasks)
     if held + resident <= orders.memory_bytes:
         return None
-    resident = sum(_proportional(path, files) for path, _ in tasks)
+    resident = sum(_proportional(path, status, files) for path, status in tasks)
     return MEMORY if held + resident > orders.memory_bytes else None
 
 
@@ -128,10 +129,17 @@ def _system_v() -> int:
     return sum(int(segment[lines[0].index(b"rss")]) for segment in lines[1:])
 
 
-def _proportional(task: str, counted: Files) -> int:
+def _proportional(task: str, status: dict[str, int], counted: Files) -> int:
     """A process's share of its anonymous pages, and of shared memory that is not yet counted."""
+    try:
+        lines = kernel.read(f"{task}/smaps").split(b"\n")
+    except PermissionError:
+        # It has executed a file that it may not read, which closes its maps to the same user.
+        return status["RssAnon"] + status["RssShmem"]
+    except OSError:
+        return 0
     total, share, whole = 0, 0, False
-    for words in _lines(f"{task}/smaps"):
+    for words in filter(None, map(bytes.split, lines)):
         if not words[0].endswith(b":"):
             major, minor = (int(part, 16) for part in words[3].split(b":"))
             nameless = words[-1] == b"(deleted)" and not words[5].startswith(b"/SYSV")
