@@ -13,12 +13,12 @@ from judge.build.launches import describe_scalars
 from judge.challenge.call import case_elements, draw
 from judge.challenge.cases import Case, constant, normal
 from judge.challenge.definition import Challenge, authors_code, seeded
-from judge.challenge.signature import TensorParameter
-from judge.errors import did_you_mean
+from judge.challenge.signature import ElementType, TensorParameter
+from judge.errors import Skip, did_you_mean
 from judge.expressions import Number
 from judge.present.picture import MAX_SIDE
+from judge.present.tolerances import MAX_OPERATIONS, SEED, budgets_of
 
-SEED = 0
 MAX_ELEMENTS = 1_000_000
 """In all of a call's tensors. A statement runs nothing larger."""
 
@@ -38,11 +38,15 @@ def worked_example(challenge: Challenge, case: Case) -> Example | None:
     if case_elements(manifest, case) > MAX_ELEMENTS:
         return None
     call, other = (draw(manifest, case, seed) for seed in (SEED, SEED + 1))
-    results = _run(challenge, call.arguments())
-    inputs = [_listing(t.name, call.contents[t.name]) for t in manifest.signature.inputs]
+    try:
+        budgets = budgets_of(challenge, call, MAX_OPERATIONS)
+        results = {name: budget.exact for name, budget in budgets.items()}
+    except Skip:
+        results = _run(challenge, call.arguments())
+    inputs = [_listing(t, call.contents[t.name]) for t in manifest.signature.inputs]
     return Example(
         "\n".join(filter(None, [describe_scalars(call.scalars), *inputs])),
-        "\n".join(_listing(t.name, results[t.name]) for t in manifest.signature.outputs),
+        "\n".join(_listing(t, results[t.name]) for t in manifest.signature.outputs),
         not all(torch.equal(other.contents[name], held) for name, held in call.contents.items()),
     )
 
@@ -114,20 +118,24 @@ def _run(challenge: Challenge, arguments: dict[str, Any]) -> dict[str, torch.Ten
     return {t.name: arguments[t.name].detach() for t in challenge.manifest.signature.outputs}
 
 
-def _listing(name: str, tensor: torch.Tensor) -> str:
-    digits = 4 if tensor.dtype is torch.float16 else 5
+def _listing(parameter: TensorParameter, tensor: torch.Tensor) -> str:
+    name, digits = parameter.name, 4 if parameter.type is ElementType.FLOAT16 else 5
 
-    def number(value: float) -> str:
-        return f"{value + 0.0:.{digits}g}" if tensor.is_floating_point() else str(value)
+    def number(value: Any) -> str:
+        return f"{value + 0.0:.{digits}g}" if parameter.type.floating else str(int(value))
 
     values = tensor.numpy()
     width = max((len(number(value)) for value in values.flat[:1000]), default=0)
+
+    def aligned(value: Any) -> str:
+        return number(value).rjust(width)
+
     text = np.array2string(
         values,
-        max_line_width=76,
+        max_line_width=78,
         threshold=200,
         separator=", ",
         prefix=f"{name} = ",
-        formatter={"all": lambda value: number(value).rjust(width)},
+        formatter={"float_kind": aligned, "int_kind": aligned},
     )
     return f"{name} = " + re.sub(r"\n+", "\n", text)

@@ -40,9 +40,15 @@ def replay(report: Report) -> str:
     return shlex.join(["--seed", str(report.seed), *(["--case", failed.name] if failed else [])])
 
 
-def sections(report: Report) -> Iterator[Section]:
-    if report.cases:
-        yield cases_section(report.cases)
+def sections(report: Report, read_from_top: bool) -> Iterator[Section]:
+    """The long table of cases must not hide the findings, and a terminal shows its end first."""
+    cases = [cases_section(report.cases)] if report.cases else []
+    findings = list(_findings(report))
+    yield from findings + cases if read_from_top else cases + findings
+    yield from _appendices(report)
+
+
+def _findings(report: Report) -> Iterator[Section]:
     failed = _failed_case(report)
     if failed and not report.mismatch and not report.race:
         yield _fault(failed, report.message)
@@ -56,6 +62,9 @@ def sections(report: Report) -> Iterator[Section]:
         yield Section("What the submission printed", (Quotation(report.output),))
     if report.timing:
         yield _timing(report.timing)
+
+
+def _appendices(report: Report) -> Iterator[Section]:
     if report.kernels or report.peak_scratch_bytes:
         yield _resources(report)
     for tool, output in report.tool_output.items():
@@ -129,7 +138,7 @@ def _race(race: Race, case: CaseResult | None) -> Section:
         ("Where", race.where),
         ("This case probes", case.reason if case else ""),
     )
-    runs = Grid(("run", "schedule", "output's hash", "result"), rows, numeric=range(1))
+    runs = Grid(("run", "schedule", "output's hash", "result"), rows, numeric=range(0))
     return Section(f"Same inputs, different answers: {race.case}", (runs, facts))
 
 

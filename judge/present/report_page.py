@@ -21,7 +21,7 @@ def report_html(report: Report) -> Markup:
             report=report,
             tone=outline.verdict_tone(report.verdict),
             context=outline.context(report),
-            sections=outline.sections(report),
+            sections=outline.sections(report, read_from_top=True),
             replay=outline.replay(report),
         )
     )

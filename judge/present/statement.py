@@ -12,12 +12,12 @@ from judge.challenge.manifest import Limits
 from judge.challenge.signature import Signature
 from judge.grading.report import Form
 from judge.present.case_table import METRICS
-from judge.present.evaluation import SEED, worked_example
+from judge.present.evaluation import worked_example
 from judge.present.prose import render_prose
 from judge.present.starter import layout, starter
 from judge.present.templating import environment
 from judge.present.text import byte_size, figure, short_exponent
-from judge.present.tolerances import best_known
+from judge.present.tolerances import SEED, best_known
 
 
 def statement_html(challenge: Challenge, *, terminal: bool = False) -> Markup:

@@ -42,7 +42,7 @@ def print_report(report: Report, console: Console | None = None) -> None:
     print_trimmed(console, labelled([(verdict, Text(visible(report.message)))], gap=2))
     print_trimmed(console, Text(one_line(outline.context(report)), "dim"))
 
-    for section in outline.sections(report):
+    for section in outline.sections(report, read_from_top=False):
         console.line()
         print_trimmed(console, Text(one_line(section.title), "bold"))
         quoted = any(isinstance(block, Quotation) for block in section.blocks)

@@ -7,6 +7,7 @@ stores them beside the challenge. Without current stored figures, a smaller case
 import dataclasses
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,16 @@ from judge.budget.derive import Budget, derive
 from judge.budget.errors import NoRule
 from judge.build.cache import cached
 from judge.build.launches import describe_scalars
-from judge.challenge.call import case_elements, draw
+from judge.challenge.call import Call, case_elements, case_scalars, draw
 from judge.challenge.cases import Case
 from judge.challenge.catalogue import challenge_hash
 from judge.challenge.definition import Challenge, Suite, authors_code
+from judge.challenge.manifest import Manifest
 from judge.errors import BrokenChallenge, Skip
+from judge.expressions import ExpressionError
 
 STORED = "tolerances.json"
+SCALED_DOWN = "the performance test, scaled down"
 SEED = 0
 # About a second on one core.
 MAX_ELEMENTS = 250_000
@@ -51,62 +55,69 @@ class Tolerances:
         return json.dumps(dataclasses.asdict(self), indent=2, allow_nan=False) + "\n"
 
 
+def budgets_of(challenge: Challenge, call: Call, max_operations: int | None) -> dict[str, Budget]:
+    """Raises Skip where the call has no budget, or none within `max_operations`."""
+    outputs = [output.name for output in call.signature.outputs]
+    with authors_code(challenge.manifest.directory):
+        try:
+            return derive(challenge.reference_impl, call.arguments(), outputs, max_operations)
+        except NoRule as error:
+            raise Skip(str(error)) from None
+
+
 def measure(
     challenge: Challenge, case: Case, device: str = "cpu", max_operations: int | None = None
 ) -> Tolerances:
-    """Raises Skip where this case has no budget, or none within `max_operations`."""
-    manifest = challenge.manifest
-    call = draw(manifest, case, SEED, device)
-    outputs = [output.name for output in manifest.signature.outputs]
-    with authors_code(manifest.directory):
-        try:
-            budgets = derive(challenge.reference_impl, call.arguments(), outputs, max_operations)
-        except NoRule as error:
-            raise Skip(str(error)) from None
+    call = draw(challenge.manifest, case, SEED, device)
+    budgets = budgets_of(challenge, call, max_operations)
     return Tolerances(
-        challenge_hash(manifest.directory),
+        challenge_hash(challenge.manifest.directory),
         case.name,
         describe_scalars(call.scalars),
-        tuple(_summary(name, budgets[name]) for name in outputs),
+        tuple(_summary(output.name, budgets[output.name]) for output in call.signature.outputs),
     )
 
 
 def best_known(challenge: Challenge, suite: Suite) -> Tolerances | None:
-    """Of the performance test if possible, or else of the small case that is most like it."""
-    version = challenge_hash(challenge.manifest.directory)
-    stored = _read(challenge.manifest.directory / STORED)
+    """Of the performance test if possible, else of a smaller one like it, else of the example."""
+    manifest = challenge.manifest
+    version = challenge_hash(manifest.directory)
+    stored = _read(manifest.directory / STORED)
     if stored and stored.challenge_hash == version:
         return stored
 
     def make(directory: Path) -> None:
-        for case in _candidates(challenge, suite):
-            try:
-                figures = measure(challenge, case, max_operations=MAX_OPERATIONS)
-            except Skip:
-                continue
-            (directory / STORED).write_text(figures.to_json(), "utf-8")
-            return
+        for case in (suite.performance, *_scaled_down(manifest, suite.performance), suite.example):
+            # An author never promised that the inputs can be drawn at other sizes.
+            excused = (Skip, BrokenChallenge) if case.name == SCALED_DOWN else (Skip,)
+            with suppress(*excused):
+                if case_elements(manifest, case) <= MAX_ELEMENTS:
+                    figures = measure(challenge, case, max_operations=MAX_OPERATIONS)
+                    (directory / STORED).write_text(figures.to_json(), "utf-8")
+                    return
 
     rules = sorted(Path(judge.budget.derive.__file__).parent.rglob("*.py"))
     code = [path.read_bytes() for path in (Path(__file__), *rules)]
     return _read(cached([STORED, version, *code], make) / STORED)
 
 
-def _candidates(challenge: Challenge, suite: Suite) -> Iterator[Case]:
-    """Most functional cases hold extreme values, so those drawn like the timed one come first."""
-
-    def recipe(case: Case) -> object:
-        if callable(case.inputs):
-            return case.inputs
-        return {name: draw for name, draw in case.inputs.items() if callable(draw)}
-
-    def size(case: Case) -> int:
-        return case_elements(challenge.manifest, case)
-
-    timed = suite.performance
-    alike = [case for case in suite.functional if recipe(case) == recipe(timed)]
-    ordered = [timed, *sorted(alike, key=size, reverse=True), suite.example]
-    return (case for case in ordered if size(case) <= MAX_ELEMENTS)
+def _scaled_down(manifest: Manifest, case: Case) -> Iterator[Case]:
+    """Halves the largest size that the limits allow, again and again; equal sizes stay equal."""
+    if any(tensor.dimensions is None for tensor in manifest.signature.tensors):
+        return
+    sizes = [scalar.name for scalar in manifest.signature.scalars if not scalar.type.floating]
+    scalars = case_scalars(manifest, case)
+    while True:
+        choices = (
+            {**scalars, **{name: size // 2 for name in sizes if scalars[name] == size}}
+            for size in sorted({scalars[name] for name in sizes}, reverse=True)
+            if size > 1
+        )
+        try:
+            scalars = next(filter(manifest.limits.admit, choices))
+        except (StopIteration, ExpressionError):
+            return
+        yield dataclasses.replace(case, name=SCALED_DOWN, scalars=scalars)
 
 
 def _summary(name: str, budget: Budget) -> OutputTolerance:

@@ -3,6 +3,7 @@ import io
 import json
 
 import pytest
+import torch
 from click.testing import CliRunner
 from rich.console import Console
 
@@ -30,7 +31,7 @@ def test_a_challenge_with_no_prose_gets_every_generated_part(prefix_sums):
         "Prefix <sums>",
         'extern "C" void solve(const float* X, float* Y, int N);',
         "X in float[N] Y out float[N] N scalar int",
-        "Given N = 3 X = [ 1, 2, 4.5] the reference writes (shown rounded) Y = [ 1, 3, 7.5]",
+        "Given N = 3 X = [ 1, 2, 4.5] the answer, rounded for display, is Y = [ 1, 3, 7.5]",
         "1 ≤ N ≤ 1000000",
         "Every element of X is from -2.5 to 1000.",
         "One call may take 0.5 s",
@@ -45,6 +46,22 @@ def test_a_challenge_with_no_prose_gets_every_generated_part(prefix_sums):
         assert part in text
 
 
+def test_an_example_is_exact_where_the_reference_allows_half(prefix_sums):
+    def thirds(X, Y, N):
+        Y.copy_((X / 3).half())
+
+    challenge = dataclasses.replace(prefix_sums(), reference_impl=thirds)
+    assert "Y = [0.33333, 0.66667, 1.5]" in words(challenge)
+
+
+def test_a_reference_with_no_budget_still_has_its_example(prefix_sums):
+    def spectrum(X, Y, N):
+        Y.copy_(torch.fft.fft(X).real)
+
+    text = words(dataclasses.replace(prefix_sums(), reference_impl=spectrum))
+    assert "Y = [ 7.5, -2.25, -2.25]" in text and "No tolerances could be derived" in text
+
+
 def test_a_leetgpu_page_is_not_taken_for_a_template(prefix_sums):
     challenge = prefix_sums("{{ <script>theirs</script>")
     text = words(dataclasses.replace(challenge, stated_tolerance=StatedTolerance(1e-5, 1e-4)))
@@ -54,7 +71,7 @@ def test_a_leetgpu_page_is_not_taken_for_a_template(prefix_sums):
 def test_figures_of_a_stand_in_say_so_until_real_ones_are_stored(prefix_sums, monkeypatch):
     monkeypatch.setattr("judge.present.tolerances.MAX_ELEMENTS", 150)
     challenge = prefix_sums()
-    assert "smaller case ragged (N = 33)" in words(challenge)
+    assert "the performance test, scaled down (N = 50), since" in words(challenge)
 
     directory = challenge.manifest.directory
     assert CliRunner().invoke(measure.command, [str(directory)]).exit_code == 0
@@ -62,10 +79,19 @@ def test_figures_of_a_stand_in_say_so_until_real_ones_are_stored(prefix_sums, mo
     assert 1e-7 < stored["median"] < stored["largest"] < 1e-3 < stored["deviation"]
     assert "On one draw of the performance test (N = 100)" in words(challenge)
 
-    assert "have not been measured for this version" in words(prefix_sums(timed=101))
+    assert "has not been measured for this version" in words(prefix_sums(timed=101))
     (directory / "tolerances.json").write_text("[")
     with pytest.raises(BrokenChallenge, match=r"tolerances\.json: cannot be read"):
         statement_html(challenge)
+
+
+def test_the_example_stands_in_where_inputs_cannot_be_scaled_down(prefix_sums, monkeypatch):
+    monkeypatch.setattr("judge.present.tolerances.MAX_ELEMENTS", 150)
+    challenge = prefix_sums()
+    suite = challenge.suite(0)
+    fixed = dataclasses.replace(suite.performance, inputs={"X": [1.0] * 100})
+    suite = dataclasses.replace(suite, performance=fixed)
+    assert "of the example (N = 3)" in words(dataclasses.replace(challenge, generate=lambda: suite))
 
 
 def test_html_as_people_write_it_is_laid_out():
