@@ -37,6 +37,12 @@ class Layout:
         own = (stride * (size > 1) for size, stride in zip(self.shape, self.strides, strict=True))
         return Layout(shape, (0,) * (len(shape) - len(self.shape)) + tuple(own), self.offset)
 
+    def split(self, dim: int, row: int) -> "Layout":
+        """The same elements, with one dimension as two."""
+        size, stride = self.shape[dim], self.strides[dim]
+        shape = (*self.shape[:dim], size // row, row, *self.shape[dim + 1 :])
+        return Layout(shape, (*self.strides[:dim], stride * row, *self.strides[dim:]), self.offset)
+
     def carve(self, tensor: Tensor) -> Tensor:
         """This view of a contiguous tensor."""
         offset = tensor.storage_offset() + self.offset
@@ -81,8 +87,9 @@ class Cut:
 
     axis: int
     first: int
-    """The length of the first run."""
-    later: int
+    """Its elements before the end of the row."""
+    row: int
+    """Its elements in a whole row."""
 
 
 def place(layout: Layout, source: Shape) -> Placement | Cut:

@@ -66,9 +66,19 @@ class Deferred:
         return estimate.map(placement.carve)
 
     def _read_in_runs(self, layout: Layout, cut: Cut, memo: Memo) -> Estimate:
+        """The end of a row, then whole rows as two axes, then the start of a row."""
         box, dim = whole(layout.shape), cut.axis % len(layout.shape)
-        spans = [box[dim][: cut.first], *runs(box[dim][cut.first :], cut.later)]
-        parts = [(*box[:dim], span, *box[dim + 1 :]) for span in spans]
+        span = box[dim]
+        if cut.row > 1 and cut.first == cut.row and len(span) % cut.row == 0:
+            rows = self.read(layout.split(dim, cut.row), memo)
+            return rows.map(lambda tensor: tensor.flatten(dim, dim + 1))
+        start = cut.first % cut.row
+        end = len(span) - (len(span) - start) % cut.row
+        spans = [each for each in (span[:start], span[start:end], span[end:]) if each]
+        parts = [
+            (*box[:dim], each, *box[dim + 1 :])
+            for each in (spans if len(spans) > 1 else runs(span, cut.first))
+        ]
         return assemble(box, ((part, self.read(layout.part(part), memo)) for part in parts))
 
     def add_reader(self) -> None:

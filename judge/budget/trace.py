@@ -10,7 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from judge.budget.errors import NoRule, Undecidable
 from judge.budget.layout import Layout
 from judge.budget.operand import Operand
-from judge.budget.rules import COMPOSITES, find_rule
+from judge.budget.rules import COMPOSITES, RULES, Redirect, find_rule
 from judge.budget.rules.casts import convert, reinterpret
 from judge.budget.step import Meter, Step
 from judge.budget.traced import Traced
@@ -44,7 +44,7 @@ class Trace(TorchDispatchMode):
             return self._change_layout(func, name, args, kwargs)
         if name == "lift_fresh":
             return self.lift(args[0])
-        if (func.is_view or name == "_unsafe_view") and name not in COMPOSITES:
+        if (func.is_view or name == "_unsafe_view") and name not in RULES:
             return self._view(func, name, self.lift(args[0]), args[1:], kwargs)
         targets = [kwargs.pop(a.name) for a in func._schema.arguments if a.is_out]
         if (plain := _plain_name(name)) != name:
@@ -60,7 +60,9 @@ class Trace(TorchDispatchMode):
         if name in COMPOSITES:
             with self:
                 results = COMPOSITES[name](*args, **kwargs)
-            if results is not NotImplemented:
+            if isinstance(results, Redirect):
+                name, args, kwargs = results.name, results.args, {}
+            elif results is not NotImplemented:
                 return results
 
         def operand(tensor: Tensor) -> Operand:

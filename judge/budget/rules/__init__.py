@@ -1,21 +1,28 @@
 """How each operation changes the error. Importing a family enters its rules in the tables."""
 
 from judge.budget.rules import (  # noqa: F401
+    activations,
     arithmetic,
     casts,
     extremes,
     factories,
+    factorisations,
+    fourier,
     functions,
+    fused,
     indexing,
+    norms,
     products,
+    scatters,
     selection,
     softmax,
     sums,
+    windows,
 )
 from judge.budget.rules.integers import on_integers
-from judge.budget.rules.table import COMPOSITES, RULES, Rule
+from judge.budget.rules.table import COMPOSITES, RULES, Redirect, Rule
 
-__all__ = ["COMPOSITES", "find_rule"]
+__all__ = ["COMPOSITES", "RULES", "Redirect", "find_rule"]
 
 
 def find_rule(name: str) -> Rule:

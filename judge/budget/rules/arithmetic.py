@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from judge.budget.estimate import Estimate
-from judge.budget.precision import finite
+from judge.budget.precision import DEVIATIONS, finite
 from judge.budget.rules.elementwise import Constants, Local, elementwise
-from judge.budget.rules.table import composite
+from judge.budget.rules.table import Redirect, composite
 
 FUNCTION = 16
 """The roundings that a library function is worth. CUDA's are within 2 ulp, which is up to 4u: that
@@ -52,8 +52,25 @@ def neg(x: Estimate) -> Local:
 
 @elementwise("mul", operands=2, whole=True)
 def mul(a: Estimate, b: Estimate) -> Local:
-    """Two roundings: the product's, and that of a constant factor or of another grouping."""
-    return Local(a.value * b.value, (b.value, a.value), roundings=2)
+    """Two roundings: the product's, and that of a constant factor or of another grouping.
+
+    Where both factors are near zero, what remains is the product of their errors.
+    """
+    both = None if a.exact or b.exact else a.dense_total() * b.dense_total()
+    return Local(a.value * b.value, (b.value, a.value), roundings=2, variance=both)
+
+
+@composite("mul")
+def mul_by_itself(a: Tensor, b: Any) -> Any:
+    return Redirect("square", (a,)) if a is b and a.is_floating_point() else NotImplemented
+
+
+@elementwise("square", whole=True)
+def square(x: Estimate) -> Local:
+    """Both factors have the same error e, so it counts twice over. Eight deviations of e² are
+    (8σ)², which takes the variance 64σ⁴."""
+    second_order = None if x.exact else (x.dense_total() * DEVIATIONS).square()
+    return Local(x.value * x.value, (lambda: 2 * x.value,), roundings=2, variance=second_order)
 
 
 @elementwise("div", operands=2)
@@ -79,8 +96,10 @@ def reciprocal(x: Estimate) -> Local:
 @composite("pow")
 def small_power(x: Any, k: Any) -> Any:
     """Powers that every program computes by a cheaper function."""
-    if isinstance(k, Tensor) or k not in (0.5, -0.5):
+    if isinstance(k, Tensor) or k not in (2, 0.5, -0.5):
         return NotImplemented
+    if k == 2:
+        return mul_by_itself(x, x)
     return x.sqrt() if k > 0 else x.rsqrt()
 
 

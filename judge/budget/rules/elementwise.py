@@ -18,9 +18,9 @@ from judge.budget.precision import ROUNDING, UNIT, WHOLE_LIMIT, finite, storage_
 from judge.budget.rules.table import F, rule
 from judge.budget.step import Step
 
-MAX_SHARED = 3
-"""Shared errors followed at once: a row's maximum, its sum and one more. Older ones are taken as
-each element's own."""
+MAX_SHARED = 4
+"""Shared errors followed at once: softmax's two, and two more. Older ones are taken as each
+element's own."""
 
 Slope = float | Tensor | Callable[[], Tensor] | None
 """∂result/∂operand. A function is called only if the operand has an error; None stands for 0."""
@@ -77,7 +77,7 @@ def apply(
         raise NoRule(f"{step.name} of complex numbers")
     leading = [a.expand(shape) if isinstance(a, Operand) else a for a in args[:count]]
     if not dtype.is_floating_point and not any(t.dtype.is_floating_point for t in tensors):
-        compute = partial(_on_integers, step, [*leading, *args[count:]], kwargs)
+        compute = partial(_on_integers, step, [*leading, *args[count:]], kwargs, dtype)
         return step.produce(shape, dtype, compute, tensors)
     if formula is None:
         raise NoRule(step.name)
@@ -150,26 +150,13 @@ def _read(step: Step, arg: Any, constants: Constants, box: Box, memo: Memo) -> E
 
 
 def _on_integers(
-    step: Step, args: Sequence[Any], kwargs: dict[str, Any], box: Box, memo: Memo
+    step: Step, args: Sequence[Any], kwargs: dict[str, Any], dtype: Any, box: Box, memo: Memo
 ) -> Estimate:
     """torch's own result, in doubt wherever an operand is."""
     parts = [arg.read_unexpanded(box, memo) if isinstance(arg, Operand) else arg for arg in args]
-    values = [
-        part.value.reshape(()) if _is_single(arg) else part.value
-        for arg, part in zip(args, parts, strict=True)
-        if isinstance(part, Estimate)
-    ]
-    remaining = iter(values)
-    value = step.native(
-        *(next(remaining) if isinstance(p, Estimate) else p for p in parts), **kwargs
-    )
+    value = step.native(*(p.value if isinstance(p, Estimate) else p for p in parts), **kwargs)
     doubts = [p.variance for p in parts if isinstance(p, Estimate) and p.variance is not None]
-    return Estimate(value, reduce(torch.maximum, doubts) if doubts else None)
-
-
-def _is_single(operand: Operand) -> bool:
-    """torch promotes types differently for a tensor without dimensions."""
-    return operand.source.shape == ()
+    return Estimate(value.to(dtype), reduce(torch.maximum, doubts) if doubts else None)
 
 
 def _specimen(arg: Any) -> Any:

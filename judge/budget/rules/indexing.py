@@ -62,8 +62,7 @@ rule(
     *(f"{kind}_pad{n}d" for kind in ("reflection", "replication") for n in (1, 2, 3)),
 )(partial(move, [0]))
 rule("constant_pad_nd", "masked_scatter")(partial(move, [0, 2]))
-rule("scatter", "index_copy", "index_fill")(partial(move, [0, 3]))
-rule("index_put")(partial(move, [0, 2]))
+rule("index_copy", "index_fill")(partial(move, [0, 3]))
 
 
 @rule("index")

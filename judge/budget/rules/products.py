@@ -11,11 +11,11 @@ from judge.budget.boxes import Box, assemble, runs, within
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Memo, Operand
 from judge.budget.precision import UNIT, WHOLE_LIMIT, finite, sample_points, sum_variance
-from judge.budget.rules.elementwise import stored_as
+from judge.budget.rules.elementwise import Constants, Local, apply, stored_as
 from judge.budget.rules.integers import on_integers
 from judge.budget.rules.repeats import count_repeats, with_near_neighbours
 from judge.budget.rules.sums import count_terms, in_segments
-from judge.budget.rules.table import composite, rule
+from judge.budget.rules.table import Redirect, composite, rule
 from judge.budget.step import Step
 
 ROWS, COLUMNS = frozenset([-2]), frozenset([-1])
@@ -127,13 +127,19 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 
 
 @composite("addmm", "addmv", "baddbmm")
-def add_product(bias: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 1) -> Tensor:
+def add_product(bias: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 1) -> Any:
     product = a @ b if alpha == 1 else (a @ b) * alpha
     if beta == 0:
         return product
-    return add_first(product, bias if beta == 1 else bias * beta, a.shape[-1])
+    return Redirect("add_first", (product, bias if beta == 1 else bias * beta, a.shape[-1]))
 
 
-def add_first(total: Tensor, bias: Tensor, terms: int) -> Tensor:
-    """A program may start its sum from the bias, and then rounds it with every term."""
-    return total + bias
+@rule("add_first")
+def add_first(step: Step, total: Operand, bias: Operand, terms: int) -> Operand:
+    """A program may start its sum from the bias, which then rounds with every term."""
+
+    def formula(a: Estimate, b: Estimate) -> Local:
+        carried = sum_variance(terms, b.value * b.value, b.value.new_zeros(()))
+        return Local(a.value + b.value, (1.0, 1.0), roundings=1, variance=carried)
+
+    return apply(formula, 2, Constants.EXACT, False, replace(step, name="add"), total, bias)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -17,8 +18,8 @@ from judge.budget.rules.reduction import reduced_axes
 from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
 
-Totals = tuple[Tensor, Tensor, Tensor]
-"""Of each row: its maximum, its sum of exponentials, and that sum's relative variance."""
+Totals = Sequence[Tensor]
+"""Of each row: its maximum, its sum of exponentials, and the two deviations that it shares."""
 
 
 def _weights(scores: Estimate, top: Tensor) -> tuple[Tensor, Tensor]:
@@ -31,10 +32,12 @@ def _weights(scores: Estimate, top: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _softmax(scores: Estimate, axes: Axes, totals: Totals | None) -> tuple[Estimate, Totals]:
-    """With e the relative error of each exponential, p errs by p·(e − Σp·e).
+    """With e the relative error of each exponential, p errs by p·e − p·Σp·e.
 
-    With w = p²·var e, that has the variance w·(1 − 2p) + p²·Σw. The last term is the error of the
-    row's sum, which the whole row shares; that sum's own rounding joins it. The division adds 4R.
+    The first part is its own, with the variance w = p²·var e, and the division's 4R·p². The second
+    is the error of the row's sum, which the whole row shares; that sum's own rounding joins it.
+    For a weight over 1/2 the two parts mostly cancel, so its e is followed by itself: it gives
+    that weight (1 − p)·√w, and every other −p·√w.
     """
     (axis,) = axes
     top = totals[0] if totals else scores.value.amax(axis, keepdim=True)
@@ -43,17 +46,20 @@ def _softmax(scores: Estimate, axes: Axes, totals: Totals | None) -> tuple[Estim
     p = weights.div_(total)
     squares = p * p
     w = relative.mul_(squares)
+    dominant = (p > 0.5).double()
+    largest = w * dominant
+    w -= largest
     if totals:
-        spread = totals[2]
+        spread, lead = totals[2:]
     else:
         terms = (p != 0).sum(axis, keepdim=True, dtype=torch.float64)
         counts = scores.repeats_along(axes)
         spread = (w if counts is None else w * counts.clamp(max=terms)).sum(axis, keepdim=True)
         spread += sum_variance(terms, torch.ones_like(total), squares.sum(axis, keepdim=True))
-    # Past p = 1/2 the first term is negative. Dropping it errs on the safe side of 1 − p.
-    own = w.mul_(torch.rsub(p, 1, alpha=2).clamp_(min=0)).add_(squares, alpha=4 * ROUNDING)
-    shared = Shared(axes, finite(p * spread.sqrt()))
-    return Estimate(p, finite(own), (shared,), scores.repeats), (top, total, spread)
+        spread, lead = spread.sqrt_(), largest.sum(axis, keepdim=True).sqrt_()
+    shared = (Shared(axes, dominant.sub_(p).mul_(lead)), Shared(axes, p * spread))
+    own = w.add_(squares, alpha=4 * ROUNDING)
+    return Estimate(p, own, shared, scores.repeats), (top, total, spread, lead)
 
 
 @rule("_softmax")
@@ -71,16 +77,13 @@ def softmax(step: Step, x: Operand, dim: int, half_to_float: bool = False) -> Op
     def all_totals() -> Tensor:
         """One pass over whole rows, after which any box costs only its own size."""
         shape = [1 if a == axis else x.shape[a] for a in range(-x.ndim, 0)]
-        totals = torch.empty(3, *shape, dtype=torch.float64, device=step.device)
+        totals = torch.empty(4, *shape, dtype=torch.float64, device=step.device)
         for part in tiles(everything, step.block, axes):
             totals[:, *rows_of(part)] = torch.stack(_softmax(x.read(part, {}), axes, None)[1])
         return totals
 
     def compute(box: Box, memo: Memo) -> Estimate:
-        totals = None
-        if box[axis] != everything[axis]:
-            top, total, spread = all_totals()[:, *rows_of(box)]
-            totals = (top, total, spread)
+        totals = None if box[axis] == everything[axis] else all_totals()[:, *rows_of(box)].unbind()
         return stored_as(_softmax(x.read(box, memo), axes, totals)[0], dtype)
 
     return step.produce(x.shape, dtype, compute, [x], summed=True)

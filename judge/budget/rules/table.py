@@ -1,6 +1,7 @@
 """The tables in which rules are entered under the names of torch's operations."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 Rule = Callable[..., Any]
@@ -11,6 +12,14 @@ RULES: dict[str, Rule] = {}
 
 COMPOSITES: dict[str, Rule] = {}
 """Each spells an operation in simpler ones, on traced tensors. NotImplemented passes to RULES."""
+
+
+@dataclass(frozen=True)
+class Redirect:
+    """Ends a composite with a rule that has no operation of torch's to reach it by."""
+
+    name: str
+    args: tuple[Any, ...]
 
 
 def rule(*names: str) -> Callable[[F], F]:
