@@ -51,7 +51,7 @@ def build_solve_form(submission: Submission, signature: Signature, target: Targe
         *("--cudart=none", "--cudadevrt=none", f"-L{toolkit.lib}", f"-l:{CUDART}"),
         *("submission.cu", "-o", "solve.so"),
     ]
-    source = submission.numbered + _entry_point(signature)
+    source = submission.numbered + entry_point(signature)
 
     def make(workdir: Path) -> None:
         (workdir / "steps").mkdir()
@@ -86,7 +86,7 @@ def build_solve_form(submission: Submission, signature: Signature, target: Targe
     )
 
 
-def _entry_point(signature: Signature) -> str:
+def entry_point(signature: Signature) -> str:
     arguments = ", ".join(
         f"judge::scalar<{parameter.type.c_name}>(judge_slots[{index}])"
         if isinstance(parameter, ScalarParameter)

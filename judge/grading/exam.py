@@ -67,7 +67,9 @@ class Exam:
             limit = self._device.work_limit
             try:
                 call = self.call(case, index)
-                self._answers[key] = expect(self.challenge, call, limit and limit.operations)
+                self._answers[key] = expect(
+                    self.challenge, call, limit.operations if limit else None
+                )
             except Skip as skip:
                 self._answers[key] = skip.with_traceback(None)
         if isinstance(answer := self._answers[key], Skip):

@@ -11,7 +11,7 @@ _SOURCE = Path(__file__).with_suffix(".cpp")
 
 def build_interposer() -> Path:
     toolkit = find_toolkit()
-    command = [
+    command: list[str | Path] = [
         *(host_compiler(), "-std=c++17", "-O1", "-shared", "-fPIC", _SOURCE, "-o", "interposer.so"),
         *(f"-I{toolkit.include}", f"-L{toolkit.lib}", f"-l:{CUDART}", f"-Wl,-rpath,{toolkit.lib}"),
     ]

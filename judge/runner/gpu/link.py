@@ -92,8 +92,14 @@ class Link:
         scratch, work = self._work(call)
         buffers = Buffers(self._memory(span(buffer_sizes(call, scratch))), call, scratch)
         buffers.poison(zeroed=mode is Mode.ZEROED)
-        request = {"do": "call", "build": build, "mode": mode, "buffers": buffers.places}
-        request |= {"work": work, "private": False}
+        request = {
+            "do": "call",
+            "build": build,
+            "mode": mode,
+            "buffers": buffers.places,
+            "work": work,
+            "private": False,
+        }
         return Staged(buffers, request, sum(scratch.values()) + self._program.static_bytes)
 
     def call(self, staged: Staged, watched: bool = True, slowdown: float = 1) -> Reply:
