@@ -1,0 +1,1 @@
+"""From a submission that the CUDA compiler accepted to a program for the CPU."""

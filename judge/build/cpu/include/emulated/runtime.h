@@ -1,0 +1,65 @@
+// All that a translated submission may ask of the runtime. Both sides include this file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The toolkit's plain C declarations: vector types, enumerations and the runtime's prototypes.
+// A prototype that runtime/ does not define fails at link time, and is reported by name.
+#include <toolkit/vector_functions.h>
+
+// The runtime takes a caller's source line from its return address, so wrappers leave no frame.
+#define JUDGE_INLINE inline __attribute__((always_inline))
+
+namespace judge_cpu {
+
+enum class Space { input, output, allocation, managed, variable, shared };
+
+// Unused bytes on each side of a buffer, so that an overrun is still attributed to it.
+constexpr size_t margin = 1 << 18;
+extern char dynamic_shared[];
+
+bool declare(const volatile void* address, size_t size, size_t margin, Space, const char* name);
+
+// A call of a kernel only stages its body, with the arguments captured; `launch` then runs it.
+void stage(void (*thread)(const void*), const void* closure, size_t size, unsigned most_threads);
+void launch(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = nullptr);
+
+struct Tally {
+    int arrived, agreed;
+};
+Tally barrier(bool predicate);
+
+enum class Collective { sync, shuffle, alike, ballot, match };
+uint64_t collective(Collective, unsigned mask, uint64_t value = 0, unsigned source = 0);
+unsigned converged_lanes(int line);
+unsigned thread_rank() __attribute__((const));
+void pause_thread();
+
+// No other thread runs between the two halves of an atomic operation.
+uint64_t atomic_load(const volatile void* address, size_t size);
+void atomic_store(volatile void* address, size_t size, uint64_t bits);
+
+uint64_t steps_taken();
+[[noreturn]] void trap();
+
+// Rounding modes are those of cudaRoundMode. A format is given by its fraction's width.
+enum class Arithmetic { add, multiply, divide, root, fused };
+float rounded(Arithmetic, cudaRoundMode, float a, float b, float c) __attribute__((const));
+double rounded(Arithmetic, cudaRoundMode, double a, double b, double c) __attribute__((const));
+float to_float(long double value, cudaRoundMode) __attribute__((const));
+long double to_integer(double, cudaRoundMode, long double low, long double high)
+    __attribute__((const));
+template <int fraction> uint16_t narrow(double value, cudaRoundMode) __attribute__((const));
+template <int fraction> float widen(uint16_t bits) __attribute__((const));
+
+// Generated for each submission: the call of `solve`, or the kernels that its plan names.
+using Entry = void (*)(void** slots);
+extern const Entry* const entries;
+
+}  // namespace judge_cpu
+
+// The translator renames memcpy and its kin to these, which check their ranges.
+void* judge_memcpy(void* to, const void* from, size_t size);
+void* judge_memmove(void* to, const void* from, size_t size);
+void* judge_memset(void* to, int byte, size_t size);

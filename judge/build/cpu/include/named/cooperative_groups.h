@@ -1,0 +1,5 @@
+#pragma once
+
+namespace cooperative_groups {
+using namespace judge_cpu::groups;
+}

@@ -1,0 +1,152 @@
+// The buffers that device code may touch, and a cache that finds an address's buffer quickly.
+#pragma once
+
+extern "C" char __executable_start[], _end[];
+
+namespace judge_cpu {
+
+// The latest access to a word; see conflicts.h.
+struct __attribute__((packed, aligned(4))) Trace {
+    uint64_t time : 52, rank : 10, spread : 2;
+    uint32_t place;
+};
+struct Cell {
+    Trace write, read;
+};
+
+constexpr int window_bits = 16;
+
+struct Region {
+    Address begin;
+    size_t size, margin;
+    Space space;
+    std::string name;
+    Cell* cells = nullptr;             // One for each 4 bytes, once the region may be written.
+    std::vector<bool> awaiting_fill;   // By window: scratch is filled only where it is touched.
+    Address first_write = 0;           // The code that first wrote to an input.
+    bool freed = false, in_launch = false;
+
+    Address end() const { return begin + size; }
+    bool holds(Address address, size_t count) const {
+        return !freed && address >= begin && address <= end() && count <= end() - address;
+    }
+};
+
+// The part of a region within one aligned 64 KiB.
+struct Window {
+    Address begin, end;
+    Cell* cells;  // Of `begin`. Null for memory that no thread writes.
+    Region* region;
+};
+
+static std::map<Address, Region> regions;  // By where their margin ends.
+static Window windows[256];
+static std::vector<Region*> launch_shared;  // The shared regions that this launch has touched.
+static int fill_byte = poison;
+
+constexpr size_t dynamic_capacity = 1 << 20;
+static struct {
+    char before[margin];
+    alignas(1024) char bytes[dynamic_capacity];
+} dynamic_storage asm("judge_dynamic_storage") __attribute__((used));
+static_assert(margin == 262144);
+asm(".globl _ZN9judge_cpu14dynamic_sharedE; .set _ZN9judge_cpu14dynamic_sharedE, judge_dynamic_storage + 262144");
+static Region* dynamic_region;
+
+static inline Window& window_of(Address address) { return windows[(address >> window_bits) % 256]; }
+static void forget_windows() { memset(windows, 0, sizeof windows); }
+
+static bool in_program(Address address) { return address >= Address(__executable_start) && address < Address(_end); }
+
+static Region& add_region(Address begin, size_t size, size_t margin, Space space, std::string name) {
+    return regions[begin + size + margin] = Region{begin, size, margin, space, std::move(name)};
+}
+
+// The region that holds an address, or in whose margin it lies.
+static Region* region_near(Address address) {
+    auto next = regions.upper_bound(address);
+    return next != regions.end() && address + next->second.margin >= next->second.begin ? &next->second : nullptr;
+}
+
+bool declare(const volatile void* address, size_t size, size_t margin, Space space, const char* name) {
+    add_region(Address(address), size, margin, space, format("%s'%s'", space == Space::shared ? "shared " : "", name));
+    return true;
+}
+
+static size_t cell_bytes(const Region& region) {
+    return ((&region == dynamic_region ? dynamic_capacity : region.size) / 4 + 2) * sizeof(Cell);
+}
+
+constexpr size_t allocation_margin = 16 << 20;
+
+static Region& allocate(size_t size, Space space, std::string name) {
+    char* begin = reserve(size + 2 * allocation_margin, PROT_NONE) + allocation_margin;
+    mprotect(begin, size, PROT_READ | PROT_WRITE);
+    return add_region(Address(begin), size, allocation_margin, space, std::move(name));
+}
+
+static void fill_when_touched(Region& region) { region.awaiting_fill.assign((region.size >> window_bits) + 2, true); }
+
+static void touch(Region& region, Address address, size_t count) {
+    if (region.awaiting_fill.empty() || !count) return;
+    for (Address window = address >> window_bits; window <= (address + count - 1) >> window_bits; ++window) {
+        auto awaiting = region.awaiting_fill[window - (region.begin >> window_bits)];
+        if (!awaiting) continue;
+        Address begin = std::max(region.begin, window << window_bits);
+        Address end = std::min(region.end(), (window + 1) << window_bits);
+        memset(reinterpret_cast<void*>(begin), fill_byte, end - begin);
+        awaiting = false;
+    }
+}
+
+// Its addresses stay reserved for a while, so that a later use is reported as such.
+static void release(Region& region) {
+    static std::deque<Region*> quarantine;
+    if (region.cells) munmap(region.cells, cell_bytes(region));
+    madvise(reinterpret_cast<void*>(region.begin), region.size, MADV_DONTNEED);
+    mprotect(reinterpret_cast<void*>(region.begin), region.size, PROT_NONE);
+    region.freed = true;
+    quarantine.push_back(&region);
+    if (quarantine.size() > 256) {
+        Region& oldest = *quarantine.front();
+        munmap(reinterpret_cast<void*>(oldest.begin - oldest.margin), oldest.size + 2 * oldest.margin);
+        regions.erase(oldest.end() + oldest.margin);
+        quarantine.pop_front();
+    }
+}
+
+static void fill_shared(Region& region) {
+    memset(reinterpret_cast<void*>(region.begin), fill_byte, region.size);
+    spend(region.size / (4 * bytes_per_step));
+}
+
+// Blocks share the addresses of shared memory, so its contents move when the block changes.
+static void save_shared(Block& block) {
+    block.shared.clear();
+    for (Region* region : launch_shared) {
+        const char* begin = reinterpret_cast<char*>(region->begin);
+        block.shared.insert(block.shared.end(), begin, begin + region->size);
+    }
+}
+
+static void restore_shared(const Block& block) {
+    size_t offset = 0;
+    for (Region* region : launch_shared) {
+        if (offset < block.shared.size()) {
+            memcpy(reinterpret_cast<void*>(region->begin), &block.shared[offset], region->size);
+            spend(region->size / (2 * bytes_per_step));
+        } else {
+            fill_shared(*region);
+        }
+        offset += region->size;
+    }
+}
+
+static std::string outside(const Region& region, Address address, size_t count) {
+    const char* name = region.name.c_str();
+    if (region.freed) return format("%zu bytes of %s, which has been freed", count, name);
+    return format("%zu bytes at offset %td of %s, which has %zu bytes", count, ptrdiff_t(address - region.begin),
+                  name, region.size);
+}
+
+}  // namespace judge_cpu

@@ -1,0 +1,30 @@
+"""The CPU as a Device."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from judge.build.cpu.executable import build_executable
+from judge.build.program import H100, Program
+from judge.challenge.manifest import Manifest
+from judge.runner.interface import Runner, WorkLimit
+
+
+class CpuDevice:
+    name = "CPU emulation"
+    target = H100
+    tensor_device = "cpu"
+    work_limit = WorkLimit(elements=400_000, operations=40_000_000)
+
+    def prepare(self, program: Program, manifest: Manifest) -> None:
+        build_executable(program, manifest.signature)
+
+    @contextmanager
+    def open(self, program: Program, manifest: Manifest) -> Iterator[Runner]:
+        from judge.runner.cpu.runner import CpuRunner
+
+        executable = build_executable(program, manifest.signature)
+        with closing(CpuRunner(executable, program, manifest)) as runner:
+            yield runner
+
+    def close(self) -> None:
+        """No process is started ahead: each is the submission's own program."""

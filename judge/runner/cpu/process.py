@@ -1,0 +1,101 @@
+"""One contained emulating process, which serves calls until one of them ends it."""
+
+import os
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from judge.challenge.manifest import MIB, Manifest
+from judge.errors import JudgeError, Stop
+from judge.runner.cpu.protocol import Reply
+from judge.runner.sandbox import Cap, Policy, spawn
+from judge.verdict import Verdict
+
+BACKSTOP_SECONDS = 120
+"""For what takes no steps, such as a system call that never returns."""
+OWN_MEMORY = 256 * MIB
+"""Stacks and the runtime, which do not count against a submission."""
+BYTES_PER_DEVICE_BYTE = 7
+"""A byte of device memory that kernels write, and its six of records in the conflict finder."""
+_MOST_REPLY_BYTES = 1 << 16
+
+
+class Process:
+    def __init__(self, executable: Path, manifest: Manifest) -> None:
+        self._manifest = manifest
+        with ExitStack() as stack:
+            try:
+                workdir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judge-")))
+            except OSError as error:
+                raise JudgeError(f"cannot make a temporary directory: {error}") from None
+            self._tensors = os.memfd_create("tensors")
+            stack.callback(os.close, self._tensors)
+            self._channel, theirs = socket.socketpair()
+            stack.enter_context(self._channel)
+            with theirs:
+                fds = {"JUDGE_CHANNEL": theirs.fileno(), "JUDGE_TENSORS": self._tensors}
+                env = {name: str(fd) for name, fd in fds.items()}
+                policy = Policy(workdir, (executable.parent,), disposable=True)
+                self.confined = stack.enter_context(
+                    spawn([str(executable)], policy, env, list(fds.values()))
+                )
+            self._resources = stack.pop_all()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def send(self, words: Iterable[object]) -> None:
+        self._channel.settimeout(BACKSTOP_SECONDS)
+        with suppress(OSError):  # Its reply, or the lack of one, says why.
+            self._channel.sendall(" ".join([*map(str, words), "\n"]).encode())
+
+    def call(self, request: Iterable[object], tensors: bytearray) -> Reply:
+        """Updates `tensors` in place. Reading copies them, so the process cannot alter them later."""
+        own = OWN_MEMORY + (1 + BYTES_PER_DEVICE_BYTE) * len(tensors)
+        self.confined.limit_memory(self._manifest.host_memory_limit + own)
+        os.pwrite(self._tensors, tensors, 0)
+        self.send(request)
+        reply = self._receive()
+        if not reply.stop and os.preadv(self._tensors, [tensors], 0) != len(tensors):
+            raise Stop(Verdict.RUNTIME_ERROR, "damaged a descriptor that belongs to the judge")
+        return reply
+
+    def _receive(self) -> Reply:
+        reply, pending, received = Reply(), b"", 0
+        deadline = time.monotonic() + BACKSTOP_SECONDS
+        while not reply.ended:
+            self._channel.settimeout(max(deadline - time.monotonic(), 1e-3))
+            try:
+                piece = self._channel.recv(_MOST_REPLY_BYTES)
+            except TimeoutError:
+                cause = f"a call was still running after {BACKSTOP_SECONDS} s, within its steps"
+                raise Stop(Verdict.NEEDS_GPU, f"{cause}; only a GPU can time it") from None
+            except ConnectionError:
+                piece = b""
+            if not piece:
+                raise self._death()
+            *lines, pending = (pending + piece).split(b"\n")
+            if (received := received + len(piece)) > _MOST_REPLY_BYTES:
+                lines = [b"too much"]
+            for line in lines:
+                reply.add(line.decode(errors="replace"))
+        return reply
+
+    def _death(self) -> Stop:
+        code = self.confined.wait(timeout=10)
+        if self.confined.exceeded is Cap.MEMORY:
+            limit = f"{self._manifest.host_memory_limit // MIB:,} MiB"
+            return Stop(Verdict.MEMORY_LIMIT, f"took more than the limit of {limit} of host memory")
+        if cap := self.confined.exceeded:
+            cause = f"passed the limit on {cap.name.lower().replace('_', ' ')}"
+        elif code is None:
+            cause = "closed a descriptor that belongs to the judge"
+        elif code >= 0:
+            cause = f"ended its process (exit code {code}) instead of returning"
+        else:
+            cause = f"was ended by a signal ({signal.strsignal(-code)})"
+        return Stop(Verdict.RUNTIME_ERROR, cause)

@@ -1,0 +1,133 @@
+"""The words that cross to the emulating process, and the lines that come back.
+
+The other side is build/cpu/runtime/serve.h. It shares its process with the submission, so a reply
+is only ever a claim: the judge checks outputs and inputs for itself.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from judge.build.cpu.executable import Executable
+from judge.build.launches import ScalarArgument, resolve
+from judge.build.program import Program
+from judge.challenge.manifest import Manifest
+from judge.challenge.signature import Role, ScalarParameter
+from judge.errors import Stop
+from judge.runner.cpu.schedules import Conflict, CpuSchedule, Reach
+from judge.verdict import Verdict
+
+if TYPE_CHECKING:
+    from judge.challenge.call import Call
+
+OUT_OF_STEPS = "steps"
+_STOPS = "|".join(
+    (OUT_OF_STEPS, "memory_limit", "memory_error", "runtime_error", "time_limit", "needs_gpu")
+)
+_LINE = re.compile(
+    rf"stop (?P<stop>{_STOPS}) (?P<message>.*)"
+    r"|wrote (?P<tensor>\d{1,4}) (?P<place>.*)"
+    r"|conflict (?P<reach>[123]) (?P<distance>\d{1,18}) (?P<witness>.*)"
+    r"|done (?P<steps>\d{1,18}) (?P<peak>\d{1,18})"
+)
+
+
+@dataclass
+class Reply:
+    ended: bool = False
+    stop: str = ""
+    message: str = ""
+    steps: int = 0
+    peak_bytes: int = 0
+    input_writes: dict[int, str] = field(default_factory=dict)
+    """Where each tensor, by its position, was first written."""
+    conflicts: dict[Reach, Conflict] = field(default_factory=dict)
+
+    def add(self, line: str) -> None:
+        if not (found := _LINE.fullmatch(line)):
+            raise Stop(Verdict.RUNTIME_ERROR, "wrote to a descriptor that belongs to the judge")
+        if found["tensor"]:
+            self.input_writes[int(found["tensor"])] = found["place"]
+        elif found["reach"]:
+            conflict = Conflict(int(found["distance"]), found["witness"])
+            self.conflicts[Reach(int(found["reach"]))] = conflict
+        elif found["stop"]:
+            self.ended, self.stop, self.message = True, found["stop"], found["message"]
+        else:
+            self.ended, self.steps, self.peak_bytes = True, int(found["steps"]), int(found["peak"])
+
+
+def layout(call: "Call") -> dict[str, slice]:
+    """Where each tensor's bytes lie in the file that both sides hold."""
+    spans, offset = {}, 0
+    for tensor in call.signature.tensors:
+        size = math.prod(call.shapes[tensor.name]) * tensor.type.size
+        spans[tensor.name] = slice(offset, offset := offset + size)
+    return spans
+
+
+def greeting(
+    executable: Executable, program: Program, manifest: Manifest, steps: int
+) -> Iterator[object]:
+    target = program.target
+    yield from divmod(int(target.architecture.removeprefix("sm_").rstrip("af")), 10)
+    yield from (target.sm_count, target.max_shared_bytes, manifest.device_memory_limit)
+    yield from (round(manifest.time_limit * 1e6), program.static_bytes, steps)
+    yield len(executable.kernels)
+    for address, kernel in executable.kernels.items():
+        yield from (address, kernel.shared_bytes, kernel.registers)
+
+
+def request(
+    executable: Executable,
+    program: Program,
+    manifest: Manifest,
+    call: "Call",
+    schedule: CpuSchedule,
+    fill: int,
+    steps: int,
+) -> Iterator[object]:
+    yield from ("call", int(schedule.order), schedule.block_stride, fill, steps)
+    spans = layout(call)
+    for tensor in call.signature.tensors:
+        span, role = spans[tensor.name], "in" if tensor.role is Role.IN else "out"
+        yield from ("tensor", _word(tensor.name), role, span.start, span.stop - span.start)
+    buffers = {name: position for position, name in enumerate(spans)}
+    if program.plan:
+        planned = resolve(program, manifest, call.scalars)
+        for name, size in planned.scratch.items():
+            buffers[name] = len(buffers)
+            yield from ("scratch", _word(name), size)
+        for launch in planned.launches:
+            yield from _enter(executable.entries.index(launch.kernel), launch.args, buffers)
+            yield from ("launch", *launch.grid, *launch.block, launch.shared)
+    else:
+        arguments = tuple(
+            ScalarArgument(parameter.type, call.scalars[parameter.name])
+            if isinstance(parameter, ScalarParameter)
+            else parameter.name
+            for parameter in call.signature.parameters
+        )
+        yield from _enter(0, arguments, buffers)
+    yield "end"
+
+
+def _word(name: str) -> str:
+    return name[:60]
+
+
+def _enter(
+    entry: int, arguments: tuple[ScalarArgument | str, ...], buffers: Mapping[str, int]
+) -> Iterator[object]:
+    yield from ("enter", entry, len(arguments))
+    for argument in arguments:
+        if isinstance(argument, str):
+            yield from ("buffer", buffers[argument])
+        else:
+            with np.errstate(over="ignore"):
+                value = np.array(argument.value, argument.type.value)
+            yield from ("bits", int.from_bytes(value.tobytes(), "little"))

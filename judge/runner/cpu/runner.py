@@ -1,0 +1,126 @@
+"""The runner interface on the CPU."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from judge.build.cpu.executable import Executable
+from judge.build.program import Program
+from judge.challenge.call import POISON, Call
+from judge.challenge.manifest import Manifest
+from judge.challenge.signature import Role
+from judge.errors import OverWorkLimit, Stop
+from judge.grading.report import SkippedCheck
+from judge.runner.cpu import protocol
+from judge.runner.cpu.places import Places
+from judge.runner.cpu.process import Process
+from judge.runner.cpu.schedules import BACKWARDS, Conflict, CpuSchedule, Reach, schedules_for
+from judge.runner.interface import PLAIN, Run, Schedule
+from judge.verdict import Verdict
+
+STEP_LIMIT = 1_000_000_000
+"""For one call. A step is a basic block, a load or a store; see docs/cpu.md for the rest."""
+REPEAT_STEPS = 500_000_000
+"""For all the repeats of one grading, going by the cost of each case's first run."""
+QUICK_STEPS = 1_000_000
+"""A case this cheap is repeated even if nothing in it conflicts."""
+_MOST_PRINTED = 256 << 10
+
+
+@dataclass(frozen=True)
+class CpuRun(Run):
+    conflicts: Mapping[Reach, Conflict]
+
+
+class CpuRunner:
+    def __init__(self, executable: Executable, program: Program, manifest: Manifest) -> None:
+        self._executable, self._program, self._manifest = executable, program, manifest
+        self._places = Places(executable.path, program.submission.name)
+        self._process: Process | None = None
+        self._printed = ""
+        self._repeat_steps_left = float(REPEAT_STEPS)
+        self._repeated: set[tuple[Reach, str]] = set()
+        self._unrepeated = 0
+
+    @property
+    def printed(self) -> str:
+        return self._printed + (self._process.confined.output if self._process else "")
+
+    @property
+    def skipped_checks(self) -> Sequence[SkippedCheck]:
+        checks = []
+        if not self._program.plan:
+            reason = "the CPU does all streams' work in the order of the calls"
+            checks.append(SkippedCheck("races between streams", reason))
+        if self._unrepeated:
+            reason = f"{self._unrepeated} of the cases took too many steps to repeat"
+            checks.append(SkippedCheck("other schedules", reason))
+        return checks
+
+    def close(self) -> None:
+        if self._process:
+            self._printed = self.printed[:_MOST_PRINTED]
+            self._process.close()
+            self._process = None
+
+    def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
+        order = schedule if isinstance(schedule, CpuSchedule) else CpuSchedule(schedule.name)
+        fill, spans = 0 if zeroed else POISON, protocol.layout(call)
+        before = bytearray([fill]) * max((span.stop for span in spans.values()), default=0)
+        for name, tensor in call.contents.items():
+            before[spans[name]] = tensor.numpy().tobytes()
+        after = before.copy()
+        subject = (self._executable, self._program, self._manifest)
+        request = list(protocol.request(*subject, call, order, fill, STEP_LIMIT))
+        try:
+            if not self._process:
+                self._process = Process(self._executable.path, self._manifest)
+                self._process.send(protocol.greeting(*subject, STEP_LIMIT))
+            reply = self._process.call(request, after)
+        except Stop:
+            self.close()
+            raise
+        if reply.stop:
+            self.close()
+            raise self._stopped(reply, schedule)
+
+        outputs = {}
+        for position, parameter in enumerate(call.signature.tensors):
+            old, new = before[spans[parameter.name]], after[spans[parameter.name]]
+            if parameter.role is not Role.IN:
+                values = np.frombuffer(new, parameter.type.value)
+                outputs[parameter.name] = torch.from_numpy(values).view(call.shapes[parameter.name])
+            elif old != new:
+                changed = np.frombuffer(old, np.uint8) != np.frombuffer(new, np.uint8)
+                offset = int(changed.argmax()) // parameter.type.size
+                place = self._places.name(reply.input_writes.get(position, "{0}"))
+                cause = f"changed its input '{parameter.name}', at element offset {offset}"
+                raise Stop(Verdict.MEMORY_ERROR, f"{place}: {cause}")
+        return CpuRun(outputs, reply.peak_bytes, reply.steps, reply.conflicts)
+
+    def repeats(self, first: Run, failed: bool) -> Sequence[Schedule]:
+        assert isinstance(first, CpuRun)
+        if not first.conflicts:
+            return [BACKWARDS] if first.cost <= QUICK_STEPS else []
+        schedules = schedules_for(first.conflicts)
+        # Conflicts between lines that no repeat has tried yet are worth any cost.
+        found = {(reach, conflict.witness) for reach, conflict in first.conflicts.items()}
+        cost = len(schedules) * first.cost
+        if found <= self._repeated and cost > self._repeat_steps_left:
+            self._unrepeated += 1
+            return []
+        self._repeated |= found
+        self._repeat_steps_left -= cost
+        return [replace(s, meaning=self._places.name(s.meaning)) for s in schedules]
+
+    def _stopped(self, reply: protocol.Reply, schedule: Schedule) -> Exception:
+        message = self._places.name(reply.message)
+        if reply.stop == protocol.OUT_OF_STEPS:
+            self._unrepeated += schedule != PLAIN
+            return OverWorkLimit(
+                f"it was still running at {message} after {STEP_LIMIT:,} steps, the CPU's limit"
+            )
+        occasion = "" if schedule == PLAIN else f" (schedule: {schedule.name})"
+        return Stop(Verdict(reply.stop), message + occasion)
