@@ -47,7 +47,8 @@ class Bullets:
 @dataclass(frozen=True)
 class Folded:
     summary: str
-    items: tuple[str, ...]
+    groups: tuple[tuple[tuple[str, ...], str], ...]
+    """Names, with what is said of them all."""
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ def cases_section(cases: Sequence[CaseResult]) -> Section:
         if case.status is Status.SKIPPED:
             skipped[case.message].append(case.name)
     if skipped:
-        items = (", ".join(names) + (f": {why}" if why else "") for why, names in skipped.items())
-        blocks.append(Folded(f"{counted(counts[Status.SKIPPED], 'case')} skipped", tuple(items)))
+        groups = tuple((tuple(names), why) for why, names in skipped.items())
+        blocks.append(Folded(f"{counted(counts[Status.SKIPPED], 'case')} skipped", groups))
     tally = ", ".join(f"{count} {status}" for status, count in counts.items() if count)
     return Section(f"Cases: {tally}", tuple(blocks))
 

@@ -1,6 +1,6 @@
 """A report in the terminal. Every string goes through `Text`, so none is read as markup."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
@@ -32,7 +32,7 @@ STYLES = {
 }
 # A compiler's first errors matter most, and a program's last words.
 FIRST_LINES, LAST_LINES = 40, 10
-FOLDED_ITEMS = 4
+FOLDED_GROUPS, FOLDED_NAMES = 6, 8
 
 
 def print_report(report: Report, console: Console | None = None) -> None:
@@ -88,11 +88,9 @@ def _print_block(console: Console, block: Block) -> None:
             indented(labelled(((Text(k, "dim"), Text(visible(v))) for k, v in entries), gap=2))
         case Bullets(items):
             indented(labelled((Text("-", "dim"), Text(visible(item))) for item in items))
-        case Folded(summary, items):
-            if len(items) > FOLDED_ITEMS:
-                items = (*items[: FOLDED_ITEMS - 1], "and others, which --json lists")
+        case Folded(summary, groups):
             indented(Text(f"{summary}:", "dim"))
-            indented(labelled((Text("-", "dim"), Text(visible(item), "dim")) for item in items))
+            indented(labelled((Text("-", "dim"), Text(line, "dim")) for line in _folded(groups)))
         case Verbatim(lines):
             for line in lines:
                 print_unwrapped(console, Text(one_line(line)))
@@ -102,6 +100,17 @@ def _print_block(console: Console, block: Block) -> None:
         case Diagnostics(entries):
             messages = tuple(f"line {d.line}: {d.severity}: {d.message}" for d in entries)
             _print_block(console, Bullets(messages))
+
+
+def _folded(groups: Sequence[tuple[Sequence[str], str]]) -> Iterator[str]:
+    def listed(names: Sequence[str]) -> str:
+        more = len(names) - FOLDED_NAMES
+        return ", ".join(names[:FOLDED_NAMES]) + (f" and {more} more" if more > 0 else "")
+
+    for names, why in groups[:FOLDED_GROUPS]:
+        yield visible(listed(names) + (f": {why}" if why else ""))
+    if others := [name for names, _ in groups[FOLDED_GROUPS:] for name in names]:
+        yield visible(f"{listed(others)}: --json and --html say why")
 
 
 def _quote(console: Console, lines: list[str], brief: bool) -> None:

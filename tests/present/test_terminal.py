@@ -82,6 +82,16 @@ def test_a_case_that_crashed_shows_its_reason_and_no_figures():
     assert "not finite" not in text
 
 
+def test_many_skipped_cases_take_few_lines():
+    cases = tuple(
+        CaseResult(f"c{n}", Status.SKIPPED, "", {}, message=f"why {max(n - 29, 0)}")
+        for n in range(40)
+    )
+    text = printed(bare(Verdict.PROVISIONAL, cases=cases))
+    assert "40 cases skipped" in text and "c7 and 22 more: why 0" in text
+    assert "c35, c36, c37, c38, c39: --json" in text and text.count("\n") < 15
+
+
 @settings(max_examples=15)
 @given(st.text(max_size=12))
 @example("\x1b]0;title\x07\x1b[2J\x9b1m\u202e\u2066\r\x08")
