@@ -11,8 +11,7 @@ from judge.build.cpu.support import SOURCES, SUBMISSION_FLAGS, build_support, in
 from judge.build.cpu.tokens import Untranslatable
 from judge.build.cpu.translate import Translation, translate
 from judge.build.program import Program
-from judge.build.solve_form import ENTRY
-from judge.build.solve_form import _entry_point as entry_point
+from judge.build.solve_form import ENTRY, entry_point
 from judge.build.toolchain import INCLUDE, host_compiler, run_compiler
 from judge.challenge.signature import Signature
 from judge.errors import CompileError

@@ -1,4 +1,4 @@
-"""What every submission is built against, made once: headers, their precompiled form, the runtime."""
+"""What every submission is built against, made once: the headers and the runtime."""
 
 import functools
 from concurrent.futures import ThreadPoolExecutor

@@ -54,7 +54,7 @@ class Process:
             self._channel.sendall(" ".join([*map(str, words), "\n"]).encode())
 
     def call(self, request: Iterable[object], tensors: bytearray) -> Reply:
-        """Updates `tensors` in place. Reading copies them, so the process cannot alter them later."""
+        """Updates `tensors` in place, by a copy that the process cannot alter later."""
         own = OWN_MEMORY + (1 + BYTES_PER_DEVICE_BYTE) * len(tensors)
         self.confined.limit_memory(self._manifest.host_memory_limit + own)
         os.pwrite(self._tensors, tensors, 0)
