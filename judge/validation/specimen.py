@@ -20,6 +20,9 @@ from judge.validation.work import Allowance, Work
 
 Outputs = Mapping[str, torch.Tensor]
 
+TINY = 2**15
+"""Elements in a case on which even a Python loop over each of them ends soon."""
+
 
 @dataclass(frozen=True)
 class PlainRun:
@@ -51,7 +54,8 @@ class Specimen:
             raise TooLarge(self.work.case.tensor_bytes)
         # The meter doubles the cost of small operations, so it runs only where it may be needed.
         allowance = self.work.way if self.small else self.work.performance
-        unbounded = fits and (derived or math.isinf(allowance.steps))
+        tiny = self.small and sum(map(math.prod, self.call.shapes.values())) <= TINY
+        unbounded = fits and (derived or tiny or math.isinf(allowance.steps))
         arguments = self.call.arguments()
         outcome = run(
             self.challenge, way, arguments, nullcontext() if unbounded else meter(allowance)
