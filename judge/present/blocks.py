@@ -24,6 +24,8 @@ class Cell:
     """Shown where there is room for it."""
     meter: float | None = None
     """A share from 0 to 1, drawn as a bar where there is room for it."""
+    detail: bool = False
+    """Whether the row that this opens is a part of the one above."""
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,14 @@ from judge.present.blocks import Block, Cell, Folded, Grid, Section, Tone
 from judge.present.text import budget_share, counted, figure
 
 METRICS = {"nmse": "NMSE", "relative_error": "relative error"}
-_BLANK = Cell("")
+_HEADINGS = _CASE, _RESULT, _DIFF, _BUDGET = "case", "result", "max abs diff", "budget used"
 
 
 def cases_section(cases: Sequence[CaseResult]) -> Section:
     counts = {status: sum(case.status is status for case in cases) for status in Status}
     blocks: list[Block] = []
-    if rows := [row for case in cases if case.status is not Status.SKIPPED for row in _rows(case)]:
-        headings = ("case", "result", "max abs diff", "budget used")
-        blocks.append(Grid(headings, tuple(rows), numeric=range(2, 4)))
+    if graded := [case for case in cases if case.status is not Status.SKIPPED]:
+        blocks.append(_grid(graded))
 
     skipped = defaultdict(list)
     for case in cases:
@@ -30,33 +29,49 @@ def cases_section(cases: Sequence[CaseResult]) -> Section:
     return Section(f"Cases: {tally}", tuple(blocks))
 
 
-def _rows(case: CaseResult) -> Iterator[tuple[Cell, ...]]:
-    name = Cell(case.name, hint=f"{describe_scalars(case.scalars)}. {case.reason}")
-    compared = bool(case.outputs) or case.max_abs_diff is not None
-    errors = _errors(case) if compared else (_BLANK, _BLANK)
-    yield (name, _result(case.status is Status.PASSED), *errors)
+def _grid(cases: Sequence[CaseResult]) -> Grid:
+    """Gates and a stated tolerance get a column each, where a challenge has them."""
+    rows = [row for case in cases for row in _rows(case)]
+    headings = tuple(dict.fromkeys([*_HEADINGS, *(heading for row in rows for heading in row)]))
+    cells = tuple(tuple(row.get(heading, Cell("")) for heading in headings) for row in rows)
+    return Grid(headings, cells, numeric=range(2, len(headings)))
 
+
+def _rows(case: CaseResult) -> Iterator[dict[str, Cell]]:
+    """Cells by heading. A lone output shares its case's row."""
+    name = Cell(case.name, hint=f"{describe_scalars(case.scalars)}. {case.reason}")
+    row = {_CASE: name, _RESULT: _result(case.status is Status.PASSED)}
+    if case.outputs or case.max_abs_diff is not None:
+        row |= _errors(case)
+    if len(case.outputs) == 1:
+        yield row | _whole_output_checks(case.outputs[0])
+        return
+    yield row
     for output in case.outputs:
-        indent = "  "
-        if len(case.outputs) > 1:
-            yield (Cell(indent + output.name, Tone.MUTED), _result(output.passed), *_errors(output))
-            indent *= 2
-        for gate in output.gates:
-            metric = METRICS.get(gate.metric, gate.metric)
-            relation = "≤" if gate.passed else "over"
-            label = f"{indent}{metric} {figure(gate.value)} {relation} {figure(gate.limit)}"
-            yield (Cell(label, Tone.MUTED), _result(gate.passed), _BLANK, _BLANK)
-        if (stated := output.stated_tolerance_passed) is not None:
-            # It decides nothing here, so it is never shown in the colour of a failure.
-            outcome = Cell("would pass", Tone.MUTED) if stated else Cell("would fail", Tone.WARN)
-            yield (Cell(f"{indent}LeetGPU's atol and rtol", Tone.MUTED), outcome, _BLANK, _BLANK)
+        label = {_CASE: Cell(output.name, Tone.MUTED, detail=True), _RESULT: _result(output.passed)}
+        yield label | _errors(output) | _whole_output_checks(output)
+
+
+def _whole_output_checks(output: OutputResult) -> dict[str, Cell]:
+    cells = {}
+    for gate in output.gates:
+        heading = f"{METRICS.get(gate.metric, gate.metric)} ≤ {figure(gate.limit)}"
+        cells[heading] = Cell(figure(gate.value), Tone.PLAIN if gate.passed else Tone.BAD)
+    if (stated := output.stated_tolerance_passed) is not None:
+        # Beside a derived budget it decides nothing, so it never has the colour of a failure.
+        outcome = Cell("would pass", Tone.MUTED) if stated else Cell("would fail", Tone.WARN)
+        cells["LeetGPU's tolerance"] = outcome
+    return cells
 
 
 def _result(passed: bool) -> Cell:
     return Cell("passed", Tone.GOOD) if passed else Cell("failed", Tone.BAD)
 
 
-def _errors(result: CaseResult | OutputResult) -> tuple[Cell, Cell]:
+def _errors(result: CaseResult | OutputResult) -> dict[str, Cell]:
     used = result.budget_used
     tone, meter = (Tone.PLAIN, used) if used is not None and used <= 1 else (Tone.BAD, 1.0)
-    return Cell(figure(result.max_abs_diff)), Cell(budget_share(used), tone, meter=meter)
+    return {
+        _DIFF: Cell(figure(result.max_abs_diff)),
+        _BUDGET: Cell(budget_share(used), tone, meter=meter),
+    }

@@ -1,5 +1,6 @@
 """What a report says, and in what order. The terminal and the page only lay it out."""
 
+import dataclasses
 import shlex
 from collections.abc import Iterator
 
@@ -54,8 +55,11 @@ def _findings(report: Report) -> Iterator[Section]:
         yield _fault(failed, report.message)
     if report.race:
         yield _race(report.race, _case(report, report.race.case))
-    if report.mismatch:
-        yield _mismatch(report.mismatch, _case(report, report.mismatch.case))
+    if mismatch := report.mismatch:
+        if report.verdict is Verdict.RACE:
+            # The cause is known, so a guess from the errors' pattern would only mislead.
+            mismatch = dataclasses.replace(mismatch, suggests="")
+        yield _mismatch(mismatch, _case(report, mismatch.case))
     if report.compiler_output.strip() or report.diagnostics:
         yield _compiler(report)
     if report.output.strip():
@@ -101,14 +105,15 @@ def _fault(case: CaseResult, said_already: str) -> Section:
 
 
 def _mismatch(mismatch: Mismatch, case: CaseResult | None) -> Section:
+    worst, largest = mismatch.worst, mismatch.max_abs_diff
+    unbounded = "nan" if "nan" in worst.value else "inf"
     comparison = (
         *([describe_scalars(case.scalars)] if case and case.scalars else []),
         f"Mismatch in '{mismatch.output}'",
         f"Expected: {mismatch.expected}",
         f"Got:      {mismatch.got}",
-        f"Max abs diff: {figure(mismatch.max_abs_diff)}",
+        f"Max abs diff: {unbounded if largest is None else figure(largest)}",
     )
-    worst = mismatch.worst
     element = f"{mismatch.output}[{', '.join(map(str, worst.index))}]"
     facts = _facts(
         ("Worst element", f"{element} is {worst.value}"),

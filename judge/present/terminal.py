@@ -12,6 +12,7 @@ from judge.present import outline
 from judge.present.blocks import (
     Block,
     Bullets,
+    Cell,
     Diagnostics,
     Facts,
     Folded,
@@ -69,7 +70,9 @@ def plain_table(headings: Iterable[str], numeric: range = range(0)) -> Table:
     table = Table(box=None, header_style="dim", pad_edge=False)
     for index, heading in enumerate(headings):
         table.add_column(
-            Text(heading), justify="right" if index in numeric else "left", overflow="fold"
+            Text(one_line(heading)),
+            justify="right" if index in numeric else "left",
+            overflow="fold",
         )
     return table
 
@@ -82,7 +85,7 @@ def _print_block(console: Console, block: Block) -> None:
         case Grid(headings, rows, numeric):
             table = plain_table(headings, numeric)
             for row in rows:
-                table.add_row(*(Text(one_line(cell.text), STYLES[cell.tone]) for cell in row))
+                table.add_row(*(_cell(cell) for cell in row))
             indented(table)
         case Facts(entries):
             indented(labelled(((Text(k, "dim"), Text(visible(v))) for k, v in entries), gap=2))
@@ -102,6 +105,10 @@ def _print_block(console: Console, block: Block) -> None:
             _print_block(console, Bullets(messages))
 
 
+def _cell(cell: Cell) -> Text:
+    return Text(("  " if cell.detail else "") + one_line(cell.text), STYLES[cell.tone])
+
+
 def _folded(groups: Sequence[tuple[Sequence[str], str]]) -> Iterator[str]:
     def listed(names: Sequence[str]) -> str:
         more = len(names) - FOLDED_NAMES
@@ -115,7 +122,7 @@ def _folded(groups: Sequence[tuple[Sequence[str], str]]) -> Iterator[str]:
 
 def _quote(console: Console, lines: list[str], brief: bool) -> None:
     hidden = len(lines) - FIRST_LINES - LAST_LINES
-    shown = [Text.assemble(("  | ", "dim"), line) for line in lines]
+    shown = [Text.assemble(("  |", "dim"), f" {line}".rstrip()) for line in lines]
     if brief and hidden > 1:
         gap = Text(f"  ... {counted(hidden, 'line')} left out; --json and --html have them", "dim")
         shown[FIRST_LINES:-LAST_LINES] = [gap]

@@ -35,13 +35,13 @@ def test_a_mismatch_has_the_fixed_format_at_any_width(report, width):
 
 
 def test_every_part_is_shown(report):
-    words = " ".join(printed(report).split())
+    words = " ".join(printed(report, width=100).split())
     for part in [
         "Cases: 1 passed, 2 failed, 2 skipped",
         "example passed 2.4e-7 12%",
         "ragged failed 0.0175 8,750×",
-        "O failed 0.0001 40% NMSE 3.1e-5 over 2e-6 failed l passed 2e-7 <1%",
-        "LeetGPU's atol and rtol would fail",
+        "budget used NMSE ≤ 2e-6 LeetGPU's tolerance",
+        "O failed 0.0001 40% 3.1e-5 l passed 2e-7 <1% would fail",
         "longest, performance: over the work limit",
         "output[96, 1] is 0.0391 Exact value 0.0216, with tolerance 2e-6",
         "627,712 of 640,000 elements Where rows 96 to 4999",
@@ -62,6 +62,17 @@ def test_every_part_is_shown(report):
         "--seed 7 --case ragged",
     ]:
         assert part in words
+
+
+@pytest.mark.parametrize(("value", "shown"), [("nan", "nan"), ("-inf", "inf")])
+def test_an_unbounded_difference_reads_as_a_float(report, value, shown):
+    worst = dataclasses.replace(report.mismatch.worst, value=value)
+    mismatch = dataclasses.replace(report.mismatch, worst=worst, max_abs_diff=None)
+    assert f"Max abs diff: {shown}\n" in printed(dataclasses.replace(report, mismatch=mismatch))
+
+
+def test_a_race_is_not_put_down_to_a_logic_error(report):
+    assert "logic error" not in printed(dataclasses.replace(report, verdict=Verdict.RACE))
 
 
 def test_piped_output_is_plain_and_fits(report):
@@ -105,7 +116,7 @@ def test_no_text_of_a_report_controls_the_terminal(report, with_text, text):
 
 def test_markup_stays_text(report, with_text):
     shown = printed(with_text(report, "[red]:cat:"), width=100)
-    assert shown.count("[red]:cat:") == shown.count(":cat:") > 30 and "🐈" not in shown
+    assert shown.count("[red]:cat:") == shown.count(":cat:") > 25 and "🐈" not in shown
 
 
 def test_printed_text_cannot_pass_for_a_line_of_the_report():
