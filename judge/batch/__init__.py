@@ -1,0 +1,1 @@
+"""Grades many files over all the cards of a machine."""

@@ -1,0 +1,79 @@
+"""Which files a batch grades, and for which challenge."""
+
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from judge.challenge.catalogue import challenge_names, locate
+from judge.errors import BadInput
+
+MAX_MANIFEST_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True, order=True)
+class Job:
+    challenge: Path
+    path: Path
+    label: str
+    """The path as the results give it: relative to the folder, or as the manifest has it."""
+
+
+def find_jobs(source: Path, challenge: str | None) -> list[Job]:
+    """Sorted, so that the files of one challenge follow each other."""
+    default = locate(challenge) if challenge else None
+    jobs = _in_folder(source, default) if source.is_dir() else _in_manifest(source, default)
+    if not jobs:
+        raise BadInput(f"{source} names no .cu file")
+    return sorted(set(jobs))
+
+
+def _in_folder(folder: Path, default: Path | None) -> list[Job]:
+    by_name = {name: locate(name) for name in challenge_names()}
+    jobs = []
+    for path in folder.resolve().rglob("*"):
+        if path.suffix.lower() == ".cu" and not path.is_dir():
+            names = (
+                part.lower().replace("-", "_") for part in reversed(path.with_suffix("").parts)
+            )
+            challenge = default or next((by_name[n] for n in names if n in by_name), None)
+            label = str(path.relative_to(folder.resolve()))
+            if challenge is None:
+                raise BadInput(f"no part of the path of {label} names a challenge; use --challenge")
+            jobs.append(Job(challenge, path, label))
+    return jobs
+
+
+def _in_manifest(manifest: Path, default: Path | None) -> list[Job]:
+    try:
+        if manifest.stat().st_size > MAX_MANIFEST_BYTES:
+            raise BadInput(f"{manifest} is larger than the limit of 64 MiB")
+        text = manifest.read_text("utf-8-sig")
+        rows = csv.reader(io.StringIO(text), skipinitialspace=True)
+        table = [(rows.line_num, [cell.strip() for cell in row]) for row in rows]
+    except OSError as error:
+        raise BadInput(f"cannot read {manifest}: {error.strerror}") from None
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise BadInput(f"{manifest} is not a CSV file in UTF-8: {error}") from None
+    table = [(line, row) for line, row in table if any(row)]
+    header = [cell.lower() for cell in table[0][1]] if table else []
+    if "file" not in header:
+        raise BadInput(
+            f"{manifest}: a manifest is comma-separated, and its first line names the columns "
+            "'file' and (without --challenge) 'challenge'"
+        )
+    located: dict[str, Path] = {}
+    jobs = []
+    for line, row in table[1:]:
+        cells = dict(zip(header, row, strict=False))
+        file, name = cells.get("file", ""), cells.get("challenge", "")
+        try:
+            if name and name not in located:
+                beside = manifest.parent / name
+                located[name] = locate(beside if (beside / "challenge.py").exists() else name)
+            if not file or not (challenge := located.get(name, default)):
+                raise BadInput("it needs a file, and a challenge or --challenge")
+        except BadInput as error:
+            raise BadInput(f"{manifest}:{line}: {error}") from None
+        jobs.append(Job(challenge, manifest.parent.resolve() / file, file))
+    return jobs

@@ -1,0 +1,98 @@
+"""The file of results: one JSON line for each job, kept so that a killed batch can go on."""
+
+import fcntl
+import functools
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from judge.batch.jobs import Job
+from judge.build.submission import Submission
+from judge.challenge.catalogue import challenge_hash
+from judge.errors import BadInput
+from judge.verdict import Verdict
+
+Line = dict[str, Any]
+"""A report with the job's `path` added; or, for a file that cannot be read, an `error`."""
+
+_OPENING = b'{"path": '
+
+
+def result_line(job: Job, outcome: Line) -> Line:
+    return {"path": job.label, "challenge": job.challenge.name, **outcome}
+
+
+class Results:
+    def __init__(self, file: BinaryIO, verdicts: dict[Job, str]) -> None:
+        self._file = file
+        self.verdicts = verdicts
+        """Of the jobs that are done; `error` where there is none."""
+
+    def add(self, job: Job, line: Line) -> None:
+        self._file.write(json.dumps(line, allow_nan=False).encode() + b"\n")
+        self._file.flush()
+        self.verdicts[job] = line.get("verdict", "error")
+
+
+@contextmanager
+def open_results(path: Path, jobs: Sequence[Job]) -> Iterator[Results]:
+    """Keeps the lines that still hold, and those of files that this batch does not grade."""
+    rewritten = path.with_name(f".{path.name}.new")
+    try:
+        with path.open("ab+") as old:
+            try:
+                fcntl.flock(old, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise BadInput(f"another batch is writing to {path}") from None
+            if not path.is_file():
+                raise BadInput(f"{path} is not a regular file")
+            old.seek(0)
+            with rewritten.open("wb") as new:
+                fcntl.flock(new, fcntl.LOCK_EX)
+                try:
+                    verdicts = _carry_over(old, new, jobs, path)
+                    new.flush()
+                    os.fsync(new.fileno())
+                    rewritten.replace(path.resolve())
+                finally:
+                    rewritten.unlink(missing_ok=True)
+                yield Results(new, verdicts)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+
+
+def _carry_over(old: BinaryIO, new: BinaryIO, jobs: Sequence[Job], path: Path) -> dict[Job, str]:
+    by_key = {(job.label, job.challenge.name): job for job in jobs}
+    version = functools.cache(challenge_hash)
+    verdicts = {}
+    for number, text in enumerate(old, start=1):
+        if not text.strip():
+            continue
+        try:
+            line = json.loads(text)
+            job = by_key.get((line["path"], line["challenge"]))
+        except (ValueError, KeyError, TypeError):
+            if not text.endswith(b"\n") and _OPENING.startswith(text[: len(_OPENING)]):
+                break  # The line that a kill cut short.
+            raise BadInput(
+                f"{path}:{number} is not a batch's result; choose another --out"
+            ) from None
+        if job:
+            if not _still_holds(line, job, version(job.challenge)):
+                continue
+            verdicts[job] = line["verdict"]
+        new.write(text.rstrip() + b"\n")
+    return verdicts
+
+
+def _still_holds(line: Line, job: Job, version: str) -> bool:
+    if line.get("verdict", Verdict.JUDGE_ERROR) == Verdict.JUDGE_ERROR:
+        return False
+    try:
+        source_hash = Submission.read(job.path).hash
+    except BadInput:
+        return False
+    return (line.get("source_hash"), line.get("challenge_hash")) == (source_hash, version)

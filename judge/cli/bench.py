@@ -1,0 +1,60 @@
+"""`judge bench`: files against each other and PyTorch, over a sweep of sizes."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+import click
+
+from judge.cli import options
+from judge.errors import BadInput
+from judge.grading.report import Status
+
+_PLOT_FORMATS = (".png", ".svg", ".pdf")
+
+
+@click.command("bench")
+@click.argument("challenge")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
+@options.as_json
+@options.seed
+@click.option(
+    "--plot",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Also draw time and memory into this .png, .svg or .pdf file.",
+)
+def command(
+    challenge: str, files: tuple[Path, ...], as_json: bool, seed: int | None, plot: Path | None
+) -> None:
+    """Compare files with each other and with PyTorch over a sweep of sizes. Needs a GPU.
+
+    Each size is checked before it is timed; the exit code is 1 if any fails.
+    """
+    from judge.build.submission import Submission
+    from judge.challenge.catalogue import load_manifest
+    from judge.grading.session import Session, new_seed
+    from judge.present.bench import plot_sweep, print_sweep
+    from judge.present.progress import progress_display
+
+    if plot and (plot.suffix.lower() not in _PLOT_FORMATS or not plot.parent.is_dir()):
+        raise BadInput(f"--plot needs a {', '.join(_PLOT_FORMATS)} file in a folder that exists")
+    manifest = load_manifest(challenge)
+    distinct = len({file.name for file in files}) == len(files)
+    submissions = {file.name if distinct else str(file): Submission.read(file) for file in files}
+    with Session("gpu") as session, progress_display() as progress:
+        device = session.device
+        from judge.grading.sweep import run_sweep
+
+        exam = session.exam(manifest, new_seed() if seed is None else seed)
+        sweep = run_sweep(exam, device, submissions, progress)
+    if as_json:
+        click.echo(json.dumps(dataclasses.asdict(sweep), indent=2, allow_nan=False))
+    else:
+        print_sweep(sweep)
+    if plot:
+        try:
+            plot_sweep(sweep, plot)
+        except OSError as error:
+            raise BadInput(f"cannot write {plot}: {error.strerror}") from None
+    statuses = {entry.status for size in sweep.sizes for entry in size.entries}
+    raise SystemExit(int(Status.FAILED in statuses))
