@@ -1,0 +1,1 @@
+"""The online judge: storage, a queue of workers, and the site in front of them."""

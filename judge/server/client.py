@@ -1,0 +1,118 @@
+"""The API from the other side, for `judge submit` and `judge rejudge`."""
+
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from judge.errors import BadInput, JudgeError
+from judge.grading.report import Progress, Report
+from judge.server.records import Detail, RejudgeRequest, State
+
+POLL_SECONDS = 0.25
+PATIENCE_SECONDS = 120
+"""For a server that has answered before to come back, as after a restart."""
+_PASSING_TROUBLE = (
+    HTTPStatus.BAD_GATEWAY,
+    HTTPStatus.SERVICE_UNAVAILABLE,
+    HTTPStatus.GATEWAY_TIMEOUT,
+)
+
+Document = TypeVar("Document")
+
+
+@dataclass(frozen=True)
+class _Problem:
+    error: str
+
+
+@dataclass(frozen=True)
+class _Queued:
+    queued: int
+
+
+class Client:
+    def __init__(self, url: str, token: str, trust_env: bool = True) -> None:
+        token = token.strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise BadInput("that is not an API token; copy one from the site's Account page")
+        if not url.lower().startswith(("http://", "https://")):
+            raise BadInput(f"'{url}' is not a server's address, such as http://127.0.0.1:8000")
+        self.url = url.rstrip("/")
+        self._answered = False
+        try:
+            self._http = httpx.Client(
+                base_url=f"{self.url}/api/v1",
+                headers={"Authorization": f"Bearer {token}"},
+                timeout=30,
+                trust_env=trust_env,
+            )
+        except httpx.InvalidURL as error:
+            raise BadInput(f"'{url}' is not a server's address: {error}") from None
+
+    def close(self) -> None:
+        self._http.close()
+
+    def submit(
+        self, challenge: str, file: str, source: bytes, mode: str = "submit", card: str = ""
+    ) -> Detail:
+        return self._call(
+            Detail,
+            "POST",
+            f"/challenges/{quote(challenge.encode(errors='replace'), safe='')}/submissions",
+            params={"file": file, "mode": mode, "card": card},
+            content=source,
+            headers={"Idempotency-Key": secrets.token_hex(16), "Content-Type": "text/plain"},
+        )
+
+    def status(self, number: int) -> Detail:
+        return self._call(Detail, "GET", f"/submissions/{number}")
+
+    def wait(self, number: int, progress: Callable[[Progress], None] = lambda _: None) -> Report:
+        while (status := self.status(number)).state is not State.FINISHED or not status.report:
+            if status.state is State.RUNNING:
+                progress(status.progress or Progress("starting"))
+            else:
+                stage = "queued" if status.worker_available else "waiting for a worker to join"
+                progress(Progress(stage, f"place {status.place}"))
+            time.sleep(POLL_SECONDS * min(status.place or 1, 8))
+        return status.report
+
+    def rejudge(self, asked: RejudgeRequest) -> int:
+        return self._call(_Queued, "POST", "/rejudge", json=msgspec.to_builtins(asked)).queued
+
+    def _call(self, kind: type[Document], method: str, path: str, **options: Any) -> Document:
+        response = self._send(method, path, **options)
+        try:
+            if response.is_success:
+                return msgspec.json.decode(response.content, type=kind)
+            message = msgspec.json.decode(response.content, type=_Problem).error
+        except (ValueError, RecursionError):
+            message = f"{self.url} does not answer as a judge does (HTTP {response.status_code})"
+        if response.is_server_error or response.status_code == HTTPStatus.TOO_MANY_REQUESTS:
+            raise JudgeError(message)
+        raise BadInput(message)
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Every request here is safe to repeat."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                response = self._http.request(method, path, **options)
+                if response.status_code not in _PASSING_TROUBLE:
+                    self._answered = True
+                    return response
+                problem = f"HTTP {response.status_code}"
+            except httpx.RequestError as error:
+                problem = str(error) or type(error).__name__
+                # Once the request may have arrived, only an answer tells whether it counted.
+                self._answered |= isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
+            if not self._answered or time.monotonic() > deadline:
+                raise JudgeError(f"cannot reach {self.url}: {problem}")
+            time.sleep(1)

@@ -1,0 +1,1 @@
+"""Gets jobs from the database to workers, and results back."""

@@ -1,0 +1,78 @@
+"""Grades what the server assigns, one job at a time, on a session that stays warm."""
+
+import logging
+import secrets
+import time
+from importlib import import_module
+from typing import NoReturn
+
+from judge.build.submission import Submission
+from judge.errors import BadInput, Stop
+from judge.grading.options import Options
+from judge.grading.session import Session
+from judge.server.challenges import Challenges, versions
+from judge.server.queue.broker import Broker
+from judge.server.queue.link import Link
+from judge.server.queue.messages import Assignment, Declined, Failed, Graded, Heartbeat, Reply
+from judge.version import VERSION
+
+log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 1.0
+"""With no job for this long, the worker gets ready for another of the last challenge."""
+
+
+def work(
+    session: Session,
+    broker: Broker,
+    challenges: Challenges,
+    name: str,
+    missing_layers: tuple[str, ...],
+) -> NoReturn:
+    introduction = Heartbeat(
+        worker=secrets.token_hex(8),
+        name=name,
+        device=session.device.name,
+        on_gpu=session.device.work_limit is None,
+        judge_version=VERSION,
+        versions=versions(challenges),
+        missing_layers=missing_layers,
+    )
+    log.info("worker %s is %s, on %s", introduction.worker, name, introduction.device)
+    likely_next = None
+    with Link(broker, introduction) as link:
+        import_module("judge.grading.pipeline")  # With torch: seconds that no job should wait.
+        while True:
+            if assignment := link.next_assignment(IDLE_SECONDS):
+                reply = _answer(session, link, challenges, assignment)
+                link.reply(reply)
+                if isinstance(reply, Graded) and not assignment.example_only:
+                    likely_next = challenges[assignment.challenge].manifest
+            elif likely_next:
+                try:
+                    session.prepare(likely_next.directory)
+                except (BadInput, Stop) as error:
+                    log.warning("cannot prepare %s: %s", likely_next.name, error)
+                likely_next = None
+
+
+def _answer(session: Session, link: Link, challenges: Challenges, job: Assignment) -> Reply:
+    offered = challenges.get(job.challenge)
+    if not offered or offered.hash != job.challenge_hash or offered.changed_on_disk():
+        log.warning("declined %s: this copy differs, or has changed since start-up", job.challenge)
+        link.withdraw(job.challenge)
+        return Declined()
+    options = Options(seed=None, case="example" if job.example_only else None)
+    started = time.monotonic()
+    try:
+        submission = Submission.from_bytes(job.source, job.file)
+        report = session.grade(
+            offered.manifest.directory, submission, options, link.report_progress
+        )
+    except Exception:
+        # The cause may name this machine's files, so it goes to the log and not to the user.
+        log.exception("attempt %s failed", job.attempt)
+        return Failed("the judge or the challenge broke; the worker's log has the cause")
+    seconds = time.monotonic() - started
+    log.info("attempt %s: %s, %s in %.1f s", job.attempt, job.challenge, report.verdict, seconds)
+    return Graded(report, seconds)

@@ -1,0 +1,162 @@
+"""Takes submissions in, and reads them back for their owners."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+
+import msgspec
+from sqlalchemy import func, insert, literal, select
+from sqlalchemy.orm import Session
+
+from judge.grading.report import Form, Report
+from judge.server.limits import Quotas, Refusal
+from judge.server.store.models import Content, Entry, Job, Mode
+from judge.server.store.turns import REJUDGE_TURN, book_turn
+from judge.verdict import Verdict
+
+PAGE = 50
+MINUTE = 60
+
+
+@dataclass(frozen=True)
+class Upload:
+    challenge: str
+    mode: Mode
+    file: str
+    form: Form
+    source: bytes
+    card: str | None = None
+    request_key: str | None = None
+    """Chosen by the client, so that sending a request again makes no second submission."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How far a user has got with a challenge's current version."""
+
+    verdicts: frozenset[Verdict]
+    best_ms: float | None
+
+    @property
+    def best(self) -> Verdict:
+        return max(self.verdicts, key=lambda verdict: verdict.precedence)
+
+
+def find_repeat(db: Session, user_id: int, upload: Upload) -> Entry | None:
+    if upload.request_key is None:
+        return None
+    entry = db.scalar(select(Entry).filter_by(user_id=user_id, request_key=upload.request_key))
+    sent = (upload.challenge, upload.mode, upload.source)
+    if entry and (entry.challenge, entry.mode, source(db, entry.id)) != sent:
+        raise Refusal(HTTPStatus.CONFLICT, "That Idempotency-Key belongs to another submission.")
+    return entry
+
+
+def add(db: Session, user_id: int, upload: Upload, quotas: Quotas) -> Entry:
+    now = time.time()
+    _check_quotas(db, user_id, quotas, now)
+    entry = Entry(
+        user_id=user_id,
+        request_key=upload.request_key,
+        challenge=upload.challenge,
+        mode=upload.mode,
+        file=upload.file,
+        form=upload.form,
+        created=now,
+    )
+    turn = book_turn(db, user_id)
+    db.add(entry)
+    db.flush()
+    db.add(Content(submission_id=entry.id, source=upload.source))
+    db.add(
+        Job(
+            submission_id=entry.id,
+            user_id=user_id,
+            challenge=upload.challenge,
+            card=upload.card,
+            turn=turn,
+        )
+    )
+    return entry
+
+
+def _check_quotas(db: Session, user_id: int, quotas: Quotas, now: float) -> None:
+    rate = quotas.submissions_per_minute
+    latest = select(Entry.created).filter_by(user_id=user_id).order_by(Entry.id.desc())
+    oldest_counted = db.scalar(latest.offset(rate - 1).limit(1))
+    if oldest_counted is not None and 0 <= now - oldest_counted < MINUTE:
+        wait = math.ceil(oldest_counted + MINUTE - now)
+        message = f"The limit is {rate} submissions a minute. Try again in {wait} s."
+        raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, message, wait)
+    own_jobs = select(func.count()).where(Job.user_id == user_id, Job.turn < REJUDGE_TURN)
+    if db.scalars(own_jobs).one() >= quotas.unfinished:
+        message = f"You have {quotas.unfinished} unfinished submissions, which is the limit."
+        raise Refusal(HTTPStatus.TOO_MANY_REQUESTS, message, retry_after=5)
+
+
+def owned(db: Session, user_id: int, submission_id: int) -> Entry:
+    """Reports quote the source, so another user's submission is as good as absent."""
+    entry = db.get(Entry, submission_id)
+    if not entry or entry.user_id != user_id:
+        raise Refusal(HTTPStatus.NOT_FOUND, f"You have no submission {submission_id}.")
+    return entry
+
+
+def source(db: Session, submission_id: int) -> bytes:
+    return db.scalars(select(Content.source).filter_by(submission_id=submission_id)).one()
+
+
+def report(db: Session, submission_id: int) -> Report | None:
+    stored = db.scalar(select(Content.report).filter_by(submission_id=submission_id))
+    return msgspec.json.decode(stored, type=Report) if stored else None
+
+
+def history(
+    db: Session, user_id: int, challenge: str | None, before: int | None
+) -> Sequence[tuple[Entry, Job | None]]:
+    """One page, newest first."""
+    query = select(Entry, Job).outerjoin(Job).where(Entry.user_id == user_id)
+    if challenge is not None:
+        query = query.where(Entry.challenge == challenge)
+    if before is not None:
+        query = query.where(Entry.id < before)
+    return [(entry, job) for entry, job in db.execute(query.order_by(Entry.id.desc()).limit(PAGE))]
+
+
+def standings(db: Session, user_id: int, versions: Mapping[str, str]) -> dict[str, Standing]:
+    group = (Entry.challenge, Entry.challenge_hash, Entry.verdict)
+    query = select(*group, func.min(Entry.median_ms)).filter_by(user_id=user_id, mode=Mode.SUBMIT)
+    found: dict[str, Standing] = {}
+    for challenge, version, verdict, best_ms in db.execute(query.group_by(*group)):
+        if verdict and versions.get(challenge) == version:
+            so_far = found.get(challenge, Standing(frozenset(), None))
+            found[challenge] = Standing(so_far.verdicts | {verdict}, best_ms or so_far.best_ms)
+    return found
+
+
+def rejudge(
+    db: Session,
+    versions: Mapping[str, str],
+    only: Sequence[int] = (),
+    everything: bool = False,
+    any_card: bool = False,
+) -> int:
+    """Queues finished submissions to these challenges again, and returns how many.
+
+    Unless told which or `everything`, it takes those that are out of date or were left undecided.
+    """
+    card = literal(None) if any_card else Entry.card
+    undecided = Entry.verdict.in_([verdict for verdict in Verdict if verdict.undecided])
+    columns = [Job.submission_id, Job.user_id, Job.challenge, Job.card, Job.turn]
+    before = db.scalars(select(func.count()).select_from(Job)).one()
+    for challenge, version in versions.items():
+        query = select(Entry.id, Entry.user_id, Entry.challenge, card, literal(REJUDGE_TURN)).where(
+            Entry.challenge == challenge, Entry.id.not_in(select(Job.submission_id))
+        )
+        query = query.where(Entry.id.in_(only) if only else Entry.mode == Mode.SUBMIT)
+        if not (only or everything):
+            query = query.where((Entry.challenge_hash != version) | undecided)
+        db.execute(insert(Job).from_select(columns, query))
+    return db.scalars(select(func.count()).select_from(Job)).one() - before

@@ -1,0 +1,44 @@
+// A panel is a piece of the page that the server renders. While it may still change, it carries
+// data-refresh, the address of its next state.
+
+const RETRY_MS = 2000;
+
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Keeps the panel up to date until it is final or leaves the page. */
+export async function follow(panel, onChange = () => {}) {
+  let shown = "";
+  let delay = Number(panel.dataset.every ?? 1000);
+  while (panel.dataset.refresh) {
+    await pause(document.hidden ? Math.max(delay, RETRY_MS) : delay);
+    const { status, html } = await load(panel.dataset.refresh);
+    if (!panel.isConnected) return;
+    if (status === "gone") {
+      panel.replaceChildren("This is no longer available. Reload the page, or log in again.");
+      return;
+    }
+    panel.classList.toggle("stale", status === "unreachable");
+    if (status === "ok" && html !== shown) {
+      const next = document.createElement("template");
+      next.innerHTML = shown = html;
+      const focused = panel.contains(document.activeElement) && document.activeElement.href;
+      const old = panel;
+      panel = next.content.querySelector("[data-panel]");
+      old.replaceWith(panel);
+      [...panel.querySelectorAll("a")].find((link) => link.href === focused)?.focus();
+      onChange(panel);
+    }
+    delay = status === "ok" ? Number(panel.dataset.every ?? 1000) : RETRY_MS;
+  }
+}
+
+async function load(url) {
+  try {
+    const response = await fetch(url);
+    if (response.status >= 500) return { status: "unreachable" };
+    if (!response.ok || response.redirected) return { status: "gone" };
+    return { status: "ok", html: await response.text() };
+  } catch {
+    return { status: "unreachable" };
+  }
+}

@@ -1,0 +1,114 @@
+"""Chromium against a real server that grades on the CPU."""
+
+import shutil
+
+from benchmarks.server_rig import CHECKOUT, PASSWORD, rig
+
+RIGHT = (CHECKOUT / "submissions" / "causal_attention" / "accepted" / "1_naive.cu").read_text()
+WRONG = RIGHT.replace("key <= row;", "key < M;")
+BROKEN_LINE = 1 + RIGHT[: RIGHT.index("if (row >= M)")].count("\n")
+BROKEN = RIGHT.replace("if (row >= M)", "if (row >= undeclared) /* <b id=injected> */")
+GRADING_MS = 240_000
+QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
+
+
+def test_from_sign_up_to_a_pass(tmp_path):
+    # Imported here, so that a machine without it can still collect the other tests.
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=GRADING_MS)
+    chromium = shutil.which("chromium")
+    assert chromium, "install Chromium: apt-get install chromium"
+    with rig(tmp_path, ["causal_attention"]) as site, sync_playwright() as playwright:
+        site.server("--device=cpu")
+        flags = [f"--disable-{feature}" for feature in QUIET]
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        page = browser.new_page(base_url=site.url, viewport={"width": 1360, "height": 850})
+        page.set_default_timeout(GRADING_MS)
+        complaints, requests = [], []
+        page.on(
+            "console", lambda message: message.type == "error" and complaints.append(message.text)
+        )
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("request", lambda request: requests.append(request.url))
+        editor, result = page.get_by_label("Source code"), page.get_by_label("Result")
+
+        def type_in(source):
+            editor.click()
+            page.keyboard.press("Control+A")
+            page.keyboard.insert_text(source)
+
+        def button(name):
+            return page.get_by_role("button", name=name, exact=True)
+
+        def verdict(number):
+            expect(result.get_by_role("link", name=f"Submission {number}")).to_be_visible()
+            return result.locator("[data-verdict]").get_attribute("data-verdict")
+
+        # A draft made before signing up is there afterwards.
+        page.goto("/")
+        page.get_by_role("link", name="Causal attention", exact=True).click()
+        expect(editor).to_contain_text("/* judge")
+        type_in(BROKEN)
+        button("Submit").click()
+        page.get_by_role("main").get_by_role("link", name="Sign up").click()
+        page.get_by_label("Name").fill("ada")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        expect(editor).to_contain_text("Online softmax")
+        expect(page.locator(".statement")).to_contain_text("tolerance")
+
+        # By keyboard: a run, the compiler's message on its line, and Tab leaving the editor.
+        editor.click()
+        page.keyboard.press("Control+Enter")
+        assert verdict(1) == "compile_error"
+        expect(result.locator(f"li[data-line='{BROKEN_LINE}']")).to_contain_text("undeclared")
+        expect(result).to_contain_text("<b id=injected>")
+        assert page.locator("#injected").count() == 0
+        button("Show").first.click()
+        expect(page.locator(".cm-activeLine .cm-lintRange-error")).to_contain_text("undeclared")
+        page.keyboard.press("Tab")
+        expect(button("Run")).to_be_focused()
+
+        type_in(WRONG)
+        button("Submit").click()
+        assert verdict(2) == "wrong_answer"
+        expect(result).to_contain_text("Max abs diff", ignore_case=True)
+        expect(result.locator(".heat-map svg")).to_be_visible()
+
+        # Each form has a draft of its own, and both outlast a reload.
+        type_in(RIGHT)
+        page.get_by_label("Form of the solution").select_option("solve")
+        page.reload()
+        expect(editor).to_contain_text('extern "C" void solve')
+        page.get_by_label("Form of the solution").select_option("plan")
+        button("Submit").click()
+
+        # The submission's own page follows it to the end.
+        result.get_by_role("link", name="Submission 3").click()
+        expect(page.locator("[data-verdict]")).to_have_attribute("data-verdict", "provisional")
+        expect(page.locator(".report table").first).to_contain_text("example")
+        assert page.locator(".source code").text_content() == RIGHT
+        page.goto("/submissions/2")
+        page.get_by_role("link", name="Open in the editor").click()
+        page.wait_for_function("() => Object.values(localStorage).join().includes('key < M;')")
+        page.goto("/")
+        expect(page.get_by_role("main")).to_contain_text("1 of 1 solved")
+
+        page.set_viewport_size({"width": 360, "height": 700})
+        challenge = "/challenges/causal_attention"
+        for path in [
+            "/",
+            challenge,
+            f"{challenge}/leaderboard",
+            "/submissions",
+            "/submissions/2",
+            "/workers",
+            "/account",
+        ]:
+            page.goto(path)
+            assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        browser.close()
+
+    assert complaints == []  # Which would include anything that the security policy blocked.
+    assert all(url.startswith((site.url, "data:")) for url in requests)
