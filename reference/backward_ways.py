@@ -53,7 +53,7 @@ def _by_autograd(task: Backward) -> list[Tensor]:
 def misread(misreadings: Mapping[str, Misreading]) -> dict[str, Solver[Backward]]:
     def solve(misreading: Misreading, task: Backward) -> Gradients | None:
         other = misreading(task.attention)
-        return other and _from_saved(replace(task, attention=other))
+        return None if other is None else _from_saved(replace(task, attention=other))
 
     return {name: partial(solve, misreading) for name, misreading in misreadings.items()}
 

@@ -79,6 +79,13 @@ def hidden_giant(seen_by: int = 1, operand: float = 10000) -> Probe:
     return Probe("huge_hidden_key", reason, 34, 8, huge_last_keys(1, seen_by, operand))
 
 
+def long_large_mean(rows: int) -> Probe:
+    reason = "Nearly equal weights on V near 1000: each step of a half sum rounds the same way."
+    faint = normal(std=0.05)
+    inputs = adding(independent(Q=faint, V=LARGE_MEAN), bias=faint)
+    return Probe("long_large_mean_v", reason, rows, 8, inputs)
+
+
 def extremes(operand: float, score: float) -> tuple[Probe, ...]:
     """Reach the limits on values. The scores stop short of theirs by the room that noise needs."""
     return (

@@ -15,7 +15,7 @@ from reference import faults, pytorch
 from reference.arithmetic import HALF_OPERANDS, TF32, THREE_TF32
 from reference.faults import Method, Misreading
 from reference.forward import dense, sequential, split_keys, tiled
-from reference.problem import Attention
+from reference.problem import Attention, Result
 
 Problem = TypeVar("Problem")
 Pose = Callable[..., tuple[Problem, Sequence[Tensor]]]
@@ -59,9 +59,9 @@ def tile_size(length: int, smallest: int = 16, most: int = MOST_TILES) -> int:
 
 
 def misread(misreadings: Mapping[str, Misreading]) -> dict[str, Method]:
-    def solve(misreading: Misreading, problem: Attention) -> Any:
+    def solve(misreading: Misreading, problem: Attention) -> Result | None:
         other = misreading(problem)
-        return other and dense(other)
+        return None if other is None else dense(other)
 
     return {name: partial(solve, misreading) for name, misreading in misreadings.items()}
 

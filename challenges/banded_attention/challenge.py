@@ -79,6 +79,7 @@ def generate_functional_test() -> list[Case]:
             queries=5,
             band=1024,
         ),
+        case(*cases.long_large_mean(850), heads=1, queries=3),
         case(
             "longest_large_mean_v",
             "V is near 1000 over 131,072 keys: a half accumulator stops growing early.",

@@ -43,6 +43,7 @@ def generate_example_test() -> Case:
 def generate_functional_test() -> list[Case]:
     return [
         *cases.cases(case, cases.essential_in_half(timed_d=64), [cases.LARGEST_BIAS]),
+        case(*cases.long_large_mean(640)),
         case("most_heads", "Over 65,535 rows in all: too many for grid.y.", 4100, 8, H=16),
         case("longest", "An L × L table would take 2 GiB in half.", 32768, 64, H=1),
     ]

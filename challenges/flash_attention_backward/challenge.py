@@ -36,7 +36,12 @@ def reference_impl(
     extent: int,
 ) -> None:
     scores = flash.hide(Q @ K.transpose(-1, -2) * scale, mask, extent)
-    P = torch.exp(scores - m.unsqueeze(-1)) / l.unsqueeze(-1)
+    # The true gradients. O, l and m are recomputed, so a kernel may read them or do the same.
+    m = scores.amax(dim=-1)
+    weights = torch.exp(scores - m.unsqueeze(-1))
+    l = weights.sum(dim=-1)
+    P = weights / l.unsqueeze(-1)
+    O = P @ V
     dS = P * (dO @ V.transpose(-1, -2) - (dO * O).sum(dim=-1, keepdim=True))
     dQ.copy_(dS @ K * scale)
     dK.copy_(dS.transpose(-1, -2) @ Q * scale)

@@ -4,6 +4,7 @@
 #   dS[i, j] = P[i, j] · (dO[i]·V[j] − dO[i]·O[i])
 #   dQ = scale · dS K
 #   dK = scale · dSᵀ Q
+# The expected values are the true gradients, so a kernel may also recompute O, l and m.
 # The rows of dK and dV for padded keys are exactly zero.
 # `mask` says which keys query i sees:
 #   0  none          every key

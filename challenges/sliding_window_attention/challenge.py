@@ -19,7 +19,7 @@ def reference_impl(
 
 def case(name: str, reason: str, M: int, d: int, inputs: Family = NORMAL, window: int = 0) -> Case:
     return Case(
-        name, reason, {"M": M, "d": d, "window_size": window or min(M // 4 + 1, 32)}, inputs
+        name, reason, {"M": M, "d": d, "window_size": window or min(M // 5 + 1, 32)}, inputs
     )
 
 

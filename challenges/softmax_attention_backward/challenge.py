@@ -22,9 +22,13 @@ def reference_impl(
     N: int,
     d: int,
 ) -> None:
-    P = torch.softmax(Q @ K.T / d**0.5, dim=-1)
-    dP = dO @ V.T
-    dS = P * (dP - (P * dP).sum(dim=-1, keepdim=True))
+    # Two passes, as in a kernel: the scores that P is rebuilt from need not round as those behind
+    # m and l did. torch.softmax would promise that their errors cancel.
+    scores = Q @ K.T / d**0.5
+    weights = torch.exp(scores - scores.amax(dim=-1, keepdim=True))
+    P = weights / weights.sum(dim=-1, keepdim=True)
+    O = P @ V
+    dS = P * (dO @ V.T - (dO * O).sum(dim=-1, keepdim=True))
     dQ.copy_(dS @ K / d**0.5)
     dK.copy_(dS.T @ Q / d**0.5)
     dV.copy_(P.T @ dO)
