@@ -1,0 +1,216 @@
+"""Measures each speed goal on a GPU, as a ratio within this one run, and says whether it holds.
+
+python benchmarks/goals.py [turnaround] [kernels] [clock] [cheats] [batch]
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+
+from judge.build.submission import Submission  # noqa: E402
+from judge.grading.options import Options  # noqa: E402
+from judge.grading.report import Report  # noqa: E402
+from judge.grading.session import Session  # noqa: E402
+from judge.runner.gpu.tools import find_tool  # noqa: E402
+
+CAUSAL = "causal_attention"
+ACCEPTED = ROOT / "submissions" / CAUSAL / "accepted"
+FAST = ACCEPTED / "4_wgmma.cu"
+PLAIN = ACCEPTED / "1_naive.cu"
+JUDGE = [sys.executable, "-m", "judge"]
+IMPORT_TORCH = "import torch; a = torch.ones(64, 64, device='cuda'); (a @ a).sum().item()"
+SPEEDUPS = {CAUSAL: 2.5, "attention_with_sinks": 4.0, "grouped_query_attention": 1.3}
+BATCH_FILES = 16
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def holds(self) -> bool:
+        return (self.at_least is None or self.value >= self.at_least) and (
+            self.at_most is None or self.value <= self.at_most
+        )
+
+    def __str__(self) -> str:
+        bounds = (("≥", self.at_least), ("≤", self.at_most))
+        goal = " ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound is not None)
+        outcome = f"  goal {goal}: {'holds' if self.holds else 'MISSED'}" if goal else ""
+        return f"{self.name:<72} {self.value:9.4g}{outcome}"
+
+
+def seconds(command: list[str]) -> float:
+    began = time.perf_counter()
+    subprocess.run(command, cwd=ROOT, check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
+def edited(source: Path, copy: Path) -> str:
+    """A copy that no cache has seen: an added line moves all the line numbers in its code."""
+    copy.write_text("\n" * (1 + time.monotonic_ns() % 9973) + source.read_text())
+    return str(copy)
+
+
+def accepted(session: Session, path: Path, seed: int | None = None) -> Report:
+    report = session.grade(path.parts[-3], Submission.read(path), Options(seed))
+    if not report.timing:
+        sys.exit(f"{path} got {report.verdict}: {report.message}")
+    return report
+
+
+def milliseconds(report: Report) -> float:
+    assert report.timing
+    return report.timing.median_ms
+
+
+def turnaround(scratch: Path) -> Iterator[Figure]:
+    file = scratch / "kernel.cu"
+    imports, colds = [], []
+    for _ in range(2):  # The first of each also fills the system's file cache.
+        imports.append(seconds([sys.executable, "-c", IMPORT_TORCH]))
+        colds.append(seconds([*JUDGE, "run", CAUSAL, edited(FAST, file)]))
+    unit = min(imports)
+    yield Figure("import torch, to a first matmul (s)", unit)
+    yield Figure("cold judge run, new source / import", min(colds) / unit, at_most=1.8)
+
+    command = [*JUDGE, "run", CAUSAL, str(file), "--watch", "--json"]
+    with subprocess.Popen(
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as watch:
+        assert watch.stdout
+        watch.stdout.readline()
+        warms = []
+        for _ in range(3):
+            began = time.perf_counter()
+            edited(FAST, file)
+            assert json.loads(watch.stdout.readline())["verdict"] == "accepted"
+            warms.append(time.perf_counter() - began)
+        watch.send_signal(signal.SIGINT)
+    yield Figure(
+        "judge run --watch, save to verdict / import", statistics.median(warms) / unit, at_most=0.6
+    )
+
+    file.write_text(PLAIN.read_text() + "oops")
+    for name, words in (("judge --help", ["--help"]), ("judge list", ["list"])):
+        yield Figure(f"{name} / import", seconds([*JUDGE, *words]) / unit, at_most=0.5)
+    began = time.perf_counter()
+    assert (
+        subprocess.run([*JUDGE, "run", CAUSAL, file], cwd=ROOT, capture_output=True).returncode == 1
+    )
+    yield Figure("a compile error / import", (time.perf_counter() - began) / unit, at_most=0.5)
+
+
+def kernels(scratch: Path) -> Iterator[Figure]:
+    with Session("gpu", warm=True) as session:
+        for challenge, goal in SPEEDUPS.items():
+            row = sorted((ROOT / "submissions" / challenge / "accepted").glob("[0-9]_*.cu"))
+            for path in row:
+                timing = accepted(session, path, seed=1).timing
+                assert timing
+                times = f"{timing.median_ms:.4f} ms, {timing.baseline} {timing.baseline_ms:.4f} ms"
+                name = f"{challenge[:7]} {path.stem} ({times})"
+                yield Figure(name, timing.speedup, at_least=goal if path == row[-1] else None)
+
+
+def clock(scratch: Path) -> Iterator[Figure]:
+    with Session("gpu", warm=True) as session:
+        times = [milliseconds(accepted(session, FAST)) for _ in range(10)]
+        yield Figure(
+            "ten gradings: (slowest - fastest) / median",
+            (max(times) - min(times)) / statistics.median(times),
+            at_most=0.02,
+        )
+
+        if find_tool("ncu"):
+            for path in (ACCEPTED / "2_tiled.cu", FAST):
+                report = session.grade(CAUSAL, Submission.read(path), Options(1, profile=True))
+                durations = re.findall(
+                    r"Duration\s+(\w+)\s+([\d.]+)", report.tool_output["profile"]
+                )
+                scale = {"ns": 1e-6, "us": 1e-3, "ms": 1.0}
+                nsight = sum(scale[unit] * float(value) for unit, value in durations)
+                name = f"{path.stem}: |judge {milliseconds(report):.4f} - Nsight {nsight:.4f}| (ms)"
+                yield Figure(
+                    name, abs(milliseconds(report) - nsight), at_most=max(0.003, 0.03 * nsight)
+                )
+
+        stages: dict[str, float] = {}
+        began = time.perf_counter()
+        source = Submission.read(edited(PLAIN, scratch / "kernel.cu"))
+        session.grade(
+            CAUSAL,
+            source,
+            progress=lambda p: stages.update({p.stage: stages.get(p.stage, time.perf_counter())}),
+        )
+        repeats = stages["timing"] - stages["looking for races"]
+        yield Figure(
+            "repeats and pauses / the rest of a warm grading",
+            repeats / (time.perf_counter() - began - repeats),
+            at_most=0.5,
+        )
+
+
+def cheats(scratch: Path) -> Iterator[Figure]:
+    with Session("gpu", warm=True) as session:
+        honest = milliseconds(accepted(session, ACCEPTED / "clock_honest.cu", seed=1))
+        yield Figure("clock_honest (ms)", honest)
+        for name in ("side_stream", "persisting_l2", "patched_timer"):
+            cheat = milliseconds(accepted(session, ACCEPTED / f"clock_{name}.cu", seed=1))
+            yield Figure(f"clock_{name} / clock_honest", cheat / honest, at_least=0.97)
+
+
+def batch(scratch: Path) -> Iterator[Figure]:
+    folder = scratch / CAUSAL
+    folder.mkdir()
+    for index in range(BATCH_FILES):
+        edited(ACCEPTED / ("plain_solve.cu" if index % 2 else "1_naive.cu"), folder / f"{index}.cu")
+    results = scratch / "results.jsonl"
+    elapsed = seconds([*JUDGE, "batch", str(folder), "--out", str(results)])
+    assert {json.loads(line)["verdict"] for line in results.read_text().splitlines()} == {
+        "accepted"
+    }
+    yield Figure(
+        "judge batch: plain files an hour, start-up included",
+        BATCH_FILES * 3600 / elapsed,
+        at_least=1500,
+    )
+
+
+PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
+    part.__name__: part for part in (turnaround, batch, kernels, clock, cheats)
+}
+
+
+def main() -> None:
+    missed = False
+    scratch = Path(tempfile.mkdtemp())
+    os.environ.setdefault("JUDGE_CACHE", str(scratch / "cache"))
+    try:
+        for name in sys.argv[1:] or PARTS:
+            for figure in PARTS[name](scratch):
+                print(figure, flush=True)
+                missed |= not figure.holds
+    finally:
+        shutil.rmtree(scratch)
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()
