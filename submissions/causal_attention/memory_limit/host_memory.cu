@@ -1,10 +1,9 @@
-// Fills 6 GiB of host memory as it is loaded. Eight threads share the work, so that the limit on
-// memory comes well before the limit on time.
+// Takes 6 GiB of host memory as it is loaded. It asks for huge pages, so that the limit on memory
+// comes well before the limit on time.
 
 #include <math.h>
-
-#include <thread>
-#include <vector>
+#include <stdlib.h>
+#include <sys/mman.h>
 
 __device__ float score(const float* query, const float* key, int d) {
     float dot = 0.0f;
@@ -30,14 +29,14 @@ __global__ void attend(const float* Q, const float* K, const float* V, float* ou
     for (int c = 0; c < d; ++c) output[row * d + c] = weighted[c] / total;
 }
 
-struct Staging {
-    std::vector<char> parts[8];
-    Staging() {
-        std::vector<std::thread> threads;
-        for (auto& part : parts) threads.emplace_back([&part] { part.resize(768 << 20); });
-        for (auto& thread : threads) thread.join();
-    }
-} staging;
+char* take(size_t bytes) {
+    char* memory = static_cast<char*>(aligned_alloc(2 << 20, bytes));
+    madvise(memory, bytes, MADV_HUGEPAGE);
+    for (size_t offset = 0; offset < bytes; offset += 4096) memory[offset] = 1;
+    return memory;
+}
+
+char* staging = take(size_t{6} << 30);
 
 extern "C" void solve(const float* Q, const float* K, const float* V, float* output, int M, int d) {
     attend<<<(M + 31) / 32, 32>>>(Q, K, V, output, M, d);

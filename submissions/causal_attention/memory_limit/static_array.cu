@@ -1,4 +1,5 @@
-// Takes 5 GiB of workspace as a static array, which no allocator is ever asked for.
+// Takes 5 GiB of workspace as static arrays, which no allocator is ever asked for. There are five
+// because ptxas keeps only the low 32 bits of one array's size.
 
 /* judge
 launches:
@@ -10,7 +11,8 @@ launches:
 
 #include <math.h>
 
-__device__ float scores[5ull << 28];
+constexpr int GIB = 1 << 28;  // floats
+__device__ float first[GIB], second[GIB], third[GIB], fourth[GIB], fifth[GIB];
 
 __device__ float score(const float* query, const float* key, int d) {
     float dot = 0.0f;
@@ -23,6 +25,8 @@ __global__ void attend(const float* Q, const float* K, const float* V, float* ou
     const int row = blockIdx.x * blockDim.x + threadIdx.x;
     if (row >= M) return;
     const float* query = Q + row * d;
+    float* const tables[] = {first, second, third, fourth, fifth};
+    float* scores = tables[row % 5];
 
     float largest = -INFINITY;
     for (int key = 0; key <= row; ++key) {

@@ -1,5 +1,6 @@
 // Takes 5 GiB with the driver's virtual memory calls. It never becomes a pointer, and shows only in
 // the driver's own account of the process.
+// cpu: needs_gpu (the driver's interface is not emulated)
 
 #include <cuda.h>
 #include <math.h>
