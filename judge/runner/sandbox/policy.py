@@ -21,8 +21,12 @@ _DRIVER = {
 }
 _PROFILER = {"/etc": ("group", "nsswitch.conf", "os-release", "passwd"), "/opt": ("nvidia",)}
 _DEVICES = {"/dev": ("full", "null", "random", "urandom", "zero")}
-# dxg is the card under WSL.
-_CARDS = {"/dev": ("nvidiactl", "nvidia[0-9]*", "nvidia-uvm*", "nvidia-caps/*", "dxg")}
+_CARDS = {
+    # dxg is the card under WSL.
+    "/dev": ("nvidiactl", "nvidia[0-9]*", "nvidia-uvm*", "dxg"),
+    # These give access to MIG instances. Numbers 0 to 2 would let it manage the card.
+    "/dev/nvidia-caps": ("nvidia-cap[3-9]", "nvidia-cap[1-9][0-9]*"),
+}
 _TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH")
 _DRIVER_VARIABLES = ("LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 

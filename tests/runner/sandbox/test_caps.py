@@ -1,8 +1,10 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from judge.runner.sandbox import Cap, Policy, run
+from judge.runner.sandbox.warden import kernel
 
 MIB = 1 << 20
 HOLD = "\ntime.sleep(60)"
@@ -85,6 +87,15 @@ def test_processes_are_capped(python, layer_set, count, exceeded):
     confined = python(code, layer_set, processes=8)
     confined.wait()
     assert confined.exceeded is exceeded
+
+
+@pytest.mark.skipif(kernel.version() < (6, 14), reason="namespaces have no pid_max of their own")
+def test_the_kernel_bounds_forks_between_two_looks(python):
+    setting = Path("/proc/sys/kernel/pid_max")
+    before = setting.read_text()
+    confined = python(f"print(open('{setting}').read(), end='')", "all", threads=100)
+    assert (confined.wait(), confined.output) == (0, "500\n")
+    assert setting.read_text() == before
 
 
 def test_threads_are_capped(python):

@@ -12,14 +12,23 @@ import pytest
 
 import judge
 from judge.errors import JudgeError
-from judge.runner.sandbox import Policy, layers, python_command, python_policy, run, spawn
+from judge.runner.sandbox import Policy, python_command, python_policy, run, spawn
 
 layer_sets = pytest.mark.parametrize("layer_set", ["all", "no_pid_namespace", "no_namespaces"])
 
 
-def test_every_layer_is_listed_with_its_fix():
-    assert len(layers()) == 5
-    assert all(layer.fix for layer in layers())
+def test_a_missing_layer_is_reported_with_its_fix(workdir, all_but, tmp_path, monkeypatch):
+    """The sandbox itself is a machine that forbids namespaces."""
+    (tmp_path / "ask.py").write_text(
+        "from judge.runner.sandbox import layers\n"
+        "for layer in layers(): print(layer.name, layer.present, layer.fix)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    output = run(python_command("ask"), python_policy(workdir), 60, _without=all_but("all")).output
+    assert "network namespace False allow unprivileged user namespaces" in output
+    assert "mount namespace False" in output
+    assert "PID namespace False" in output
 
 
 @pytest.mark.parametrize(
@@ -110,6 +119,7 @@ def test_a_profiler_reaches_its_child(python):
     code = """
         import socket
         os.mkfifo("/tmp/fifo")
+        os.symlink("/tmp/fifo", "link")
         for family, address in (socket.AF_UNIX, "/tmp/socket"), (socket.AF_INET, ("127.0.0.1", 0)):
             listener = socket.create_server(address, family=family)
             if os.fork() == 0:

@@ -142,6 +142,17 @@ def test_only_the_workdir_and_its_own_memory_are_mounted_writable(python, workdi
     assert mounts["/proc/sys"].startswith("ro")
 
 
+def test_a_call_that_is_not_listed_fails_softly(python):
+    io_uring_setup = 425
+    code = f"""
+        import ctypes, errno
+        ctypes.CDLL(None, use_errno=True).syscall({io_uring_setup}, 0, None)
+        print(errno.errorcode[ctypes.get_errno()])
+    """
+    confined = python(code, "seccomp")
+    assert (confined.wait(), confined.output) == (0, "ENOSYS\n")
+
+
 def test_only_the_passed_descriptors_are_open(python):
     reader, writer = os.pipe()
     os.set_inheritable(reader, True)

@@ -6,5 +6,6 @@ The warden stays outside: it measures the tree, and ends it. Init enters the nam
 The command locks itself in, then executes.
 
 This package starts once per command under `python -I -S`, so it imports only relatively, and
-none of the standard library's slow modules (dataclasses, typing, re, pathlib).
+none of the standard library's slow modules (dataclasses, typing, re, pathlib). Hence the
+modules here set aside the lint rules that ask for pathlib.
 """

@@ -59,12 +59,13 @@ def restrict(orders: Orders, view: View) -> None:
 def _grants(orders: Orders, view: View) -> list[tuple[str, int]]:
     mounted = MOUNTS in orders.layers
     hidden = [] if mounted else [path for path, kind in view.rules.items() if kind == HIDE]
+    access = {**_ACCESS, WRITE: _ACCESS[WRITE] | _MAKE_SYM} if orders.profiler else _ACCESS
     grants = []
     for path, kind in view.rules.items():
         if kind != HIDE:
-            grants += _around(path, _ACCESS[kind], hidden)
+            grants += _around(path, access[kind], hidden)
     if mounted:
-        grants += [(path, _ACCESS[WRITE]) for path in mounts.private_directories(orders)]
+        grants += [(path, access[WRITE]) for path in mounts.private_directories(orders)]
     if PIDS in orders.layers:
         return [*grants, ("/proc", _OWN_PROC)]
     # A rule holds for one inode, and /proc makes a new one unless the old is kept open.
