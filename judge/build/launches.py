@@ -69,7 +69,7 @@ def resolve(program: Program, manifest: Manifest, scalars: Scalars) -> Launches:
         cause = f"{error} (with {describe_scalars(scalars)})"
         raise plan_error(program.submission, line, cause) from None
 
-    if (total := sum(scratch.values())) > manifest.device_memory_limit:
+    if (total := sum(scratch.values()) + program.static_bytes) > manifest.device_memory_limit:
         raise Stop(
             Verdict.MEMORY_LIMIT,
             f"the plan asks for {total / MIB:,.0f} MiB of scratch with {describe_scalars(scalars)}"

@@ -1,5 +1,6 @@
 """Reads what the CUDA compilers print: messages by line, and each kernel's resources."""
 
+import functools
 import re
 import subprocess
 from dataclasses import dataclass
@@ -9,7 +10,10 @@ from judge.grading.report import Diagnostic, KernelResources
 
 MAX_DIAGNOSTICS = 50
 
-_RESOURCE_LINE = re.compile(r"^(ptxas info\s*:.*|\s+\d+ bytes stack frame.*)\n?", re.MULTILINE)
+_NOISE = re.compile(
+    r"^(ptxas info\s*:.*|.* \d+ bytes stack frame.*|.* detected in the compilation of .*)\n?",
+    re.MULTILINE,
+)
 _ENTRY = re.compile(
     r"Function properties for (\S+)\n\D*(\d+) bytes stack frame, (\d+) bytes spill stores.*\n"
     r".*Used (\d+) registers(?:.*?(\d+) bytes smem)?"
@@ -22,15 +26,10 @@ class CompilerLog:
 
     @property
     def messages(self) -> str:
-        """All but the resource report."""
-        return _RESOURCE_LINE.sub("", self.text).strip()
+        """All but the resource report, and the closing line that names the judge's copy."""
+        return _NOISE.sub("", self.text).strip()
 
-    @property
-    def static_bytes(self) -> int:
-        """Device memory taken by `__device__` variables."""
-        return sum(map(int, re.findall(r"^ptxas info\s*: (\d+) bytes gmem", self.text, re.M)))
-
-    @property
+    @functools.cached_property
     def resources(self) -> dict[str, KernelResources]:
         """By symbol."""
         entries = _ENTRY.findall(self.text)

@@ -4,15 +4,15 @@ In the working directory, request.json and submission.cu become kernels.cubin, k
 symbols.json. The log goes to standard output.
 """
 
+import ctypes
 import json
 import sys
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
-
-from cuda.bindings import nvrtc
 
 REJECTED = 65
 """The exit code when the source is at fault, rather than the installation."""
+_INVALID_OPTION, _COMPILATION = 5, 6  # Of nvrtcResult.
 
 # NVRTC has no standard library. The prelude covers the C headers, and libcu++ the C++ ones.
 C_HEADERS = "assert.h float.h limits.h math.h stddef.h stdint.h stdio.h stdlib.h string.h cstdio"
@@ -27,46 +27,60 @@ HEADERS = {
 }
 
 
-def _checked(result: tuple[Any, ...]) -> Any:
-    status, *values = result
-    if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
-        sys.exit(f"NVRTC failed: {status.name}")
-    return values[0] if values else None
+class Nvrtc:
+    """Through ctypes: importing the bindings takes longer than compiling a plain kernel."""
+
+    def __init__(self, library: str, source: bytes) -> None:
+        self._library = ctypes.CDLL(library)
+        self._library.nvrtcGetErrorString.restype = ctypes.c_char_p
+        self._program = ctypes.c_void_p()
+        contents, names = _strings(HEADERS.values()), _strings(HEADERS)
+        self._check(
+            self._library.nvrtcCreateProgram(
+                ctypes.byref(self._program), source, b"submission.cu", len(names), contents, names
+            )
+        )
+
+    def compile(self, names: list[str], options: list[str]) -> None:
+        for name in names:
+            self._call("AddNameExpression", name.encode())
+        status = self._library.nvrtcCompileProgram(self._program, len(options), _strings(options))
+        sys.stdout.buffer.write(self.fetch("ProgramLog").rstrip(b"\0"))
+        if status in (_INVALID_OPTION, _COMPILATION):
+            sys.exit(REJECTED)
+        self._check(status)
+
+    def fetch(self, what: str) -> bytes:
+        size = ctypes.c_size_t()
+        self._call(f"Get{what}Size", ctypes.byref(size))
+        data = ctypes.create_string_buffer(size.value)
+        self._call(f"Get{what}", data)
+        return data.raw
+
+    def symbol(self, name: str) -> str:
+        lowered = ctypes.c_char_p()
+        self._call("GetLoweredName", name.encode(), ctypes.byref(lowered))
+        return (lowered.value or b"").decode()
+
+    def _call(self, function: str, *arguments: object) -> None:
+        self._check(getattr(self._library, f"nvrtc{function}")(self._program, *arguments))
+
+    def _check(self, status: int) -> None:
+        if status:
+            sys.exit(self._library.nvrtcGetErrorString(status).decode())
 
 
-def _fetch(program: Any, what: str) -> bytes:
-    data = b" " * _checked(getattr(nvrtc, f"nvrtcGet{what}Size")(program))
-    _checked(getattr(nvrtc, f"nvrtcGet{what}")(program, data))
-    return data
+def _strings(texts: Collection[str]) -> "ctypes.Array[ctypes.c_char_p]":
+    return (ctypes.c_char_p * len(texts))(*(text.encode() for text in texts))
 
 
 def main() -> None:
     request = json.loads(Path("request.json").read_bytes())
-    program = _checked(
-        nvrtc.nvrtcCreateProgram(
-            Path("submission.cu").read_bytes(),
-            b"submission.cu",
-            len(HEADERS),
-            [text.encode() for text in HEADERS.values()],
-            [name.encode() for name in HEADERS],
-        )
-    )
-    names = [name.encode() for name in request["names"]]
-    for name in names:
-        _checked(nvrtc.nvrtcAddNameExpression(program, name))
-    options = [option.encode() for option in request["options"]]
-    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    sys.stdout.buffer.write(_fetch(program, "ProgramLog").rstrip(b"\0"))
-    if status in (
-        nvrtc.nvrtcResult.NVRTC_ERROR_COMPILATION,
-        nvrtc.nvrtcResult.NVRTC_ERROR_INVALID_OPTION,
-    ):
-        sys.exit(REJECTED)
-    _checked((status,))
-    Path("kernels.cubin").write_bytes(_fetch(program, "CUBIN"))
-    Path("kernels.ptx").write_bytes(_fetch(program, "PTX").rstrip(b"\0"))
-    symbols = [_checked(nvrtc.nvrtcGetLoweredName(program, name)).decode() for name in names]
-    Path("symbols.json").write_text(json.dumps(dict(zip(request["names"], symbols, strict=True))))
+    nvrtc = Nvrtc(request["library"], Path("submission.cu").read_bytes())
+    nvrtc.compile(request["names"], request["options"])
+    Path("kernels.cubin").write_bytes(nvrtc.fetch("CUBIN"))
+    Path("kernels.ptx").write_bytes(nvrtc.fetch("PTX").rstrip(b"\0"))
+    Path("symbols.json").write_text(json.dumps({n: nvrtc.symbol(n) for n in request["names"]}))
 
 
 if __name__ == "__main__":

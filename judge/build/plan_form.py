@@ -2,21 +2,22 @@
 
 import json
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from judge.build import nvrtc_child
 from judge.build.cache import cached
 from judge.build.launches import describe_scalars
 from judge.build.logs import CompilerLog
-from judge.build.nvrtc_child import REJECTED
 from judge.build.plan import Plan, PlannedLaunch, parse_plan, plan_error
 from judge.build.program import Kernel, KernelParameter, Kind, Program, Target
 from judge.build.submission import Submission
-from judge.build.toolchain import INCLUDE, TOOLKIT_FIX, find_toolkit, run_contained
+from judge.build.toolchain import INCLUDE, TOOLKIT_FIX, find_nvrtc, find_toolkit, run_contained
 from judge.challenge.signature import Signature
 from judge.errors import CompileError, JudgeError, did_you_mean
 from judge.expressions import ExpressionError, Scalars
-from judge.runner.sandbox import python_command, python_policy
+from judge.runner.sandbox import python_policy
 
 MAX_INSTANCES = 128
 
@@ -30,11 +31,13 @@ def build_plan_form(
     includes = [INCLUDE / "common", INCLUDE / "plan", toolkit.include, toolkit.include / "cccl"]
     request = json.dumps(
         {
+            "library": str(find_nvrtc()),
             "names": [name for kernel in sorted(instances) for name in (kernel, _probe(kernel))],
             "options": [
                 f"--gpu-architecture={target.architecture}",
                 "--generate-line-info",
                 "--ptxas-options=-v",
+                "--ptxas-options=--split-compile=0",
                 "--device-as-default-execution-space",
                 "--device-int128",
                 "--pre-include=judge_prelude.h",
@@ -47,9 +50,10 @@ def build_plan_form(
     def make(workdir: Path) -> None:
         (workdir / "submission.cu").write_bytes(submission.numbered.encode())
         (workdir / "request.json").write_text(request)
-        policy = python_policy(workdir, readable=(toolkit.root,))
-        finished = run_contained(python_command("judge.build.nvrtc_child"), policy, {})
-        if finished.returncode == REJECTED:
+        policy = python_policy(workdir, readable=(toolkit.root, find_nvrtc().parent))
+        env = {"LD_LIBRARY_PATH": str(find_nvrtc().parent)}  # For NVRTC's library of built-ins.
+        finished = run_contained([sys.executable, "-I", "-S", nvrtc_child.__file__], policy, env)
+        if finished.returncode == nvrtc_child.REJECTED:
             raise _rejection(submission, instances, CompilerLog(finished.output))
         if finished.returncode < 0:
             raise CompileError("the CUDA compiler crashed on this file", finished.output)
@@ -77,7 +81,6 @@ def build_plan_form(
         entry / "kernels.ptx",
         log.messages,
         tuple(resources[kernel.symbol] for kernel in kernels.values()),
-        log.static_bytes,
     )
 
 

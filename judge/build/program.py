@@ -1,5 +1,7 @@
 """What the real CUDA compiler makes of a submission, on any device."""
 
+import functools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -9,6 +11,8 @@ from judge.build.plan import Plan
 from judge.build.submission import Submission
 from judge.challenge.signature import ElementType
 from judge.grading.report import KernelResources
+
+_GLOBAL_ARRAY = re.compile(r"^[. \w]*\.global .*?\.[a-z](\d+) \w+\[(\d+)\]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -68,5 +72,10 @@ class Program:
     ptx: Path
     log: str
     resources: tuple[KernelResources, ...]
-    static_bytes: int
-    """Device memory taken by `__device__` variables."""
+
+    @functools.cached_property
+    def static_bytes(self) -> int:
+        """Device memory taken by `__device__` arrays. ptxas's own figure wraps at 4 GiB."""
+        arrays = _GLOBAL_ARRAY.findall(self.ptx.read_text("latin-1"))
+        # libcu++ leaves dozens of empty objects, each an array of one byte.
+        return sum(int(bits) // 8 * int(count) for bits, count in arrays if count != "1")

@@ -82,7 +82,6 @@ def build_solve_form(submission: Submission, signature: Signature, target: Targe
         entry / "kernels.ptx",
         log.messages,
         tuple(log.resources.values()),
-        log.static_bytes,
     )
 
 

@@ -56,6 +56,15 @@ def find_toolkit() -> Toolkit:
     raise JudgeError(f"no CUDA 13 compiler was found; {TOOLKIT_FIX}")
 
 
+@functools.cache
+def find_nvrtc() -> Path:
+    """The toolkit's own, or else the one that came with torch."""
+    for lib in (find_toolkit().lib, *(root / "lib" for root in _toolkit_roots())):
+        if (library := lib / "libnvrtc.so.13").is_file():
+            return library.resolve()
+    raise JudgeError(f"NVRTC 13 was not found; {TOOLKIT_FIX}")
+
+
 def host_compiler() -> Path:
     if not (compiler := shutil.which("g++")):
         raise JudgeError(f"no C++ compiler was found; {HOST_COMPILER_FIX}")

@@ -63,6 +63,8 @@ def command(
     submission = Submission.read(file)
     if html and html.exists() and html.samefile(file):
         raise BadInput(f"--html would overwrite the submission {file}")
+    if html and not html.parent.is_dir():
+        raise BadInput(f"cannot write {html}: there is no folder {html.parent}")
     chosen = Options(seed, case, dump, sanitize, profile)
     if watch and seed is None:
         chosen = dataclasses.replace(chosen, seed=new_seed())  # One edit's effect, not a draw's.
@@ -89,12 +91,6 @@ def command(
 
 
 def _show(report: Report, as_json: bool, html: Path | None, compact: bool) -> None:
-    if as_json:
-        click.echo(report.to_json(indent=None if compact else 2))
-    else:
-        from judge.present.terminal import print_report
-
-        print_report(report)
     if html:
         from judge.present.report_page import report_document
 
@@ -102,6 +98,12 @@ def _show(report: Report, as_json: bool, html: Path | None, compact: bool) -> No
             html.write_text(report_document(report), "utf-8")
         except OSError as error:
             raise BadInput(f"cannot write {html}: {error.strerror}") from None
+    if as_json:
+        click.echo(report.to_json(indent=None if compact else 2))
+    else:
+        from judge.present.terminal import print_report
+
+        print_report(report)
 
 
 def _saves(file: Path) -> Iterator[None]:

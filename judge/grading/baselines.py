@@ -8,7 +8,7 @@ import torch
 from judge.challenge.call import Call
 from judge.challenge.definition import Baseline, Challenge, authors_code
 from judge.grading.samples import Median
-from judge.runner.interface import Stopwatch
+from judge.runner.interface import CardRunner
 
 _WARM_UPS = 2
 _CALLS = 15
@@ -25,7 +25,7 @@ def baselines(challenge: Challenge) -> Mapping[str, Baseline]:
 
 
 def time_baseline(
-    challenge: Challenge, baseline: Baseline, call: Call, stopwatch: Stopwatch
+    challenge: Challenge, baseline: Baseline, call: Call, runner: CardRunner
 ) -> Median:
     """Raises torch.OutOfMemoryError where it does not fit."""
     times: list[float] = []
@@ -34,5 +34,5 @@ def time_baseline(
         for _ in range(_WARM_UPS):
             function()
         while len(times) < _CALLS and (len(times) < 3 or sum(times) < _ENOUGH_MS):
-            times.append(stopwatch.time_torch(function))
+            times.append(runner.time_torch(function))
     return Median.of(times)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 SETTLED_SHARE = 0.005
-SETTLED_MS = 0.0005
-"""The resolution of CUDA's events."""
+SETTLED_MS = 0.0001
+"""Finer than this, CUDA's events say nothing."""
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,11 @@ class Session:
         scalars += probe_scalars(exam.manifest)
         return compile_submission(submission, exam.manifest, scalars, self.device.target)
 
+    def build_ahead(self, submission: Submission, exam: Exam) -> None:
+        """Fills the cache for a later grading, which reports any failure. Safe in a thread."""
+        with suppress(Stop):
+            self.device.prepare(self.compile(submission, exam), exam.manifest)
+
     def grade(
         self,
         challenge: str | Path,

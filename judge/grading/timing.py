@@ -16,13 +16,13 @@ from judge.grading.correctness import record
 from judge.grading.grading import Grading
 from judge.grading.report import Progress, Timing
 from judge.grading.roofline import least_time
-from judge.grading.samples import Median
+from judge.grading.samples import SETTLED_MS, Median
 from judge.runner.interface import CardRunner, Stopwatch, TimedRun
 
 WARM_UPS = 3
 ROUND = 16
 MIN_CALLS = 7
-MAX_CALLS = 48
+MAX_CALLS = 96
 ENOUGH_MS = 500
 CHECKED_CALLS = 4
 _MAX_KEPT_BYTES = 2**30
@@ -36,7 +36,7 @@ def time_submission(grading: Grading, runner: CardRunner) -> None:
     with grading.blaming(case), runner.stopwatch(call) as stopwatch:
         if not (measured := measure(grading, case, stopwatch)):
             return
-        baseline, baseline_ms = _best_baseline(grading, call, stopwatch)
+        baseline, baseline_ms = _best_baseline(grading, call, runner)
     median, method = measured
     with authors_code(exam.manifest.directory):
         flops = exam.challenge.flops(**call.scalars) if exam.challenge.flops else None
@@ -61,7 +61,7 @@ def measure(grading: Grading, case: Case, stopwatch: Stopwatch) -> tuple[Median,
     runs = _timed_runs(grading, case, stopwatch)
     if not _check_sample(grading, case, runs):
         return None
-    median = Median.of([run.milliseconds for run in runs.values()])
+    median = Median.of([max(run.milliseconds, SETTLED_MS) for run in runs.values()])
     method = (
         f"the whole device, by CUDA events, each call on new inputs from a cold L2; "
         f"{min(CHECKED_CALLS, len(runs))} of the calls checked"
@@ -74,8 +74,6 @@ def measure(grading: Grading, case: Case, stopwatch: Stopwatch) -> tuple[Median,
         )
         median = Median.of(witnessed)
         method = method.replace("CUDA events", "the judge's own clock")
-    if median.value <= 0:
-        median = Median.of([max(run.milliseconds, 1e-3) for run in runs.values()])
     return median, method
 
 
@@ -117,11 +115,11 @@ def _check_sample(grading: Grading, case: Case, runs: dict[int, TimedRun]) -> bo
     return True
 
 
-def _best_baseline(grading: Grading, call: Call, stopwatch: Stopwatch) -> tuple[str, float]:
+def _best_baseline(grading: Grading, call: Call, runner: CardRunner) -> tuple[str, float]:
     challenge, times = grading.exam.challenge, {}
     for name, baseline in baselines(challenge).items():
         with suppress(torch.OutOfMemoryError):
-            times[name] = time_baseline(challenge, baseline, call, stopwatch).value
+            times[name] = time_baseline(challenge, baseline, call, runner).value
     if not times:
         raise JudgeError("no PyTorch baseline fits in the card's memory")
     return min(times.items(), key=lambda entry: entry[1])

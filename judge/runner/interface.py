@@ -82,9 +82,6 @@ class Stopwatch(Protocol):
     def time(self, call: Call) -> TimedRun:
         """One call from a cold L2. Raises Stop as `Runner.run` does."""
 
-    def time_torch(self, function: Callable[[], object]) -> float:
-        """Milliseconds for a PyTorch way, by the same method."""
-
 
 @dataclass(frozen=True)
 class ToolRun:
@@ -101,6 +98,9 @@ class CardRunner(Runner, Protocol):
 
     def stopwatch(self, call: Call) -> AbstractContextManager[Stopwatch]:
         """For calls of this one's sizes."""
+
+    def time_torch(self, function: Callable[[], object]) -> float:
+        """Milliseconds for a PyTorch way, by the same method."""
 
     def under_tool(self, tool: str, calls: Sequence[Call]) -> ToolRun:
         """Runs calls under `memcheck`, `racecheck` or `profile`. Raises Skip if it is missing."""

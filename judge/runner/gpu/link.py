@@ -51,6 +51,7 @@ class Link:
         self._program, self._manifest = program, manifest
         self._arena: Arena | None = None
         self._pids: list[int] = []
+        self._known_pids: set[int] = set()
         self._own_bytes = 0
         self._seen_bytes = 0
         self._called: set[str] = set()
@@ -66,7 +67,6 @@ class Link:
                 self._send_files("load_interposer", [build_interposer()], allowance=allowance)
             except Stop as stop:
                 raise JudgeError(f"the GPU runner did not start: {stop.message}") from None
-        self._pids = self.process.confined.pids()
         self._own_bytes = self._driver_account()
 
     @property
@@ -134,8 +134,9 @@ class Link:
 
     def _driver_account(self) -> int:
         usage = self._usage.by_process()
-        if usage.keys() - {*self._pids} and self._own_bytes and not self._program.plan:
-            self._pids = self.process.confined.pids()  # Host code may have forked.
+        if not usage.keys() <= self._known_pids:  # Host code may have started another process.
+            self._known_pids |= usage.keys()
+            self._pids = self.process.confined.pids()
         return sum(usage.get(pid, 0) for pid in self._pids)
 
     def _work(self, call: Call) -> tuple[Mapping[str, int], list[Any]]:

@@ -1,7 +1,8 @@
 """The runner interface on a card."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
 import torch
@@ -14,6 +15,7 @@ from judge.errors import Skip, Stop
 from judge.grading.report import SkippedCheck
 from judge.runner.cards import Card
 from judge.runner.gpu import tools
+from judge.runner.gpu.cold import ColdCache
 from judge.runner.gpu.link import PLAIN_BUILD, Link
 from judge.runner.gpu.messages import Mode
 from judge.runner.gpu.process import Process
@@ -99,7 +101,14 @@ class GpuRunner:
             self.close()  # The clock's overhead is measured where no submitted code has run.
         link = self._connected()
         self._spares.wait_ready()  # A process that is starting would disturb the card.
-        yield CardStopwatch(link, self._card, call, witnessed=has_host_code)
+        yield CardStopwatch(link, self._cache, call, witnessed=has_host_code)
+
+    def time_torch(self, function: Callable[[], object]) -> float:
+        return self._cache.time(function)
+
+    @functools.cached_property
+    def _cache(self) -> ColdCache:
+        return ColdCache(self._card)
 
     def under_tool(self, tool: str, calls: Sequence[Call]) -> ToolRun:
         with closing(self._new_link(Process(self._card, tools.tool_command(tool)))) as link:

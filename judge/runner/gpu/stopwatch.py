@@ -8,28 +8,24 @@ time from below. The overhead is measured on empty calls, before any submitted c
 import dataclasses
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import torch
 
 from judge.challenge.call import Call
-from judge.runner.cards import Card
-from judge.runner.gpu.driver import cuda
+from judge.runner.gpu.cold import ColdCache
 from judge.runner.gpu.link import Link, Staged
 from judge.runner.gpu.messages import Mode
 from judge.runner.interface import TimedRun
 
 REHEARSALS = 24
 MIN_SLACK_MS = 0.03
-_FLUSH_TIMES_L2 = 4
-_GATE_SECONDS = 0.001
 
 
 class CardStopwatch:
-    def __init__(self, link: Link, card: Card, call: Call, witnessed: bool) -> None:
+    def __init__(self, link: Link, cache: ColdCache, call: Call, witnessed: bool) -> None:
         """`link` has run no submitted host code yet, if its times are to be `witnessed`."""
-        self._link, self._card = link, card
-        self._filler = torch.zeros(_FLUSH_TIMES_L2 * card.l2_bytes // 4, device=call.device)
+        self._link, self._cache = link, cache
         self._overhead_ms = self._rehearse(call) if witnessed else None
         if not link.builds:
             link.load()
@@ -41,17 +37,6 @@ class CardStopwatch:
         staged.buffers.verify()
         witnessed = None if self._overhead_ms is None else span_ms - self._overhead_ms
         return TimedRun(outputs, reported_ms, witnessed)
-
-    def time_torch(self, function: Callable[[], object]) -> float:
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        self._flush()
-        # Holds the stream while Python queues the work, as the gate does for a plan.
-        torch.cuda._sleep(int(_GATE_SECONDS * self._card.clock_hz))
-        start.record()
-        function()
-        end.record()
-        torch.cuda.synchronize()
-        return start.elapsed_time(end)
 
     def _rehearse(self, call: Call) -> float:
         """The overhead's median, plus a slack of three times its interquartile range."""
@@ -68,14 +53,9 @@ class CardStopwatch:
         torch.cuda.synchronize()
         began = time.perf_counter()
         staged.buffers.write_inputs()
-        self._flush()
+        self._cache.flush()
         torch.cuda.synchronize()
         reply = self._link.call(staged, watched=False)
         outputs = staged.buffers.read_outputs()
         torch.cuda.synchronize()
         return outputs, reply.milliseconds, 1e3 * (time.perf_counter() - began)
-
-    def _flush(self) -> None:
-        """By reading: lines left dirty by a write would be paid for by the timed call."""
-        cuda.cuCtxResetPersistingL2Cache()
-        self._filler.sum()

@@ -1,0 +1,135 @@
+"""Times files and PyTorch over a challenge's sweep of sizes, for `judge bench`."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from enum import StrEnum
+
+import torch
+
+from judge.build.compiler import compile_submission
+from judge.build.submission import Submission
+from judge.challenge.call import case_scalars
+from judge.challenge.cases import Case
+from judge.challenge.definition import Baseline, authors_code
+from judge.errors import JudgeError, Skip
+from judge.grading.baselines import baselines, time_baseline
+from judge.grading.correctness import check_answers
+from judge.grading.exam import Exam
+from judge.grading.findings import Findings
+from judge.grading.grading import Grading, Halt
+from judge.grading.pipeline import list_cases
+from judge.grading.races import check_races
+from judge.grading.report import SCHEMA, Progress, Status
+from judge.grading.timing import measure
+from judge.runner.interface import CardRunner, Device
+from judge.verdict import Verdict
+
+
+class Kind(StrEnum):
+    FILE = "file"
+    BASELINE = "baseline"
+    YARDSTICK = "yardstick"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    kind: Kind
+    status: Status
+    message: str = ""
+    median_ms: float | None = None
+    peak_bytes: int | None = None
+    """Beyond the call's own tensors."""
+    budget_used: float | None = None
+    """Of a file; PyTorch's ways return their own layouts, and validation checks them."""
+
+
+@dataclass(frozen=True)
+class Size:
+    name: str
+    scalars: dict[str, int | float]
+    facts: dict[str, float]
+    entries: tuple[Entry, ...]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    challenge: str
+    device: str
+    seed: int
+    sizes: tuple[Size, ...]
+    schema: int = SCHEMA
+
+
+def run_sweep(
+    exam: Exam, device: Device, files: dict[str, Submission], progress: Callable[[Progress], None]
+) -> Sweep:
+    challenge, manifest = exam.challenge, exam.manifest
+    with authors_code(manifest.directory):
+        cases = list(challenge.sweep()) if challenge.sweep else [exam.suite.performance]
+    scalars = [case_scalars(manifest, case) for case in cases]
+    ways = [(name, Kind.BASELINE, way) for name, way in baselines(challenge).items()]
+    ways += [(name, Kind.YARDSTICK, way) for name, way in challenge.yardsticks.items()]
+    sizes = []
+    with ExitStack() as stack:
+        runners = {}
+        for name, submission in files.items():
+            progress(Progress("compiling", name))
+            program = compile_submission(submission, manifest, scalars, device.target)
+            runner = stack.enter_context(device.open(program, manifest))
+            if not isinstance(runner, CardRunner):
+                raise JudgeError("times need a GPU")
+            runners[name] = runner
+        timer = next(iter(runners.values()))
+        for done, (case, values) in enumerate(zip(cases, scalars, strict=True)):
+            progress(Progress("timing", case.name, done, len(cases)))
+            entries = [_file_entry(name, exam, case, runner) for name, runner in runners.items()]
+            entries += [_way_entry(*way, exam, case, timer) for way in ways]
+            with authors_code(manifest.directory):
+                facts = dict(challenge.sweep_facts(**values)) if challenge.sweep_facts else {}
+            sizes.append(Size(case.name, dict(values), facts, tuple(entries)))
+            exam.forget(case)
+    return Sweep(manifest.name, device.name, exam.seed, tuple(sizes))
+
+
+def _file_entry(name: str, exam: Exam, case: Case, runner: CardRunner) -> Entry:
+    findings, measured = Findings(), None
+    list_cases(exam, [case], findings)
+    grading = Grading(exam, (case,), runner, findings, lambda _: None)
+    try:
+        with suppress(Halt):
+            check_answers(grading)
+            check_races(grading)
+            if findings.cases[case.name].status is Status.PASSED:
+                with grading.blaming(case), runner.stopwatch(exam.call(case)) as stopwatch:
+                    measured = measure(grading, case, stopwatch)
+    except torch.OutOfMemoryError:
+        return Entry(name, Kind.FILE, Status.SKIPPED, "the case does not fit in the card's memory")
+    result = findings.cases[case.name]
+    over_limit = any(fault.verdict is Verdict.MEMORY_LIMIT for fault in findings.faults)
+    return Entry(
+        name,
+        Kind.FILE,
+        Status.SKIPPED if over_limit else result.status,
+        result.message,
+        measured[0].value if measured else None,
+        findings.peak_scratch_bytes,
+        result.budget_used,
+    )
+
+
+def _way_entry(
+    name: str, kind: Kind, way: Baseline, exam: Exam, case: Case, timer: CardRunner
+) -> Entry:
+    try:
+        call = exam.call(case)
+        timer.time_torch(lambda: None)  # Makes the timer's own buffer.
+        copies = sum(t.nbytes for t in call.arguments().values() if isinstance(t, torch.Tensor))
+        held = torch.cuda.memory_allocated() + copies
+        torch.cuda.reset_peak_memory_stats()
+        median = time_baseline(exam.challenge, way, call, timer)
+    except (torch.OutOfMemoryError, Skip):
+        return Entry(name, kind, Status.SKIPPED, "it does not fit in the card's memory")
+    peak = torch.cuda.max_memory_allocated() - held
+    return Entry(name, kind, Status.PASSED, median_ms=median.value, peak_bytes=max(peak, 0))
