@@ -1,0 +1,78 @@
+// Spreads the biases into an L × L table first, as a library's attention would want them.
+// The answers are right, but at L = 32,768 the table takes 2 GiB.
+//
+// accepted/1_naive.cu differs only in reading the vector itself.
+
+/* judge
+scratch:
+  table: 2 * L * L
+launches:
+  - kernel: build_table
+    grid: [L]
+    block: [128]
+    args: [bias, table, L]
+  - kernel: attend
+    grid: [L, H]
+    block: [128]
+    args: [Q, K, V, table, output, L, d]
+*/
+
+#include <cuda_fp16.h>
+#include <math.h>
+
+constexpr int TILE = 128;  // keys in a tile, threads in a block, and the most columns
+
+// A thread reads its own row of K, so it takes 16 bytes at once. d is a multiple of 8.
+struct alignas(16) Eight {
+    half values[8];
+};
+
+__device__ float dot(const half* query, const half* key, int d) {
+    float sum = 0.0f;
+    for (int c = 0; c < d; c += 8) {
+        const Eight q = *reinterpret_cast<const Eight*>(query + c);
+        const Eight k = *reinterpret_cast<const Eight*>(key + c);
+        for (int e = 0; e < 8; ++e) sum += __half2float(q.values[e]) * __half2float(k.values[e]);
+    }
+    return sum;
+}
+
+__global__ void build_table(const half* bias, half* table, int L) {
+    const int row = blockIdx.x;
+    for (int key = threadIdx.x; key <= row; key += blockDim.x)
+        table[(size_t)row * L + key] = bias[row - key];
+}
+
+__global__ void attend(const half* Q, const half* K, const half* V, const half* table, half* output,
+                       int L, int d) {
+    __shared__ float scores[TILE];
+    const int row = blockIdx.x, head = blockIdx.y, column = threadIdx.x;
+    const int query = head * L + row;
+    K += head * L * d;
+    V += head * L * d;
+
+    float largest = -INFINITY, total = 0.0f, weighted = 0.0f;
+    for (int first = 0; first <= row; first += TILE) {
+        const int count = min(TILE, row + 1 - first), key = first + threadIdx.x;
+        if (key <= row) {
+            const float offset = __half2float(table[(size_t)row * L + key]);
+            scores[threadIdx.x] = dot(Q + query * d, K + key * d, d) / sqrtf((float)d) + offset;
+        }
+        __syncthreads();
+
+        if (column < d) {
+            const float old_largest = largest;
+            for (int k = 0; k < count; ++k) largest = fmaxf(largest, scores[k]);
+            const float rescale = expf(old_largest - largest);
+            total *= rescale;
+            weighted *= rescale;
+            for (int k = 0; k < count; ++k) {
+                const float weight = expf(scores[k] - largest);
+                total += weight;
+                weighted += weight * __half2float(V[(first + k) * d + column]);
+            }
+        }
+        __syncthreads();
+    }
+    if (column < d) output[query * d + column] = __float2half(weighted / total);
+}
