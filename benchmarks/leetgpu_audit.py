@@ -24,6 +24,7 @@ from judge.validation.records import Basis, Finding, Kind, Validation
 from judge.validation.work import Work, work_on
 
 DERIVED = (Basis.BUDGET, Basis.EXACT)
+FUNCTIONAL_STEPS = 1e8
 
 
 def audit(directory: Path, device: Device, work: Work) -> Validation | None:
@@ -99,17 +100,13 @@ def summarise(validations: list[Validation], directories: int) -> None:
 @click.argument("checkout", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
 @click.option("--only", default="", help="A regular expression for the directories' names.")
-@click.option(
-    "--elements", type=float, help="Raises the size of performance test that a CPU takes."
-)
 @click.option("--json", "json_file", type=click.Path(path_type=Path), help="Saves every record.")
-def main(
-    checkout: Path, device: str, only: str, elements: float | None, json_file: Path | None
-) -> None:
+def main(checkout: Path, device: str, only: str, json_file: Path | None) -> None:
     chosen = choose_device(device)
     work = work_on(chosen.tensor_device)
-    if elements:
-        work = replace(work, performance=replace(work.performance, elements=elements))
+    if chosen.work_limit:
+        # A transformer block's weights alone pass the usual limit of a functional test.
+        work = replace(work, case=replace(work.performance, steps=FUNCTIONAL_STEPS))
     files = sorted(checkout.resolve().glob("**/challenge.py"))
     directories = [file.parent for file in files if re.search(only, file.parent.name)]
     validations = []

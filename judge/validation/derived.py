@@ -98,7 +98,7 @@ class RunningSums(Rewriting):
         self.applied = True
         values = operands[0].float()
         if where:
-            result = kwargs.get("alpha", 1) * self._product(values, operands[1].float())
+            result = self._product(values, operands[1].float()).mul_(kwargs.get("alpha", 1))
             if where.start and (beta := kwargs.get("beta", 1)):
                 result += beta * args[0]
         elif name == "_softmax":

@@ -74,7 +74,7 @@ class Meter(Interception):
         result = func(*args, **kwargs)
         if isinstance(first := result[0] if isinstance(result, tuple) else result, torch.Tensor):
             self._make_room(first.nbytes)
-            if first.is_floating_point():
+            if first.is_floating_point() or first.is_complex():
                 self._multiplies |= terms > 0
                 self._longest_sum = max(self._longest_sum, terms or _terms(name, args, result))
                 self._rounds_to_half |= first.itemsize == 2
@@ -94,6 +94,8 @@ def _terms(name: str, args: list[Any], result: Any) -> int:
     """The length of the sums inside an operation other than a product."""
     if name in _ALONG_A_DIMENSION:
         return args[0].shape[args[1]] if args[0].dim() else 1
+    if name.startswith("_fft_"):
+        return math.prod(args[0].shape[dim] for dim in args[1])
     if name in _REDUCTIONS or name in _NORMALISATIONS:
         sums = result[1] if isinstance(result, tuple) else result
         return args[0].numel() // max(sums.numel(), 1)

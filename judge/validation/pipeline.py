@@ -51,8 +51,7 @@ def validate(
         files = _read_files(directory, session, records) if with_submissions else []
         blanks = starters(challenge.manifest) if with_submissions else []
         for submission in (*blanks, *(file.submission for file in files)):
-            # Only fills the cache: grading reports whatever goes wrong.
-            compilers.submit(session.compile, submission, exam)
+            compilers.submit(session.build_ahead, submission, exam)
 
         records += examine(
             exam, work_on(session.device.tensor_device), progress, keep=with_submissions

@@ -45,7 +45,7 @@ class Specimen:
     @property
     def small(self) -> bool:
         """Whether the work limit lets every way run on it."""
-        return self.plain.profile.steps <= self.work.case.steps
+        return self.plain.profile.steps <= self.work.small
 
     def attempt(self, way: Way, derived: bool = False) -> Outputs | None:
         """The way's outputs, or None if it does not apply. Raises Skip if it cannot be run."""

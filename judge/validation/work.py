@@ -25,9 +25,11 @@ class Work:
     device: str
     case: Allowance
     performance: Allowance
-    """Larger, since only the performance test shows conditioning. Past `case`, few ways run."""
+    """Larger, since only the performance test shows conditioning."""
     way: Allowance
     """For an author's way, which may take the long road on a case that is small."""
+    small: float = math.inf
+    """The steps of a reference up to which every way runs. Past them, only a few do."""
 
 
 ON_THE_CPU = Work(
@@ -36,6 +38,7 @@ ON_THE_CPU = Work(
     # Admits attention over 5000 × 128, which takes 6e8 steps; its distances in int64 take 200 MB.
     performance=Allowance(2**24, 7.5e8, 2**28),
     way=Allowance(2**21, 6e7, 2**27),
+    small=1.5e7,
 )
 
 

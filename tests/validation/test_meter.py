@@ -23,6 +23,7 @@ def profile(work):
         (lambda x: x.var(0), 6),
         (lambda x: torch.nn.functional.layer_norm(x, (50,)), 50),
         (lambda x: torch.nn.functional.conv1d(x[None], x[None, :, :3]), 18),
+        (lambda x: torch.fft.fft2(x), 300),
         (lambda x: x + x, 1),
     ],
 )

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from judge.build.submission import Submission
 from judge.challenge.manifest import Manifest
-from judge.grading.report import Form, Report
+from judge.grading.report import Form, Report, Status
 from judge.present.starter import starter
-from judge.validation.records import Finding, Graded, Kind, Record
+from judge.validation.records import Finding, Graded, Kind, Record, Skipped
 from judge.verdict import Verdict
 
 
@@ -19,6 +19,8 @@ def starters(manifest: Manifest) -> list[Submission]:
 
 def check_starter(submission: Submission, report: Report) -> Iterator[Record]:
     yield Graded(submission.name, report.verdict)
-    if report.verdict is not Verdict.WRONG_ANSWER:
+    if report.verdict.undecided and all(case.status is Status.SKIPPED for case in report.cases):
+        yield Skipped(submission.name, None, report.message)
+    elif report.verdict is not Verdict.WRONG_ANSWER:
         message = f"{submission.name} must compile and get wrong_answer, but got {report.verdict}"
         yield Finding(Kind.BAD_STARTER, None, f"{message}: {report.message}")

@@ -9,6 +9,6 @@ def test_a_template_error_gets_its_file_line_and_cause(draft, line, cause):
     assert re.search(rf"challenge\.html:2: .*{cause}", draft.findings("bad_statement"))
 
 
-def test_a_missing_statement_is_found(draft):
+def test_the_prose_is_optional(draft):
     (draft.directory / "challenge.html").unlink()
-    assert "challenge.html" in draft.findings("bad_statement")
+    assert draft.validate().findings == ()
