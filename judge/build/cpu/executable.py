@@ -68,7 +68,7 @@ def _source(program: Program, signature: Signature, entries: Sequence[str]) -> s
             name, equals, value = option[2:].partition("=")
             macros[name] = value if equals else "1"
     if program.plan:
-        head, tail = "#include <libcudacxx.h>", ""
+        head, tail = "#include <nvrtc_names.h>", ""
         table = ", ".join(f"judge_cpu::entry<&{kernel}>" for kernel in entries) or "nullptr"
     else:
         head = f'#include "{INCLUDE / "solve" / "judge_entry.h"}"'
@@ -106,7 +106,6 @@ def _build(source: str, standard: str, support: Path, workdir: Path) -> None:
         run(*compiler, "-pipe", "-c", "submission.ii")
     except Untranslatable as gap:
         raise _likelier(translation.library_use, gap) from None
-    # The runtime comes first, so that its constructors run before the submission's.
     objects = (support / "runtime.o", "submission.o")
     run("sh", SOURCES / "link.sh", host_compiler(), _PROGRAM, *objects)
     (workdir / _PROGRAM).chmod(0o700)

@@ -14,6 +14,7 @@ _CONSTRUCTS = (
     (r"static assertion failed: (a tile of .*)", "{}"),
     (r"fatal error: (.*): No such file", "the header <{}>"),
     (r"undefined reference to `(.*)'", "{}"),
+    (r"(relocation truncated to fit)", "static data this large"),
     (r"error: '(.*?)' in namespace '(.*?)' does not name", "{1}::{0}"),
     (r"error: '(.*?)' is not a member of '(.*?)'", "{1}::{0}"),
     (r"error: '(.*?)' (?:was not declared|has not been declared|does not name)", "{}"),

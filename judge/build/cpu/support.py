@@ -1,6 +1,7 @@
 """What every submission is built against, made once: the headers and the runtime."""
 
 import functools
+import platform
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,14 +21,17 @@ SUBMISSION_FLAGS = (
     *("--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"),
     *("-fstack-protector-strong", "-fcf-protection=none", "-U_FORTIFY_SOURCE"),
     *("-ftrack-macro-expansion=0", "-fmax-errors=1"),
+    # Static arrays of over 2 GiB need it.
+    *(["-mcmodel=medium"] if platform.machine() == "x86_64" else []),
 )
 _RUNTIME_FLAGS = ("-std=c++17", "-O2", "-fno-pie", "-fcf-protection=none", "-U_FORTIFY_SOURCE")
 
 # Each header that CUDA code includes, by the one that stands for it. The prelude has the rest.
 _STAND_INS = {
-    "": "cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h "
+    "": "cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h "
     "device_atomic_functions.h driver_types.h builtin_types.h vector_types.h vector_functions.h "
     "math_functions.h cuda_pipeline.h cuda_pipeline_primitives.h cuda_profiler_api.h solve.h",
+    "toolkit/cuda.h": "cuda.h",
     "toolkit/math_constants.h": "math_constants.h",
     "cooperative_groups.h": "cooperative_groups/reduce.h cooperative_groups/scan.h "
     "cooperative_groups/memcpy_async.h",
@@ -70,7 +74,7 @@ def _write_headers(workdir: Path) -> None:
     includes = {name: [source] for source, names in _STAND_INS.items() for name in names.split()}
     includes |= {f"cuda/std/{name}": [name, "libcudacxx.h"] for name in _STANDARD_HEADERS.split()}
     includes["prelude.h"] = [str(SOURCES / "include" / "prelude.h")]
-    for name in ("vector_functions.h", "math_constants.h"):
+    for name in ("vector_functions.h", "math_constants.h", "cuda.h"):
         includes[f"toolkit/{name}"] = [str(find_toolkit().include / name)]
     for name, sources in includes.items():
         (workdir / name).parent.mkdir(parents=True, exist_ok=True)

@@ -10,15 +10,17 @@ from judge.build.cpu.tokens import Tokens, Untranslatable
 
 SPACES = ("__shared__", "__device__", "__constant__", "__managed__")
 _ATTRIBUTES = ("__attribute__", "alignas", "__launch_bounds__")
-_KEPT_AS_WRITTEN = {"template", "extern", "const", "constexpr", "inline", "operator", "("}
+_KEPT_AS_WRITTEN = {"extern", "const", "constexpr", "inline", "operator", "("}
 
 
 def rewrite_declaration(tokens: Tokens, keyword: int) -> None:
     """Functions only lose the keyword, and so do variables that cannot be written."""
     tokens[keyword].text = ""
-    if tokens.word(keyword - 1) == "]":  # A lambda.
+    if tokens.word(keyword - 1) == "]" or tokens.word(keyword + 1) in ("{", "-"):  # A lambda.
         return
     start = tokens.statement_start(keyword)
+    if tokens.word(start) == "template" and tokens.word(keyword) != "__shared__":
+        return
     parts = _parts(tokens, start)
     words = {tokens.word(index) for index in parts}
     head = {tokens.word(index) for index in _before_initialiser(tokens, parts)}
@@ -52,7 +54,7 @@ def rewrite_declaration(tokens: Tokens, keyword: int) -> None:
         name, kind = tokens.word(index), f"judge_type_{index}"
         tokens[index].text = kind
         if "extern" in words:
-            end.text += f" static {kind}& {name} = *({kind}*)::judge_cpu::dynamic_shared;"
+            end.text += f" static {kind}& {name} = *({kind}*)::judge_cpu::dynamic_shared.bytes;"
         else:
             tag = f"judge_name_{index}"
             end.text += (

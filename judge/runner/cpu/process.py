@@ -18,9 +18,10 @@ from judge.verdict import Verdict
 BACKSTOP_SECONDS = 120
 """For what takes no steps, such as a system call that never returns."""
 OWN_MEMORY = 256 * MIB
-"""Stacks and the runtime, which do not count against a submission."""
-BYTES_PER_DEVICE_BYTE = 7
-"""A byte of device memory that kernels write, and its six of records in the conflict finder."""
+"""Stacks, tensors and the runtime, which do not count against a submission."""
+_RECORD_BYTES = 6
+"""What the conflict finder keeps for each byte of device memory that kernels use."""
+_MOST_RECORD_BYTES = 2048 * MIB
 _MOST_REPLY_BYTES = 1 << 16
 
 
@@ -39,7 +40,8 @@ class Process:
             with theirs:
                 fds = {"JUDGE_CHANNEL": theirs.fileno(), "JUDGE_TENSORS": self._tensors}
                 env = {name: str(fd) for name, fd in fds.items()}
-                policy = Policy(workdir, (executable.parent,), disposable=True)
+                memory = self._memory_cap(0)
+                policy = Policy(workdir, (executable.parent,), memory_bytes=memory, disposable=True)
                 self.confined = stack.enter_context(
                     spawn([str(executable)], policy, env, list(fds.values()))
                 )
@@ -55,8 +57,6 @@ class Process:
 
     def call(self, request: Iterable[object], tensors: bytearray) -> Reply:
         """Updates `tensors` in place, by a copy that the process cannot alter later."""
-        own = OWN_MEMORY + (1 + BYTES_PER_DEVICE_BYTE) * len(tensors)
-        self.confined.limit_memory(self._manifest.host_memory_limit + own)
         os.pwrite(self._tensors, tensors, 0)
         self.send(request)
         reply = self._receive()
@@ -83,7 +83,14 @@ class Process:
                 lines = [b"too much"]
             for line in lines:
                 reply.add(line.decode(errors="replace"))
+            if reply.held_bytes:
+                self.confined.limit_memory(self._memory_cap(reply.held_bytes))
         return reply
+
+    def _memory_cap(self, device_bytes: int) -> int:
+        device_bytes = min(device_bytes, self._manifest.device_memory_limit)
+        records = min(_RECORD_BYTES * device_bytes, _MOST_RECORD_BYTES)
+        return self._manifest.host_memory_limit + OWN_MEMORY + device_bytes + records
 
     def _death(self) -> Stop:
         code = self.confined.wait(timeout=10)
@@ -94,6 +101,8 @@ class Process:
             cause = f"passed the limit on {cap.name.lower().replace('_', ' ')}"
         elif code is None:
             cause = "closed a descriptor that belongs to the judge"
+        elif code == -signal.SIGSEGV:  # Once it has started, the runtime catches this itself.
+            return Stop(Verdict.NEEDS_GPU, "its static arrays do not fit this machine's memory")
         elif code >= 0:
             cause = f"ended its process (exit code {code}) instead of returning"
         else:

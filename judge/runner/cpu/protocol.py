@@ -25,11 +25,11 @@ if TYPE_CHECKING:
     from judge.challenge.call import Call
 
 OUT_OF_STEPS = "steps"
-_STOPS = "|".join(
-    (OUT_OF_STEPS, "memory_limit", "memory_error", "runtime_error", "time_limit", "needs_gpu")
-)
+TOO_MANY_BLOCKS = "blocks"
+_VERDICTS = "memory_limit|memory_error|runtime_error|time_limit|needs_gpu"
 _LINE = re.compile(
-    rf"stop (?P<stop>{_STOPS}) (?P<message>.*)"
+    rf"stop (?P<stop>{OUT_OF_STEPS}|{TOO_MANY_BLOCKS}|{_VERDICTS}) (?P<message>.*)"
+    r"|holds (?P<held>\d{1,18})"
     r"|wrote (?P<tensor>\d{1,4}) (?P<place>.*)"
     r"|conflict (?P<reach>[123]) (?P<distance>\d{1,18}) (?P<witness>.*)"
     r"|done (?P<steps>\d{1,18}) (?P<peak>\d{1,18})"
@@ -43,6 +43,8 @@ class Reply:
     message: str = ""
     steps: int = 0
     peak_bytes: int = 0
+    held_bytes: int = 0
+    """Device memory that is about to be used, told ahead where it is much."""
     input_writes: dict[int, str] = field(default_factory=dict)
     """Where each tensor, by its position, was first written."""
     conflicts: dict[Reach, Conflict] = field(default_factory=dict)
@@ -50,7 +52,9 @@ class Reply:
     def add(self, line: str) -> None:
         if not (found := _LINE.fullmatch(line)):
             raise Stop(Verdict.RUNTIME_ERROR, "wrote to a descriptor that belongs to the judge")
-        if found["tensor"]:
+        if found["held"]:
+            self.held_bytes = int(found["held"])
+        elif found["tensor"]:
             self.input_writes[int(found["tensor"])] = found["place"]
         elif found["reach"]:
             conflict = Conflict(int(found["distance"]), found["witness"])
@@ -76,7 +80,7 @@ def greeting(
     target = program.target
     yield from divmod(int(target.architecture.removeprefix("sm_").rstrip("af")), 10)
     yield from (target.sm_count, target.max_shared_bytes, manifest.device_memory_limit)
-    yield from (round(manifest.time_limit * 1e6), program.static_bytes, steps)
+    yield from (round(manifest.time_limit * 1e6), steps)
     yield len(executable.kernels)
     for address, kernel in executable.kernels.items():
         yield from (address, kernel.shared_bytes, kernel.registers)

@@ -11,7 +11,7 @@ from judge.build.program import Program
 from judge.challenge.call import POISON, Call
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import Role
-from judge.errors import OverWorkLimit, Stop
+from judge.errors import OverWorkLimit, Skip, Stop
 from judge.grading.report import SkippedCheck
 from judge.runner.cpu import protocol
 from judge.runner.cpu.places import Places
@@ -20,9 +20,11 @@ from judge.runner.cpu.schedules import BACKWARDS, Conflict, CpuSchedule, Reach, 
 from judge.runner.interface import PLAIN, Run, Schedule
 from judge.verdict import Verdict
 
-STEP_LIMIT = 1_000_000_000
+STEP_LIMIT = 400_000_000
 """For one call. A step is a basic block, a load or a store; see docs/cpu.md for the rest."""
-REPEAT_STEPS = 500_000_000
+OVERRUNS = 3
+"""Once so many calls have passed the limit, those that are no smaller get a tenth of it."""
+REPEAT_STEPS = 300_000_000
 """For all the repeats of one grading, going by the cost of each case's first run."""
 QUICK_STEPS = 1_000_000
 """A case this cheap is repeated even if nothing in it conflicts."""
@@ -43,6 +45,7 @@ class CpuRunner:
         self._repeat_steps_left = float(REPEAT_STEPS)
         self._repeated: set[tuple[Reach, str]] = set()
         self._unrepeated = 0
+        self._overrun_sizes: list[int] = []
 
     @property
     def printed(self) -> str:
@@ -73,7 +76,9 @@ class CpuRunner:
             before[spans[name]] = tensor.numpy().tobytes()
         after = before.copy()
         subject = (self._executable, self._program, self._manifest)
-        request = list(protocol.request(*subject, call, order, fill, STEP_LIMIT))
+        hopeless = sum(size <= len(before) for size in self._overrun_sizes) >= OVERRUNS
+        steps = STEP_LIMIT // 10 if hopeless else STEP_LIMIT
+        request = list(protocol.request(*subject, call, order, fill, steps))
         try:
             if not self._process:
                 self._process = Process(self._executable.path, self._manifest)
@@ -84,8 +89,18 @@ class CpuRunner:
             raise
         if reply.stop:
             self.close()
-            raise self._stopped(reply, schedule)
+            if reply.stop in (protocol.OUT_OF_STEPS, protocol.TOO_MANY_BLOCKS):
+                self._overrun_sizes.append(len(before))
+                self._unrepeated += schedule != PLAIN
+            raise self._stopped(reply, schedule, steps)
+        outputs = self._outputs(call, before, after, reply)
+        return CpuRun(outputs, reply.peak_bytes, reply.steps, reply.conflicts)
 
+    def _outputs(
+        self, call: Call, before: bytearray, after: bytearray, reply: protocol.Reply
+    ) -> dict[str, torch.Tensor]:
+        """Raises Stop if an input has changed."""
+        spans = protocol.layout(call)
         outputs = {}
         for position, parameter in enumerate(call.signature.tensors):
             old, new = before[spans[parameter.name]], after[spans[parameter.name]]
@@ -98,7 +113,7 @@ class CpuRunner:
                 place = self._places.name(reply.input_writes.get(position, "{0}"))
                 cause = f"changed its input '{parameter.name}', at element offset {offset}"
                 raise Stop(Verdict.MEMORY_ERROR, f"{place}: {cause}")
-        return CpuRun(outputs, reply.peak_bytes, reply.steps, reply.conflicts)
+        return outputs
 
     def repeats(self, first: Run, failed: bool) -> Sequence[Schedule]:
         assert isinstance(first, CpuRun)
@@ -115,12 +130,11 @@ class CpuRunner:
         self._repeat_steps_left -= cost
         return [replace(s, meaning=self._places.name(s.meaning)) for s in schedules]
 
-    def _stopped(self, reply: protocol.Reply, schedule: Schedule) -> Exception:
+    def _stopped(self, reply: protocol.Reply, schedule: Schedule, steps: int) -> Exception:
+        if reply.stop == protocol.TOO_MANY_BLOCKS:
+            return Skip(f"its grid takes more than the CPU's limit of {steps:,} steps")
         message = self._places.name(reply.message)
         if reply.stop == protocol.OUT_OF_STEPS:
-            self._unrepeated += schedule != PLAIN
-            return OverWorkLimit(
-                f"it was still running at {message} after {STEP_LIMIT:,} steps, the CPU's limit"
-            )
+            return OverWorkLimit(f"still at {message} after the CPU's limit of {steps:,} steps")
         occasion = "" if schedule == PLAIN else f" (schedule: {schedule.name})"
         return Stop(Verdict(reply.stop), message + occasion)

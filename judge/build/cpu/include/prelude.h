@@ -42,7 +42,6 @@
 #define __NVCC__
 #define __CUDACC_VER_MAJOR__ (CUDART_VERSION / 1000)
 #define __CUDACC_VER_MINOR__ (CUDART_VERSION % 1000 / 10)
-#define CUDA_VERSION CUDART_VERSION
 
 #include "emulated/atomics.h"
 #include "emulated/groups.h"

@@ -15,14 +15,27 @@ static inline void keep_step(Access access, const Region& region) {
 
 static inline void watch(Cell* cells, Address address, size_t size, Access access, Address place, const Region& region) {
     if (!finding_conflicts) return keep_step(access, region);
-    if (size < 4) place = 0;  // Neighbours in one word are not in conflict, but look it.
     size_t words = (address % 4 + size + 3) / 4;
     spend(2 * words);
-    for (size_t word = 0; word < words; ++word) trace(cells[word], access, address + 4 * word, place, region);
+    Site site{size > 1 ? uint32_t(place) : 0, size >= 4 ? 3u : 1u << (address / 2 % 2)};
+    for (size_t word = 0; word < words; ++word) trace(cells[word], access, address + 4 * word, site, region);
 }
 
 static Cell* cells_at(const Region& region, Address address) {
     return region.cells ? region.cells + (address / 4 - region.begin / 4) : nullptr;
+}
+
+static void note_write(Region& region) {
+    if (region.space == Space::input && region.first_write.empty()) region.first_write = here();
+}
+
+// Arguments, literals and constant tables: the part of the program between two regions.
+static void remember_program_window(Address address) {
+    Address begin = address >> window_bits << window_bits, end = begin + (1 << window_bits);
+    auto next = regions.upper_bound(address);
+    if (next != regions.end()) end = std::min(end, next->second.begin - next->second.margin);
+    if (next != regions.begin()) begin = std::max(begin, std::prev(next)->first);
+    window_of(address) = {begin, end};
 }
 
 static void host_access(Address address, size_t size, Access access) {
@@ -40,7 +53,7 @@ __attribute__((noinline)) static void uncached_access(Address address, size_t si
     if (!current) return host_access(address, size, access);
     Region* region = region_near(address);
     if (!region) {
-        if (in_program(address)) return;  // Arguments, literals and constant tables.
+        if (in_program(address)) return remember_program_window(address);
         fault("memory_error", verb(access) + format("%zu bytes at %s, which is not device memory", size,
                                                     address < 1 << 20 ? "a null pointer" : "an address"));
     }
@@ -50,7 +63,7 @@ __attribute__((noinline)) static void uncached_access(Address address, size_t si
         launch_shared.push_back(region);
         fill_shared(*region);
     }
-    if (region->space == Space::input && access == Access::write && !region->first_write) region->first_write = place;
+    if (access == Access::write) note_write(*region);
     if (!region->cells && (region->space != Space::input || access == Access::write)) {
         region->cells = reinterpret_cast<Cell*>(reserve(cell_bytes(*region)));
         forget_windows();
@@ -79,7 +92,7 @@ template <Access access> static inline void check(const volatile void* pointer, 
     uncached_access(address, size, access, place);
 }
 
-// Re-reads of one address since a volatile or atomic write last changed anything.
+// Re-reads of one global address since a volatile or atomic write last changed anything.
 static uint64_t idle_polls;
 static Address polling_at;
 static const Block* polling_block;
@@ -90,9 +103,13 @@ static void poll(Address address, Address place) {
     Thread& self = *current;
     if (address != self.polled) {
         if (++self.polls % 64 == 0) self.polled = address;
-    } else if (++idle_polls, ++self.polls % 8 == 0) {
-        polling_at = place;
-        polling_block = self.block;
+    } else if (++self.polls % 8 == 0) {
+        const Region* region = region_near(address);
+        if (!region || region->space != Space::shared) {
+            idle_polls += 8;
+            polling_at = place;
+            polling_block = self.block;
+        }
         wait_in(&Warp::pausing);
     }
 }
@@ -124,7 +141,7 @@ void* judge_memmove(void* to, const void* from, size_t size) {
     return memmove(to, from, size);
 }
 
-void* judge_memcpy(void* to, const void* from, size_t size) __attribute__((alias("_Z13judge_memmovePvPKvm")));
+void* judge_memcpy(void* to, const void* from, size_t size) { return judge_memmove(to, from, size); }
 
 void* judge_memset(void* to, int byte, size_t size) {
     using namespace judge_cpu;

@@ -3,21 +3,15 @@
 
 namespace judge_cpu {
 
-static size_t held_bytes, peak_bytes;
-
 static Region& allocate_scratch(size_t size, Space space, std::string name) {
-    if (size > card.memory_limit || held_bytes + size > card.memory_limit) {
-        stop("memory_limit", format("%s: this allocation takes device memory to %.0f MiB; the limit is %zu MiB",
-                                    here().c_str(), (double(held_bytes) + size) / (1 << 20), card.memory_limit >> 20));
-    }
+    hold(size, name);
     spend(10000);
-    peak_bytes = std::max(peak_bytes, held_bytes += size);
     Region& region = allocate(size, space, std::move(name));
     fill_when_touched(region);
     return region;
 }
 
-static cudaError_t allocate_for_host_code(void** address, size_t size, Space space) {
+static cudaError_t allocate_for_caller(void** address, size_t size, Space space) {
     std::string name = "the allocation from " + here();
     *address = size ? reinterpret_cast<void*>(allocate_scratch(size, space, name).begin) : nullptr;
     return cudaSuccess;
@@ -25,6 +19,8 @@ static cudaError_t allocate_for_host_code(void** address, size_t size, Space spa
 
 static void free_scratch(Region& region) {
     held_bytes -= region.size;
+    settle_suspect();
+    forget_windows();
     release(region);
 }
 
@@ -44,7 +40,7 @@ static cudaError_t check_range(const void* pointer, size_t size, Access access, 
     }
     if (!region->holds(address, size)) fault("memory_error", verb(access) + outside(*region, address, size));
     touch(*region, address, size);
-    if (access == Access::write && !region->first_write) region->first_write = CALLER;
+    if (access == Access::write) note_write(*region);
     return cudaSuccess;
 }
 
@@ -70,10 +66,10 @@ static cudaError_t check_symbol(const void* symbol, size_t size, size_t offset) 
 
 using namespace judge_cpu;
 
-cudaError_t cudaMalloc(void** address, size_t size) { return allocate_for_host_code(address, size, Space::allocation); }
+cudaError_t cudaMalloc(void** address, size_t size) { return allocate_for_caller(address, size, Space::allocation); }
 cudaError_t cudaMallocAsync(void** address, size_t size, cudaStream_t) { return cudaMalloc(address, size); }
 cudaError_t cudaMallocManaged(void** address, size_t size, unsigned) {
-    return allocate_for_host_code(address, size, Space::managed);
+    return allocate_for_caller(address, size, Space::managed);
 }
 cudaError_t cudaMallocPitch(void** address, size_t* pitch, size_t width, size_t height) {
     *pitch = (width + 511) / 512 * 512;
@@ -165,4 +161,25 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
     *total = card.memory_limit;
     *free = card.memory_limit - held_bytes;
     return cudaSuccess;
+}
+
+CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuMemAlloc(CUdeviceptr* address, size_t size) { return CUresult(cudaMalloc((void**)address, size)); }
+CUresult cuMemFree(CUdeviceptr address) { return CUresult(cudaFree((void*)address)); }
+
+// link.sh sends the submission's malloc, free, new and delete here: in a kernel they are device memory.
+extern "C" {
+void* judge_malloc(size_t size) {
+    if (!current) return malloc(size);
+    void* address;
+    cudaMalloc(&address, size);
+    return address;
+}
+void judge_free(void* address) { current ? void(cudaFree(address)) : free(address); }
+void* judge_new(size_t size) { return current ? judge_malloc(size) : operator new(size); }
+void* judge_new_array(size_t size) { return judge_new(size); }
+void judge_delete(void* address) { judge_free(address); }
+void judge_delete_array(void* address) { judge_free(address); }
+void judge_sized_delete(void* address, size_t) { judge_free(address); }
+void judge_sized_delete_array(void* address, size_t) { judge_free(address); }
 }

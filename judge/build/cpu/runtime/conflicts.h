@@ -13,7 +13,7 @@ enum Reach { ordered, lanes, warps, blocks };
 struct Conflict {
     bool possible;
     uint64_t block_distance;
-    std::string witness;  // Empty if it showed only in atomics, part-words or unchanged values.
+    std::string witness;  // Empty if it showed only in atomics, neighbouring bytes or unchanged values.
     bool reads;           // The witness has a read; two writes alone say less.
 };
 
@@ -37,7 +37,7 @@ static void witness(Reach reach, Trace earlier, Access first, Address later, Acc
     auto verb = [](Access access) { return access == Access::write ? "writes" : "reads"; };
     Conflict& conflict = conflicts[reach];
     conflict.reads = first == Access::read || second == Access::read;
-    conflict.witness = format("%s %s %s where %s %s it", place(earlier.place).c_str(), verb(first),
+    conflict.witness = format("%s %s %s where %s %s it", place(earlier.site.place).c_str(), verb(first),
                               region.name.c_str(), place(later).c_str(), verb(second));
 }
 
@@ -60,8 +60,7 @@ static inline Reach reach_of(const Trace& earlier, bool shared) {
     return earlier.spread == lanes || earlier.rank != current->rank ? lanes : ordered;
 }
 
-// `place` is zero for an access that cannot be a witness.
-__attribute__((noinline)) static void note(Reach reach, Trace earlier, Access first, Address address, Address place,
+__attribute__((noinline)) static void note(Reach reach, Trace earlier, Access first, Address address, Site site,
                                            Access second, const Region& region) {
     Conflict& conflict = conflicts[reach];
     conflict.possible = true;
@@ -71,20 +70,20 @@ __attribute__((noinline)) static void note(Reach reach, Trace earlier, Access fi
         auto later = std::upper_bound(block_beginnings.begin(), block_beginnings.end(), uint64_t(earlier.time));
         if (later != block_beginnings.end()) conflict.block_distance = block_beginnings.end() - later;
     }
-    if (!place || !earlier.place) return;
-    if (second == Access::read) return witness(reach, earlier, first, place, second, region);
+    if (!site.place || !earlier.site.place || !(site.halves & earlier.site.halves)) return;
+    if (second == Access::read) return witness(reach, earlier, first, site.place, second, region);
     settle_suspect();
     auto word = reinterpret_cast<const uint32_t*>(address & -4);
-    suspect = {word, *word, reach, earlier, first, place, &region};
+    suspect = {word, *word, reach, earlier, first, site.place, &region};
 }
 
-static inline void trace(Cell& cell, Access access, Address address, Address place, const Region& region) {
+static inline void trace(Cell& cell, Access access, Address address, Site site, const Region& region) {
     bool shared = region.space == Space::shared;
-    if (Reach reach = reach_of(cell.write, shared)) note(reach, cell.write, Access::write, address, place, access, region);
+    if (Reach reach = reach_of(cell.write, shared)) note(reach, cell.write, Access::write, address, site, access, region);
     Reach from_readers = reach_of(cell.read, shared);
-    Trace mine{now, current->rank, ordered, uint32_t(place)};
+    Trace mine{now, current->rank, ordered, site};
     if (access == Access::write) {
-        if (from_readers) note(from_readers, cell.read, Access::read, address, place, access, region);
+        if (from_readers) note(from_readers, cell.read, Access::read, address, site, access, region);
         cell.write = mine;
     } else if (from_readers) {
         cell.read.spread = from_readers;  // One record stands for all the unordered readers.

@@ -43,12 +43,12 @@ static cudaError_t check_launch(const Kernel& kernel, dim3 grid, dim3 block, siz
                       {"block.x", block.x, 1024},    {"block.y", block.y, 1024}, {"block.z", block.z, 64}};
     for (auto [name, size, most] : dimensions) {
         if (size < 1 || size > most) {
-            return refused(cudaErrorInvalidValue, format("%s is %u, and must be from 1 to %u", name, size, most));
+            return refused(cudaErrorInvalidConfiguration, format("%s is %u, and must be from 1 to %u", name, size, most));
         }
     }
     unsigned threads = block.x * block.y * block.z, most = std::min(staged_most_threads, 1024u);
     if (threads > most) {
-        return refused(cudaErrorInvalidValue, format("its block has %u threads, and the most is %u%s", threads, most,
+        return refused(cudaErrorInvalidConfiguration, format("its block has %u threads, and the most is %u%s", threads, most,
                                                      most < 1024 ? ", by its __launch_bounds__" : ""));
     }
     if (shared > most_dynamic_shared(kernel)) {
@@ -67,7 +67,7 @@ static cudaError_t check_launch(const Kernel& kernel, dim3 grid, dim3 block, siz
 
 class Grid {
 public:
-    Grid() : threads(blockDim.x * blockDim.y * blockDim.z), count(uint64_t(gridDim.x) * gridDim.y * gridDim.z) {
+    explicit Grid(bool on_side_stream) : on_side_stream(on_side_stream), threads(blockDim.x * blockDim.y * blockDim.z), count(uint64_t(gridDim.x) * gridDim.y * gridDim.z) {
         warp_count = (threads + 31) / 32;
         stride = order.blocks_interleaved && order.block_stride < count ? std::max<uint64_t>(order.block_stride, 1) : 1;
     }
@@ -75,6 +75,7 @@ public:
     void run() {
         while (admitted < count) {
             resident = 0;
+            steps_left_at_block = steps_left;
             loaded = nullptr;
             for (int i = order.blocks_interleaved ? 4 : 1; i && admitted < count; --i) admit();
             finish_residents();
@@ -86,6 +87,7 @@ private:
     // More fruitless polls than this, and no resident thread is taken to be about to end the wait.
     static constexpr uint64_t patience = 1 << 18;
 
+    const bool on_side_stream;
     const unsigned threads;
     const uint64_t count;
     uint64_t stride, admitted = 0, next = 0;
@@ -116,7 +118,7 @@ private:
         for (unsigned rank = 0; rank < threads; ++rank) {
             Thread& thread = block.threads[rank];
             thread.context = nullptr, thread.block = &block, thread.index = index, thread.rank = rank;
-            thread.phase = Access::none, thread.polled = 0, thread.polls = 0;
+            thread.phase = Access::none, thread.polled = 0, thread.polls = thread.clock_readings = 0;
             if (++index.x == blockDim.x && (index.x = 0, ++index.y == blockDim.y)) index.y = 0, ++index.z;
         }
         spend(threads * steps_per_switch);
@@ -152,6 +154,9 @@ private:
         while (resume_each([](Block& block) { return block.ready_warps; }) || resume_waiting(&Warp::to_write) ||
                resume_waiting(&Warp::to_read) || resume_each(release_converged) || resume_waiting(&Warp::pausing)) {
             if (waiter && !waiter->live) blocks_wait(waited_at);
+            if (idle_polls > patience && admitted == count && on_side_stream) {
+                stop("needs_gpu", place(polling_at) + ": this may wait for another stream, and the CPU runs one kernel at a time");
+            }
             // A wait that the rest of the grid does not end is an endless loop, and runs out of steps.
             if (idle_polls > patience && admitted < count) {
                 if (!waiter) waiter = polling_block, waited_at = polling_at;
@@ -169,7 +174,7 @@ private:
     }
 };
 
-void launch(dim3 grid, dim3 block, size_t shared, cudaStream_t) {
+void launch(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
     Address function = std::exchange(staged, 0);
     if (!function || check_launch(kernels[function], grid, block, shared)) return;
     spend(1000);
@@ -178,7 +183,9 @@ void launch(dim3 grid, dim3 block, size_t shared, cudaStream_t) {
     dynamic_region->size = shared;
     launch_began = ++now;
     block_beginnings.clear();
-    Grid().run();
+    steps_left_at_launch = steps_left;
+    Grid(stream != nullptr).run();
+    steps_left_at_launch = 0;
     for (Region* region : std::exchange(launch_shared, {})) region->in_launch = false;
     forget_windows();
 }

@@ -27,6 +27,13 @@ static void on_signal(int number, siginfo_t* details, void*) {
     fault("needs_gpu", format("does something that the CPU cannot follow (%s)", strsignal(number)));
 }
 
+// Printing takes steps too, so that a loop of it ends as soon as any other.
+static void count_printing() {
+    auto print = [](void*, const char* text, size_t size) { return write(STDOUT_FILENO, text, size); };
+    stdout = stderr = fopencookie(nullptr, "w", {nullptr, print});
+    setvbuf(stdout, nullptr, _IOLBF, 0);
+}
+
 static void catch_endings() {
     constexpr size_t size = 1 << 18;
     stack_t own_stack{reserve(size), 0, size};
@@ -45,6 +52,11 @@ extern "C" {
 
 void __assert_fail(const char* condition, const char*, unsigned, const char*) noexcept {
     fault("runtime_error", format("failed the assertion `%s`", condition));
+}
+
+ssize_t write(int descriptor, const void* bytes, size_t size) {
+    spend(1000 + std::min<size_t>(size, 1 << 20));
+    return syscall(SYS_write, descriptor, bytes, size);
 }
 
 unsigned sleep(unsigned seconds) { return sleep_for(seconds); }

@@ -5,10 +5,15 @@ extern "C" char __executable_start[], _end[];
 
 namespace judge_cpu {
 
+// Where in the code an access is (zero if it cannot be a witness), and which halves of the word it uses.
+struct Site {
+    uint32_t place : 30, halves : 2;
+};
+
 // The latest access to a word; see conflicts.h.
 struct __attribute__((packed, aligned(4))) Trace {
     uint64_t time : 52, rank : 10, spread : 2;
-    uint32_t place;
+    Site site;
 };
 struct Cell {
     Trace write, read;
@@ -23,7 +28,7 @@ struct Region {
     std::string name;
     Cell* cells = nullptr;             // One for each 4 bytes, once the region may be written.
     std::vector<bool> awaiting_fill;   // By window: scratch is filled only where it is touched.
-    Address first_write = 0;           // The code that first wrote to an input.
+    std::string first_write;           // The code that first wrote to an input.
     bool freed = false, in_launch = false;
 
     Address end() const { return begin + size; }
@@ -44,13 +49,7 @@ static Window windows[256];
 static std::vector<Region*> launch_shared;  // The shared regions that this launch has touched.
 static int fill_byte = poison;
 
-constexpr size_t dynamic_capacity = 1 << 20;
-static struct {
-    char before[margin];
-    alignas(1024) char bytes[dynamic_capacity];
-} dynamic_storage asm("judge_dynamic_storage") __attribute__((used));
-static_assert(margin == 262144);
-asm(".globl _ZN9judge_cpu14dynamic_sharedE; .set _ZN9judge_cpu14dynamic_sharedE, judge_dynamic_storage + 262144");
+DynamicShared dynamic_shared;
 static Region* dynamic_region;
 
 static inline Window& window_of(Address address) { return windows[(address >> window_bits) % 256]; }
@@ -68,7 +67,23 @@ static Region* region_near(Address address) {
     return next != regions.end() && address + next->second.margin >= next->second.begin ? &next->second : nullptr;
 }
 
+static size_t held_bytes, peak_bytes;
+
+// Counts device memory. The judge is told as it grows, since here it is host memory too.
+static void hold(size_t size, const std::string& taker) {
+    if (size > card.memory_limit - held_bytes) {
+        stop("memory_limit", format("%s takes device memory to %.0f MiB; the limit is %zu MiB", taker.c_str(),
+                                    (double(held_bytes) + size) / (1 << 20), card.memory_limit >> 20));
+    }
+    peak_bytes = std::max(peak_bytes, held_bytes += size);
+    static size_t announced = 16 << 20;
+    if (held_bytes <= announced) return;
+    fprintf(replies, "holds %zu\n", announced = held_bytes + held_bytes / 4);
+    fflush(replies);
+}
+
 bool declare(const volatile void* address, size_t size, size_t margin, Space space, const char* name) {
+    if (space == Space::variable) hold(size, format("'%s'", name));
     add_region(Address(address), size, margin, space, format("%s'%s'", space == Space::shared ? "shared " : "", name));
     return true;
 }
@@ -96,6 +111,7 @@ static void touch(Region& region, Address address, size_t count) {
         Address end = std::min(region.end(), (window + 1) << window_bits);
         memset(reinterpret_cast<void*>(begin), fill_byte, end - begin);
         awaiting = false;
+        spend((end - begin) / bytes_per_step);
     }
 }
 
@@ -117,7 +133,7 @@ static void release(Region& region) {
 
 static void fill_shared(Region& region) {
     memset(reinterpret_cast<void*>(region.begin), fill_byte, region.size);
-    spend(region.size / (4 * bytes_per_step));
+    spend(region.size / (2 * bytes_per_step));
 }
 
 // Blocks share the addresses of shared memory, so its contents move when the block changes.
@@ -134,7 +150,7 @@ static void restore_shared(const Block& block) {
     for (Region* region : launch_shared) {
         if (offset < block.shared.size()) {
             memcpy(reinterpret_cast<void*>(region->begin), &block.shared[offset], region->size);
-            spend(region->size / (2 * bytes_per_step));
+            spend(region->size / bytes_per_step);
         } else {
             fill_shared(*region);
         }

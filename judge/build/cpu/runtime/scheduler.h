@@ -5,7 +5,7 @@ namespace judge_cpu {
 
 static void* launcher;  // The context of the launch, which chooses among blocks.
 static void (*kernel_body)(const void*);
-alignas(64) static char kernel_arguments[32 << 10];
+alignas(128) static char kernel_arguments[32 << 10];
 static unsigned warp_count;
 
 static inline Warp& warp_of(const Thread& thread) { return thread.block->warps[thread.rank / 32]; }

@@ -35,9 +35,7 @@ public:
             if (command == "enter") enter();
             if (command == "launch") launch_staged();
         }
-        if (pending_error) {
-            stop("runtime_error", format("%s (%s)", pending_cause.c_str(), cudaGetErrorString(pending_error)));
-        }
+        if (pending_error) stop("runtime_error", pending_cause);
         reply();
     }
 
@@ -95,8 +93,8 @@ private:
                 continue;
             }
             transfer(buffer, pwrite);
-            if (region.space == Space::input && region.first_write) {
-                fprintf(replies, "wrote %td %s\n", &buffer - buffers.data(), place(region.first_write).c_str());
+            if (!region.first_write.empty()) {
+                fprintf(replies, "wrote %td %s\n", &buffer - buffers.data(), region.first_write.c_str());
             }
             release(region);
         }
@@ -119,11 +117,11 @@ static struct Startup {
         replies = fdopen(atoi(getenv("JUDGE_CHANNEL")), "w");
         tensor_file = atoi(getenv("JUDGE_TENSORS"));
         stacks = Address(reserve(most_fibers * stack_spacing, PROT_NONE));
-        dynamic_region = &add_region(Address(dynamic_storage.bytes), dynamic_capacity, margin, Space::shared,
+        dynamic_region = &add_region(Address(dynamic_shared.bytes), dynamic_capacity, margin, Space::shared,
                                      "dynamic shared memory");
         catch_endings();
+        count_printing();
         card = {int(number()), int(number()), int(number()), number(), number(), number() * 1e-6};
-        held_bytes = number();
         steps_left = step_limit = number();
         for (uint64_t count = number(); count; --count) {
             Address function = number();

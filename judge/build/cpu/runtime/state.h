@@ -33,7 +33,7 @@ struct alignas(64) Thread {
     uint64_t result;
     char* stack;
     Address polled;
-    unsigned polls;
+    unsigned polls, clock_readings;
 };
 
 // Sets of lanes. A live lane is running or in exactly one of the others.
@@ -68,10 +68,11 @@ static Card card;
 static Order order;
 static Thread* current;  // Null in host code.
 static int64_t steps_left = INT64_MAX, step_limit;
+static int64_t steps_left_at_launch, steps_left_at_block;  // Zero outside a launch.
 
 // A step is about the cost of one basic block; a change of thread costs several.
 constexpr int steps_per_switch = 6;
-constexpr int bytes_per_step = 16;
+constexpr int bytes_per_step = 32;
 constexpr size_t default_shared = 48 << 10;
 constexpr int poison = 0xFF;
 

@@ -70,7 +70,11 @@ JUDGE_INLINE void __threadfence_system() { judge_cpu::pause_thread(); }
 JUDGE_INLINE void __nanosleep(unsigned) { judge_cpu::pause_thread(); }
 JUDGE_INLINE void __trap() { judge_cpu::trap(); }
 JUDGE_INLINE void __brkpt() { judge_cpu::trap(); }
-JUDGE_INLINE long long clock64() { return judge_cpu::steps_taken(); }
+JUDGE_INLINE long long clock64() { return judge_cpu::cycles(); }
+
+// Only inline PTX has a use for these.
+inline size_t __cvta_generic_to_shared(const void* address) { return size_t(address); }
+inline size_t __cvta_generic_to_global(const void* address) { return size_t(address); }
 
 #define JUDGE_LOAD(name) \
     template <class T> JUDGE_INLINE T name(const T* address) { return *address; }

@@ -27,8 +27,8 @@ inline float __saturatef(float x) { return x > 0 ? (x < 1 ? x : 1) : 0; }
 inline float __fdividef(float a, float b) { return fabsf(b) > 0x1p126f ? a * (0 / b) : a / b; }
 
 #define JUDGE_EXTREMES(R, A, B)                                             \
-    JUDGE_INLINE R min(A a, B b) { return (R)a < (R)b ? (R)a : (R)b; } \
-    JUDGE_INLINE R max(A a, B b) { return (R)a > (R)b ? (R)a : (R)b; }
+    constexpr R min(A a, B b) { return (R)a < (R)b ? (R)a : (R)b; } \
+    constexpr R max(A a, B b) { return (R)a > (R)b ? (R)a : (R)b; }
 #define JUDGE_INTEGER_EXTREMES(T)                                                 \
     JUDGE_EXTREMES(T, T, T) JUDGE_EXTREMES(unsigned T, unsigned T, unsigned T) \
     JUDGE_EXTREMES(unsigned T, T, unsigned T) JUDGE_EXTREMES(unsigned T, unsigned T, T)

@@ -17,7 +17,13 @@ enum class Space { input, output, allocation, managed, variable, shared };
 
 // Unused bytes on each side of a buffer, so that an overrun is still attributed to it.
 constexpr size_t margin = 1 << 18;
-extern char dynamic_shared[];
+
+constexpr size_t dynamic_capacity = 1 << 20;
+extern struct DynamicShared {
+    char before[margin];
+    alignas(1024) char bytes[dynamic_capacity];
+    char after[margin];
+} dynamic_shared;
 
 bool declare(const volatile void* address, size_t size, size_t margin, Space, const char* name);
 
@@ -40,7 +46,7 @@ void pause_thread();
 uint64_t atomic_load(const volatile void* address, size_t size);
 void atomic_store(volatile void* address, size_t size, uint64_t bits);
 
-uint64_t steps_taken();
+uint64_t cycles();
 [[noreturn]] void trap();
 
 // Rounding modes are those of cudaRoundMode. A format is given by its fraction's width.

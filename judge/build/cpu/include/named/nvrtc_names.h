@@ -1,0 +1,16 @@
+// Where a file with a launch plan differs from one that nvcc builds.
+#pragma once
+
+#include "libcudacxx.h"
+
+// NVRTC has no C library, so its 64-bit integers are long long, and a file may say so itself.
+typedef long long judge_int64_t;
+typedef unsigned long long judge_uint64_t;
+namespace std {
+using ::judge_int64_t;
+using ::judge_uint64_t;
+}  // namespace std
+#define int64_t judge_int64_t
+#define uint64_t judge_uint64_t
+#define intptr_t judge_int64_t
+#define uintptr_t judge_uint64_t
