@@ -1,6 +1,6 @@
 """What the catalogue's challenges share: attention in torch, and the inputs that test it.
 
-The mathematics    problem, masks, arithmetic, forward, backward, faults
+The mathematics    problem, masks, arithmetic, forward, backward, decay, faults
 For the judge      ways, backward_ways, pytorch (the baselines)
 The tests          inputs, cases, flash
 

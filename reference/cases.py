@@ -50,13 +50,14 @@ ROWS = (
         "over_128", "Faults that begin only after the first tiles, with one row past 128.", 129, 8
     ),
 )
+OVER_256 = Probe("over_256", "More keys than a block of 256 threads covers in one pass.", 257, 4)
 MORE_ROWS = (
-    Probe("two_rows", "The shortest sequence in which a softmax has a choice.", 2, 3),
+    Probe("two_rows", "The shortest sequence with more than one key to weigh.", 2, 3),
     Probe("three_rows", "Fewer rows than any tile, warp or vector load.", 3, 2),
     Probe("under_32", "The sequence stops one short of a tile of 32.", 31, 31),
     Probe("over_64", "The sequence runs one past a tile of 64.", 65, 63),
     Probe("under_128", "The sequence stops one short of a tile of 128.", 127, 5),
-    Probe("over_256", "More keys than a block of 256 threads covers in one pass.", 257, 8),
+    OVER_256._replace(d=8),
 )
 HEAD_DIMS = (
     Probe("one_column", "A head dimension of 1 finds a grid sized by the wrong dimension.", 17, 1),
@@ -202,12 +203,13 @@ def long(timed_d: int) -> tuple[Probe, ...]:
 
 def essential(widest_d: int, timed_d: int) -> tuple[Probe, ...]:
     """The short list, for float32 challenges that take any head dimension."""
-    return (*ROWS, *HEAD_DIMS, widest(widest_d), *VALUES, *EXTREMES, *long(timed_d))
+    return (*ROWS, OVER_256, *HEAD_DIMS, widest(widest_d), *VALUES, *EXTREMES, *long(timed_d))
 
 
 def essential_in_half(timed_d: int) -> tuple[Probe, ...]:
     return (
         *ROWS,
+        OVER_256,
         Probe("ragged_head_dim", "The head dimension is no multiple of 16.", 35, 40),
         widest(128),
         hidden_giant(operand=100),

@@ -130,7 +130,10 @@ def mask_after_maximum(problem: Attention) -> Result | None:
 
 
 def half_accumulator(problem: Attention) -> Result:
-    """Sums P·V in half. P is normalised first, so the sum loses digits but does not overflow."""
+    """Sums P·V in half. P is normalised first, so the sum loses digits but does not overflow.
+
+    In a large problem only the last rows are affected: see `in_order`.
+    """
     *blocks, last = problem.row_blocks()
     O = last.times(torch.softmax(last.scores(), dim=-1), last.V, HALF_SUMS.product)
     return joined([*map(dense, blocks), dense(last)._replace(O=O)])

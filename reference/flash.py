@@ -69,7 +69,7 @@ def functional_cases() -> list[Case]:
     padded, windowed = partial(case, mask=Kind.KEY_PADDING), partial(case, mask=Kind.WINDOW)
     unmasked = partial(case, mask=Kind.NONE)
     return [
-        *cases.cases(case, cases.ROWS),
+        *cases.cases(case, cases.ROWS, [cases.OVER_256]),
         *cases.cases(windowed, cases.HEAD_DIMS),
         *cases.cases(unmasked, [cases.widest(128)]),
         padded(

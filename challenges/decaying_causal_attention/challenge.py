@@ -34,7 +34,7 @@ def generate_functional_test() -> list[Case]:
     repeated_keys = independent(K=repeated(3))
     return [
         *cases.cases(case, cases.ROWS, cases.MORE_ROWS[:2], cases.HEAD_DIMS),
-        *cases.cases(case, [cases.widest(256), cases.hidden_giant()]),
+        *cases.cases(case, [cases.OVER_256, cases.widest(256), cases.hidden_giant()]),
         case("no_decay", "With gamma = 1 the oldest key counts in full.", 100, 8, gamma=1),
         case(
             "fast_decay",

@@ -37,7 +37,7 @@ def generate_example_test() -> Case:
 
 def generate_functional_test() -> list[Case]:
     return [
-        *cases.cases(case, cases.ROWS, cases.HEAD_DIMS),
+        *cases.cases(case, cases.ROWS, [cases.OVER_256], cases.HEAD_DIMS),
         case("odd_heads", "Five heads of three columns: no head starts on a vector.", 19, 3, h=5),
         case("widest_head", "One head takes all 1024 columns.", 9, 1024, h=1),
         case(
