@@ -44,7 +44,6 @@ def derive(
     device = next(value.device for value in arguments.values() if isinstance(value, Tensor))
     block = block or (CPU_BLOCK if device.type == "cpu" else GPU_BLOCK)
     trace = Trace(device, block, Meter(max_operations))
-    # Outside inference mode, torch splits its composite operations before a mode sees them.
     with torch.inference_mode(False), torch.no_grad():
         traced = {n: trace.lift(v) for n, v in arguments.items() if isinstance(v, Tensor)}
         with trace:

@@ -19,6 +19,8 @@ class Shared:
 
     axes: Axes
     deviation: Tensor
+    constant: float | None = None
+    """The Python number whose rounding this is. It errs alike wherever it is used."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class Estimate:
         return Estimate(
             move(self.value),
             None if self.variance is None else move(self.variance),
-            tuple(Shared(rename(s.axes), move(s.deviation)) for s in self.shared),
+            tuple(Shared(rename(s.axes), move(s.deviation), s.constant) for s in self.shared),
             {rename(axes): move(count) for axes, count in self.repeats.items()},
         )
 

@@ -15,6 +15,9 @@ from judge.budget.rules.casts import convert, reinterpret
 from judge.budget.step import Meter, Step
 from judge.budget.traced import Traced
 
+SPELLED_OUT = torch._C.DispatchKey.CompositeImplicitAutograd
+"""Marks the operations, such as matmul and einsum, that torch itself defines by simpler ones."""
+
 
 class Trace(TorchDispatchMode):
     """torch keeps its stack of modes per thread, so traces in other threads do not meet."""
@@ -38,6 +41,10 @@ class Trace(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = func._schema.name.removeprefix("aten::"), dict(kwargs or {})
+        if torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), SPELLED_OUT):
+            # Not func.decompose, which prefers definitions in Python that import sympy.
+            with self:
+                return func._op_dk(SPELLED_OUT, *args, **kwargs)
         if torch.Tag.nondeterministic_seeded in func.tags and name not in COMPOSITES:
             raise Undecidable(f"the reference draws torch's random numbers ({name})")
         if torch.Tag.inplace_view in func.tags:

@@ -50,7 +50,7 @@ def neg(x: Estimate) -> Local:
     return Local(-x.value, (-1.0,))
 
 
-@elementwise("mul", operands=2, whole=True)
+@elementwise("mul", operands=2, constants=Constants.FOLLOWED, whole=True)
 def mul(a: Estimate, b: Estimate) -> Local:
     """Two roundings: the product's, and that of a constant factor or of another grouping.
 

@@ -42,6 +42,7 @@ class Constants(enum.Enum):
     """What becomes of a Python number that float32 cannot hold."""
 
     EXACT = enum.auto()  # the operation's roundings already allow for it
+    FOLLOWED = enum.auto()  # its rounding is one error, which a recurrence compounds at each step
     UNCERTAIN = enum.auto()  # it has the variance of one rounding
     ROUNDED = enum.auto()  # it is only compared or copied, so its float32 value is the one meant
 
@@ -81,6 +82,8 @@ def apply(
         return step.produce(shape, dtype, compute, tensors)
     if formula is None:
         raise NoRule(step.name)
+    if constants is Constants.FOLLOWED and any(tensor.history.summed for tensor in tensors):
+        constants = Constants.EXACT  # Beside a sum's error it is not worth the passes.
     whole = whole and all(map(_is_whole, (*args, *kwargs.values())))
 
     def compute_floats(box: Box, memo: Memo) -> Estimate:
@@ -104,7 +107,8 @@ def propagate(local: Local, parts: Sequence[Estimate | None]) -> Estimate:
         slope = given() if callable(given) else given
         if part.variance is not None:
             variances.append(_times(part.variance, slope * slope))
-        shared += [Shared(s.axes, finite(s.deviation * slope)) for s in part.shared]
+        for error in part.shared:
+            _include(shared, replace(error, deviation=finite(error.deviation * slope)))
         for axes, count in part.repeats.items():
             repeats[axes] = torch.maximum(repeats[axes], count) if axes in repeats else count
     variances += [old.deviation * old.deviation for old in shared[:-MAX_SHARED]]
@@ -115,6 +119,13 @@ def propagate(local: Local, parts: Sequence[Estimate | None]) -> Estimate:
     elif variance is not None:
         variance = variance.nan_to_num(nan=0.0, posinf=0.0)
     return Estimate(local.value, variance, tuple(shared[-MAX_SHARED:]), repeats)
+
+
+def _include(errors: list[Shared], new: Shared) -> None:
+    same = [i for i, old in enumerate(errors) if new.constant and old.constant == new.constant]
+    if same:
+        new = replace(new, deviation=new.deviation + errors.pop(same[0]).deviation)
+    errors.append(new)
 
 
 def stored_as(estimate: Estimate, dtype: torch.dtype, rounds: bool = True) -> Estimate:
@@ -146,6 +157,9 @@ def _read(step: Step, arg: Any, constants: Constants, box: Box, memo: Memo) -> E
         rounded = float(np.float32(arg))
     if constants is Constants.UNCERTAIN and rounded != arg:
         return Estimate(step.scalar(arg), step.scalar(ROUNDING * arg * arg))
+    if constants is Constants.FOLLOWED and rounded != arg:
+        rounding = Shared(frozenset(), step.scalar(arg * ROUNDING**0.5), constant=arg)
+        return Estimate(step.scalar(arg), shared=(rounding,))
     return Estimate(step.scalar(rounded if constants is Constants.ROUNDED else arg))
 
 

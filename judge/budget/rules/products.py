@@ -81,7 +81,7 @@ def bmm(step: Step, a: Operand, b: Operand) -> Any:
     (batch, rows, length), columns = a.shape, b.shape[2]
     step.meter.charge(2 * batch * rows * length * columns)
     whole = a.history.whole and b.history.whole
-    counted = {ROWS: count_repeats(step, a, -2), COLUMNS: count_repeats(step, b, -1)}
+    counted = {ROWS: count_repeats(step, a, -2, b), COLUMNS: count_repeats(step, b, -1, a)}
     shape, inner = (batch, rows, columns), range(length)
     repeats = {axes: count.expand(shape) for axes, count in counted.items() if count is not None}
 

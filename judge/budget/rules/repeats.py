@@ -6,15 +6,17 @@ coordinate in which their other vectors agree, and agreeing means to within abou
 """
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import reduce
 
 import torch
 from torch import Tensor
 
-from judge.budget.boxes import tiles, whole, within
+from judge.budget.boxes import runs
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Operand
-from judge.budget.precision import UNIT
+from judge.budget.precision import UNIT, finite
 from judge.budget.step import Step
 
 PAIRS = 8
@@ -27,39 +29,60 @@ SPAN = 256
 NOTABLE = 2.0
 """Counts that stay under this change a deviation by less than √2, and are dropped."""
 
+CHANCE = 4.0
+"""Deviations of a likeness that is put down to chance. The squared cosine of two random vectors of
+d coordinates deviates by √2/d, so the sum of n of them by √(2n)/d."""
 
-def count_repeats(step: Step, operand: Operand, axis: int) -> Tensor | None:
-    """For each row (axis -2) or column (axis -1) of a batch of matrices, how many are like it,
-    averaged over the sampled coordinates. The answer broadcasts to the matrix product."""
+
+def count_repeats(step: Step, operand: Operand, axis: int, other: Operand) -> Tensor | None:
+    """For each row (axis -2) or column (axis -1) of a batch of matrices, how many will have its
+    error when they are multiplied by `other`. The answer broadcasts to the product."""
     along = -3 - axis
-    batch, vectors, length = operand.shape[0], operand.shape[axis], operand.shape[along]
+    batch, count, length = operand.shape[0], operand.shape[axis], operand.shape[along]
     # The rows of a large derived matrix, such as softmax weights, would cost a pass to sample.
-    if vectors <= NOTABLE or not batch * length or (operand.history.summed and length > SPAN):
+    if count <= NOTABLE or not batch * length or (operand.history.summed and length > SPAN):
         return None
-    # A partial sum can be `length` times its terms; a narrow type has merged its own neighbours.
-    resolution = 2 * max(operand.history.unit, UNIT * min(length, SPAN))
-    sampled = range(min(length, SPAN))
-    prints = torch.empty(batch, vectors, min(PAIRS, max(1, len(sampled) // 2)), **_on(step))
-    everything = whole((batch, vectors))
-    for part in tiles(everything, step.block // len(sampled)):
-        box = (*part, sampled) if axis == -2 else (part[0], sampled, part[1])
-        values = operand.read(box, {}).value.double().movedim(along, -1)
-        prints[within(part, everything)] = _fingerprints(values, prints.shape[-1], resolution)
-    counts = torch.empty(batch, vectors, **_on(step))
-    for part in tiles(everything, step.block // PAIRS, unsplit=[-1]):
-        index = within(part, everything)
-        counts[index] = _count_equal(prints[index].transpose(1, 2).contiguous())
+    span = range(min(length, SPAN))
+    # A partial sum can be many times its terms; a narrow type has merged its own neighbours.
+    resolution = 2 * max(operand.history.unit, UNIT * len(span))
+    counts = torch.empty(batch, count, dtype=torch.float64, device=step.device)
+    for matrices in runs(range(batch), step.block // (count * len(span))):
+
+        def blocks(matrices: range = matrices) -> Iterator[Tensor]:
+            for run in runs(range(count), step.block // len(span)):
+                box = (matrices, run, span) if axis == -2 else (matrices, span, run)
+                yield operand.read(box, {}).value.double().movedim(along, -1)
+
+        found = _count_equal(torch.cat([_fingerprints(v, resolution) for v in blocks()], 1))
+        if not other.history.summed:
+            found = torch.maximum(found, _count_alike(blocks, count, len(span)))
+        counts[matrices.start : matrices.stop] = found
     return counts.unsqueeze(along) if counts.amax().item() >= NOTABLE else None
 
 
-def _on(step: Step) -> dict:
-    return {"dtype": torch.float64, "device": step.device}
+def _count_alike(blocks: Callable[[], Iterator[Tensor]], count: int, length: int) -> Tensor:
+    """Some errors vary smoothly with the vector k: δ·k, where δ is the rounding of a query to a
+    narrow type, and the bias of a tensor core's truncation.
+
+    Those are correlated as k and k′ point the same way, which takes only a cluster, not equality.
+    So k counts Σ cos²(k, k′), about the mean, which is kᵀ·C·k over the
+    squared lengths, with C = Σk′·k′ᵀ. Independent coordinates give just C's diagonal, so the rest
+    of C is what is beyond chance.
+    """
+    mean = reduce(torch.add, (v.sum(1, keepdim=True) for v in blocks())) / count
+    moments = reduce(torch.add, (torch.bmm(c.mT, c) for c in (v - mean for v in blocks())))
+    diagonal = moments.diagonal(dim1=1, dim2=2)
+    mean_square = diagonal.sum(1, keepdim=True) / count
+    diagonal.zero_()
+    centred = (v - mean for v in blocks())
+    forms = torch.cat([(torch.bmm(c, moments) * c).sum(2) / (c * c).sum(2) for c in centred], 1)
+    return finite(forms / mean_square) - CHANCE * math.sqrt(2 * count) / length
 
 
-def _fingerprints(vectors: Tensor, pairs: int, resolution: float) -> Tensor:
+def _fingerprints(vectors: Tensor, resolution: float) -> Tensor:
     """One number for each sampled pair, which is equal where both coordinates nearly are."""
-    stride = max(1, vectors.shape[-1] // pairs)
-    sample = vectors.unfold(-1, min(2, stride), stride)[..., :pairs, :]
+    stride = max(2, vectors.shape[-1] // PAIRS)
+    sample = vectors.unfold(-1, min(2, vectors.shape[-1]), stride)[..., :PAIRS, :]
     # Veltkamp's splitting keeps the leading bits: s − (s − x) with s = x·(2ᵇ + 1) drops the last b.
     scaled = sample * (2.0 ** (52 + math.ceil(math.log2(resolution))) + 1)
     coarse = scaled - (scaled - sample)
@@ -67,6 +90,7 @@ def _fingerprints(vectors: Tensor, pairs: int, resolution: float) -> Tensor:
 
 
 def _count_equal(prints: Tensor) -> Tensor:
+    prints = prints.mT.contiguous()
     ordered = prints.sort(-1).values
     counts = torch.searchsorted(ordered, prints, right=True) - torch.searchsorted(ordered, prints)
     # A zero adds nothing, and so does not round.

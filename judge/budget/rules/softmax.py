@@ -15,11 +15,12 @@ from judge.budget.precision import ROUNDING, finite, sum_variance
 from judge.budget.rules.elementwise import stored_as
 from judge.budget.rules.functions import exp_roundings
 from judge.budget.rules.reduction import reduced_axes
+from judge.budget.rules.sums import count_terms
 from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
 
 Totals = Sequence[Tensor]
-"""Of each row: its maximum, its sum of exponentials, and the two deviations that it shares."""
+"""Of each row: its maximum, its sum of exponentials, and that sum's relative deviation."""
 
 
 def _weights(scores: Estimate, top: Tensor) -> tuple[Tensor, Tensor]:
@@ -36,8 +37,9 @@ def _softmax(scores: Estimate, axes: Axes, totals: Totals | None) -> tuple[Estim
 
     The first part is its own, with the variance w = p²·var e, and the division's 4R·p². The second
     is the error of the row's sum, which the whole row shares; that sum's own rounding joins it.
-    For a weight over 1/2 the two parts mostly cancel, so its e is followed by itself: it gives
-    that weight (1 − p)·√w, and every other −p·√w.
+    The two are not taken to cancel where p is near 1: a backward pass computes its scores again,
+    perhaps in another order, and takes p = exp(s − L) from a stored L = max s + log Σ. That L is
+    rounded once as a sum and once by log₂e.
     """
     (axis,) = axes
     top = totals[0] if totals else scores.value.amax(axis, keepdim=True)
@@ -46,20 +48,16 @@ def _softmax(scores: Estimate, axes: Axes, totals: Totals | None) -> tuple[Estim
     p = weights.div_(total)
     squares = p * p
     w = relative.mul_(squares)
-    dominant = (p > 0.5).double()
-    largest = w * dominant
-    w -= largest
     if totals:
-        spread, lead = totals[2:]
+        spread = totals[2]
     else:
-        terms = (p != 0).sum(axis, keepdim=True, dtype=torch.float64)
-        counts = scores.repeats_along(axes)
+        terms, counts = count_terms(p, axis), scores.repeats_along(axes)
         spread = (w if counts is None else w * counts.clamp(max=terms)).sum(axis, keepdim=True)
         spread += sum_variance(terms, torch.ones_like(total), squares.sum(axis, keepdim=True))
-        spread, lead = spread.sqrt_(), largest.sum(axis, keepdim=True).sqrt_()
-    shared = (Shared(axes, dominant.sub_(p).mul_(lead)), Shared(axes, p * spread))
+        stored = top + total.log()
+        spread = spread.add_(stored * stored, alpha=2 * ROUNDING).sqrt_()
     own = w.add_(squares, alpha=4 * ROUNDING)
-    return Estimate(p, own, shared, scores.repeats), (top, total, spread, lead)
+    return Estimate(p, own, (Shared(axes, p * spread),), scores.repeats), (top, total, spread)
 
 
 @rule("_softmax")
@@ -77,7 +75,7 @@ def softmax(step: Step, x: Operand, dim: int, half_to_float: bool = False) -> Op
     def all_totals() -> Tensor:
         """One pass over whole rows, after which any box costs only its own size."""
         shape = [1 if a == axis else x.shape[a] for a in range(-x.ndim, 0)]
-        totals = torch.empty(4, *shape, dtype=torch.float64, device=step.device)
+        totals = torch.empty(3, *shape, dtype=torch.float64, device=step.device)
         for part in tiles(everything, step.block, axes):
             totals[:, *rows_of(part)] = torch.stack(_softmax(x.read(part, {}), axes, None)[1])
         return totals

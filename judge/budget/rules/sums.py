@@ -25,9 +25,9 @@ def in_segments(tensor: Tensor, axis: int, points: int) -> Tensor:
     return tensor.unflatten(axis, (points, length))
 
 
-def count_terms(rows: Tensor) -> Tensor:
+def count_terms(rows: Tensor, axis: int = -1) -> Tensor:
     """Adding a zero does not round."""
-    return (rows != 0).sum(-1, keepdim=True, dtype=torch.float64)
+    return (rows != 0).sum(axis, keepdim=True, dtype=torch.float64)
 
 
 def sum_of(part: Estimate, axes: Axes, whole: bool = False, narrow: bool = False) -> Estimate:
