@@ -1,8 +1,8 @@
 // 2. Tiles in shared memory: a key that is loaded once serves all the queries of a block.
 //
 // A block takes 32 queries and walks their keys 64 at a time. Each thread computes a patch of 4
-// queries by 4 keys, and then of 4 queries by a few columns, so every number read from shared memory
-// feeds several FMAs. The running maximum and sum now move once a tile, not once a key.
+// queries by 4 keys, and then of 4 queries by a few columns, so every number read from shared
+// memory feeds several FMAs. The running maximum and sum now move once a tile, not once a key.
 
 /* judge
 launches:
@@ -18,8 +18,8 @@ launches:
 
 constexpr int QUERIES = 32, KEYS = 64, THREADS = 128;
 
-// Copies ROWS rows from `first` on, with zeros beyond the matrix. A row in shared memory is 4 floats
-// longer than WIDTH, which moves each row on to the next banks.
+// Copies ROWS rows from `first` on, with zeros beyond the matrix. A row in shared memory is 4
+// floats longer than WIDTH, which moves each row on to the next banks.
 template <int ROWS, int WIDTH>
 __device__ void load_tile(float4* tile, const float* matrix, int first, int rows, int d) {
 #pragma unroll 8
@@ -94,7 +94,8 @@ attend(const float* Q, const float* K, const float* V, float* output, int M, int
         }
 #pragma unroll
         for (int j = 0; j < 4; ++j)
-            weights[y][x + 16 * j] = make_float4(score[0][j], score[1][j], score[2][j], score[3][j]);
+            weights[y][x + 16 * j] =
+                make_float4(score[0][j], score[1][j], score[2][j], score[3][j]);
         __syncthreads();  // the keys have been read
 
         load_tile<KEYS, WIDTH>(tile, V, first_key, M, d);

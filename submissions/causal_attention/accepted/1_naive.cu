@@ -20,7 +20,8 @@ __device__ float warp_sum(float x) {
     return x;
 }
 
-__global__ void attend(const float* Q, const float* K, const float* V, float* output, int M, int d) {
+__global__ void attend(const float* Q, const float* K, const float* V, float* output, int M,
+                       int d) {
     const int lane = threadIdx.x % 32;
     const int row = blockIdx.x * 4 + threadIdx.x / 32;
     if (row >= M) return;

@@ -1,12 +1,12 @@
 // 3. Tensor cores at float32 accuracy: each product is made of three TF32 products.
 //
-// TF32 keeps 11 bits. With x = hi + lo, both TF32, a b is a_hi b_hi + a_hi b_lo + a_lo b_hi to about
-// 22 bits. Tensor cores truncate their sums, which drifts in a long chain. So the small products
-// have a sum of their own, and each key tile is summed from zero and added by an ordinary FMA.
+// TF32 keeps 11 bits. With x = hi + lo, both TF32, a b is a_hi b_hi + a_hi b_lo + a_lo b_hi to
+// about 22 bits. Tensor cores truncate their sums, which drifts in a long chain. So the small
+// products have their own sum, and each key tile is summed from zero and added by an ordinary FMA.
 //
 // A warp takes 16 queries. cp.async brings the values while the keys are multiplied, and the next
-// keys while the values are. To fill the card, several blocks take turns at a query tile's keys, and
-// a second kernel merges their parts.
+// keys while the values are. To fill the card, several blocks take turns at a query tile's keys,
+// and a second kernel merges their parts.
 //
 // cpu: needs_gpu (inline PTX: mma.sync and asynchronous copies)
 
@@ -92,7 +92,8 @@ struct Product {
 };
 
 __global__ void __launch_bounds__(128)
-attend(const float* Q, const float* K, const float* V, float* parts, float2* part_rows, int M, int d) {
+attend(const float* Q, const float* K, const float* V, float* parts, float2* part_rows, int M,
+       int d) {
     constexpr int WIDTH = COLUMNS;
     // The padding spreads a warp's reads over all the banks.
     constexpr int STRIDE = WIDTH + 8, VALUE_STRIDE = COLUMNS + 4;
@@ -158,19 +159,19 @@ attend(const float* Q, const float* K, const float* V, float* parts, float2* par
             }
         }
 
-        // The registers that are left hold 16 columns at a time.
+        constexpr int SUMS = 2;  // of 8 columns each, at a time: all 16 would not fit in registers
 #pragma unroll
-        for (int first = 0; first < COLUMNS / 8; first += 2) {
-            Product part[2];
+        for (int first = 0; first < COLUMNS / 8; first += SUMS) {
+            Product part[SUMS];
 #pragma unroll
             for (int j = 0; j < TILE / 8; ++j) {
                 const Split w[4] = {weight[j][0], weight[j][1], weight[j][2], weight[j][3]};
                 const float* v = values + (8 * j + 2 * t) * VALUE_STRIDE + 8 * first + g;
 #pragma unroll
-                for (int n = 0; n < 2; ++n) part[n].add(w, v[8 * n], v[8 * n + VALUE_STRIDE]);
+                for (int n = 0; n < SUMS; ++n) part[n].add(w, v[8 * n], v[8 * n + VALUE_STRIDE]);
             }
 #pragma unroll
-            for (int i = 0; i < 8; ++i) {
+            for (int i = 0; i < 4 * SUMS; ++i) {
                 float& so_far = sum[first + i / 4][i % 4];
                 so_far = fmaf(so_far, rescale[i / 2 % 2], part[i / 4][i % 4]);
             }
@@ -194,7 +195,8 @@ attend(const float* Q, const float* K, const float* V, float* parts, float2* par
 }
 
 // A warp merges one query's parts, each weighed by its maximum against the largest of them.
-__global__ void merge(const float4* parts, const float2* part_rows, float* output, int d, int count) {
+__global__ void merge(const float4* parts, const float2* part_rows, float* output, int d,
+                      int count) {
     const int query = blockIdx.x, lane = threadIdx.x;
     float largest = -FLT_MAX, total = 0, sum[4] = {};
     for (int i = 0; i < count; ++i) largest = fmaxf(largest, part_rows[query * count + i].x);

@@ -3,8 +3,8 @@
 // A first pass scales each tile of 128 rows by a power of two and splits it into two halves,
 // x = hi + lo / 2048. That keeps 22 bits, as two TF32 numbers do, and half products run twice as
 // fast. (An element below 2^-27 of its tile's largest keeps fewer.) The pass writes the very bytes
-// that wgmma wants in shared memory, so the main kernel has one thread that issues bulk copies, and
-// two warpgroups that only multiply and exponentiate: one's softmax hides behind the other's products.
+// that wgmma wants in shared memory, so in the main kernel one thread issues bulk copies, and two
+// warpgroups only multiply and exponentiate: one's softmax hides behind the other's products.
 //
 // Tensor cores truncate their sums, which drifts in a long chain. So the small products go first,
 // and each key tile is summed from zero and then added to the output by an ordinary FMA.
@@ -44,8 +44,10 @@ launches:
 constexpr int TILE = 128;          // queries, keys and columns at a time
 constexpr int WARPS = 8;           // that compute: two warpgroups of 64 queries each
 constexpr int PANEL = TILE * 128;  // bytes in 64 columns of a tile
-constexpr float LO_SCALE = 2048;   // lifts lo out of half's subnormal range
-constexpr float WEIGHT_SCALE = 16384;
+
+constexpr float LOG2_E = 1.442695041f;
+constexpr float LO_SCALE = 2048;       // lifts lo out of half's subnormal range
+constexpr float WEIGHT_SCALE = 16384;  // does the same for small weights, and cancels at the end
 
 // The hi or the lo of 128 x 128 numbers: two panels of 128 rows of 8 chunks of 8 halves. Chunk c of
 // row r is stored at c ^ (r % 8), so that 8 rows of one chunk lie in different banks.
@@ -69,12 +71,14 @@ __device__ float fast_exp2(float x) {
 // ---- First pass: tile t becomes planes (lo, hi), padded with zeros, in multiples of units[t] ----
 
 __global__ void __launch_bounds__(512)
-split_tiles(const float* Q, const float* K, const float* V, Plane* planes, float* units, int M, int d) {
+split_tiles(const float* Q, const float* K, const float* V, Plane* planes, float* units, int M,
+            int d) {
     __shared__ uint32_t warp_largest[16];
     const float* source = blockIdx.y == 0 ? Q : blockIdx.y == 1 ? K : V;
     const int tile = blockIdx.y * gridDim.x + blockIdx.x, chunk = threadIdx.x % 16;
 
-    float x[4][8] = {}, largest = 0;
+    __align__(16) float x[4][8] = {};
+    float largest = 0;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
         const int row = blockIdx.x * TILE + threadIdx.x / 16 + 32 * i, column = 8 * chunk;
@@ -93,7 +97,7 @@ split_tiles(const float* Q, const float* K, const float* V, Plane* planes, float
 #pragma unroll
     for (int i = 0; i < 32; ++i) largest = fmaxf(largest, fabsf(x[i / 8][i % 8]));
 
-    // Floats that are not negative order as their bits do. The largest is scaled to [2^14, 2^15).
+    // Floats that are not negative sort as their bits do. The largest is scaled into [2^14, 2^15).
     const uint32_t in_warp = __reduce_max_sync(0xffffffff, __float_as_uint(largest));
     if (threadIdx.x % 32 == 0) warp_largest[threadIdx.x / 32] = in_warp;
     __syncthreads();
@@ -116,7 +120,7 @@ split_tiles(const float* Q, const float* K, const float* V, Plane* planes, float
     }
 }
 
-// ---- The copy engine: a ring of shared-memory slots, filled by one thread and read by the rest ----
+// ---- Bulk copies: a ring of shared-memory slots, filled by one thread and read by the rest ----
 
 __device__ void wait_for(uint32_t barrier, uint32_t parity) {
     uint32_t done;
@@ -140,7 +144,8 @@ struct Ring {
     __device__ void initialise() const {
         for (int slot = 0; slot < SLOTS; ++slot) {
             asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(filled(slot)));
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(emptied(slot)), "n"(WARPS));
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
+                         :: "r"(emptied(slot)), "n"(WARPS));
         }
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     }
@@ -150,8 +155,10 @@ struct Ring {
         wait_for(emptied(slot), (lap + 1) % 2);  // passes at once on the first lap
         asm volatile(
             "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%2], [%3], %1, [%0];"
-            :: "r"(filled(slot)), "n"((int)sizeof(Plane)), "r"(plane(slot)), "l"(source) : "memory");
+            "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+            "  [%2], [%3], %1, [%0];"
+            :: "r"(filled(slot)), "n"((int)sizeof(Plane)), "r"(plane(slot)), "l"(source)
+            : "memory");
     }
 
     __device__ uint32_t acquire() {
@@ -162,7 +169,8 @@ struct Ring {
 
     __device__ void release(uint32_t slot) const {
         if (threadIdx.x % 32 == 0)
-            asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(emptied(slot)) : "memory");
+            asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];"
+                         :: "r"(emptied(slot)) : "memory");
     }
 };
 
@@ -182,7 +190,7 @@ struct Ring {
 
 // The 128-byte swizzle, 1024 bytes between groups of 8 rows, PANEL bytes between panels.
 __device__ uint64_t descriptor(uint32_t address) {
-    return 1ull << 62 | uint64_t(1024 / 16) << 32 | (PANEL / 16 << 16) + address / 16;
+    return (1ull << 62) + (1024ull / 16 << 32) + ((PANEL / 16 << 16) + address / 16);
 }
 
 __device__ void begin_products(float (&sum)[64]) {
@@ -213,7 +221,8 @@ __device__ void multiply_values(float (&sum)[64], const uint32_t (&weights)[32],
     for (int step = 0; step < 8; ++step) {
         const uint32_t* w = weights + 4 * step;
         asm volatile(
-            "{ .reg .pred p; setp.ne.u32 p, %69, 0;" WGMMA "{%64, %65, %66, %67}, %68, p, 1, 1, 1; }"
+            "{ .reg .pred p; setp.ne.u32 p, %69, 0;"
+            WGMMA "{%64, %65, %66, %67}, %68, p, 1, 1, 1; }"
             : SUMS(sum)
             : "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]),
               "l"(descriptor(values) + step * 16 * 128 / 16), "r"(int(add || step > 0)));
@@ -243,15 +252,12 @@ struct Rows {
             largest[r] = best;
         }
 
-        // The product is rounded as the maximum was, so the largest weight is exactly 1.
-        const auto weight = [&](float score, int r) {
-            return fast_exp2(__fmul_rn(score, unit) - largest[r]) * WEIGHT_SCALE;
-        };
         uint32_t weights_hi[32], weights_lo[32];
         float tile_total[2] = {};
 #pragma unroll
         for (int i = 0; i < 32; ++i) {
-            const float x = weight(sum[2 * i], i % 2), y = weight(sum[2 * i + 1], i % 2);
+            const float x = fast_exp2(fmaf(sum[2 * i], unit, -largest[i % 2])) * WEIGHT_SCALE;
+            const float y = fast_exp2(fmaf(sum[2 * i + 1], unit, -largest[i % 2])) * WEIGHT_SCALE;
             tile_total[i % 2] += x + y;
             split_pair(x, y, weights_hi[i], weights_lo[i]);
         }
@@ -282,7 +288,7 @@ struct Rows {
     }
 };
 
-// sum = (Q_hi K_lo + Q_lo K_hi) / 2048 + Q_hi K_hi. `queries` is this warpgroup's first row of Q_lo.
+// sum = (Q_hi K_lo + Q_lo K_hi) / 2048 + Q_hi K_hi. `queries` is the warpgroup's first Q_lo row.
 template <int SLOTS>
 __device__ void score_tile(float (&sum)[64], uint32_t queries, Ring<SLOTS>& ring) {
     const uint32_t lo = ring.acquire(), hi = ring.acquire();
@@ -318,7 +324,8 @@ struct Schedule {
         const int end = min(step + share, first_step(tiles));
         for (int stride = 64; stride > 0; stride /= 2)  // M <= 10000 makes under 128 tiles
             if (first_step(tile + stride) <= step) tile += stride;
-        for (; step < end; step = first_step(++tile)) visit(tile, step, min(end, first_step(tile + 1)));
+        for (; step < end; step = first_step(++tile))
+            visit(tile, step, min(end, first_step(tile + 1)));
     }
 };
 
@@ -338,8 +345,9 @@ attend(const Plane* planes, const float* units, float* parts, float2* part_rows,
 
     const Schedule schedule(tiles, gridDim.x);
     const int keys = tiles, values = 2 * tiles;  // where their tiles start
-    const int warp = __shfl_sync(0xffffffff, threadIdx.x / 32, 0);
+    const int warp = __shfl_sync(0xffffffff, threadIdx.x / 32, 0);  // so ptxas knows it is uniform
     if (warp >= WARPS) {
+        // This warpgroup only loads, so it hands its registers to the other two.
         asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
         if (threadIdx.x != 32 * WARPS) return;
         schedule.for_each_part([&](int tile, int first, int end) {
@@ -355,13 +363,14 @@ attend(const Plane* planes, const float* units, float* parts, float2* part_rows,
         const int row = 16 * warp + threadIdx.x % 32 / 4, column = 2 * (threadIdx.x % 4);
         float sum[64] = {};
         schedule.for_each_part([&](int tile, int first, int end) {
-            const float query_unit = units[tile] * (1.442695041f * rsqrtf(d));
+            const float query_unit = units[tile] * (LOG2_E * rsqrtf(d));
             for (int p = 0; p < 2; ++p) queries.acquire();
 
             Rows rows;
             for (int step = first; step < end; ++step) {
                 const int key_tile = schedule.key_tile(tile, step);
-                const float key_unit = units[keys + key_tile], value_unit = units[values + key_tile];
+                const float key_unit = units[keys + key_tile];
+                const float value_unit = units[values + key_tile];
                 score_tile(sum, base + warp / 4 * 64 * 128, ring);
                 if (step == end - 1)
                     for (int p = 0; p < 2; ++p) queries.release(p);
@@ -392,7 +401,8 @@ attend(const Plane* planes, const float* units, float* parts, float2* part_rows,
 
 __global__ void merge(const float4* parts, const float2* part_rows, float* output, int M, int d,
                       int blocks) {
-    const int query = blockIdx.x * 8 + threadIdx.x / 32, lane = threadIdx.x % 32, tile = query / TILE;
+    const int query = blockIdx.x * 8 + threadIdx.x / 32, lane = threadIdx.x % 32;
+    const int tile = query / TILE;
     if (query >= M) return;
     const Schedule schedule((M + TILE - 1) / TILE, blocks);
     const int first = schedule.first_step(tile) / schedule.share;

@@ -51,7 +51,8 @@ __global__ void weigh_values(const float* weights, const float* V, float* output
     int row = blockIdx.y * blockDim.y + threadIdx.y;
     if (row >= M || column >= d) return;
     float sum = 0.0f;
-    for (int key = 0; key <= row; key++) sum += weights[(size_t)row * M + key] * V[key * d + column];
+    for (int key = 0; key <= row; key++)
+        sum += weights[(size_t)row * M + key] * V[key * d + column];
     output[row * d + column] = sum;
 }
 

@@ -1,8 +1,8 @@
 // 3. Tensor cores at float32 accuracy: each product is made of three TF32 products.
 //
-// TF32 keeps 11 bits. With x = hi + lo, both TF32, a b is a_hi b_hi + a_hi b_lo + a_lo b_hi to about
-// 22 bits. Tensor cores truncate their sums, which drifts in a long chain. So the small products
-// have a sum of their own, and each key tile is summed from zero and added by an ordinary FMA.
+// TF32 keeps 11 bits. With x = hi + lo, both TF32, a b is a_hi b_hi + a_hi b_lo + a_lo b_hi to
+// about 22 bits. Tensor cores truncate their sums, which drifts in a long chain. So the small
+// products have their own sum, and each key tile is summed from zero and added by an ordinary FMA.
 //
 // A warp takes 16 queries. cp.async brings the values while the keys are multiplied, and the next
 // keys while the values are.
@@ -105,7 +105,7 @@ attend(const float* Q, const float* K, const float* V, float* output, int group,
         start_copy<COLUMNS, VALUE_STRIDE>(values, V + first_key * d, M - first_key, columns, d);
 
         Product dots[TILE / 8];
-#pragma unroll 2
+#pragma unroll 1
         for (int first = 0; first < d; first += 8) {
             const int c = first + 2 * t;
             const float2 upper = *reinterpret_cast<float2*>(queries + row * STRIDE + c);
@@ -145,19 +145,19 @@ attend(const float* Q, const float* K, const float* V, float* output, int group,
             }
         }
 
-        // The registers that are left hold 16 columns at a time.
+        constexpr int SUMS = 8;  // of 8 columns each, at a time: all 16 would not fit in registers
 #pragma unroll
-        for (int first = 0; first < COLUMNS / 8; first += 2) {
-            Product part[2];
+        for (int first = 0; first < COLUMNS / 8; first += SUMS) {
+            Product part[SUMS];
 #pragma unroll
             for (int j = 0; j < TILE / 8; ++j) {
                 const Split w[4] = {weight[j][0], weight[j][1], weight[j][2], weight[j][3]};
                 const float* v = values + (8 * j + 2 * t) * VALUE_STRIDE + 8 * first + g;
 #pragma unroll
-                for (int n = 0; n < 2; ++n) part[n].add(w, v[8 * n], v[8 * n + VALUE_STRIDE]);
+                for (int n = 0; n < SUMS; ++n) part[n].add(w, v[8 * n], v[8 * n + VALUE_STRIDE]);
             }
 #pragma unroll
-            for (int i = 0; i < 8; ++i) {
+            for (int i = 0; i < 4 * SUMS; ++i) {
                 float& so_far = sum[first + i / 4][i % 4];
                 so_far = fmaf(so_far, rescale[i / 2 % 2], part[i / 4][i % 4]);
             }
