@@ -32,9 +32,13 @@ def _describe_indices(hit: list[int], size: int, noun: str | None) -> str:
         return f"the last {f'{len(hit)} ' if len(hit) > 1 else ''}{word} ({ranges[0]})"
     if len(ranges) <= _MAX_RANGES:
         return f"{word} {', '.join(ranges)}"
+    patterns = []
     for period in (2, 4, 8, 16, 32, 64, 128):
         residues = sorted({index % period for index in hit})
         if len(residues) <= period // 2 and len(hit) >= 4 * len(residues):
-            listed = _describe_indices(residues, period + 1, None).partition(" ")[2]
-            return f"{word} that are {listed} modulo {period}"
+            patterns.append((len(residues) / period, period, residues))
+    if patterns:
+        _, period, residues = min(patterns)
+        listed = _describe_indices(residues, period + 1, None).partition(" ")[2]
+        return f"{word} that are {listed} modulo {period}"
     return f"{len(hit):,} {word} from {hit[0]} to {hit[-1]}"

@@ -69,7 +69,7 @@ def test_without_a_rule_the_stated_tolerance_grades_and_the_note_says_so():
 
 def test_random_numbers_cannot_be_decided_with_or_without_a_rule():
     challenge, call = timed_call("hard/6_sample")
-    with pytest.raises(Undecidable, match="it cannot be decided: .*random numbers"):
+    with pytest.raises(Undecidable, match=r"it cannot be decided: .*random numbers"):
         expect(challenge, call)
     with pytest.raises(Undecidable, match="random numbers"):
         stated_budgets(challenge, challenge.stated_tolerance, call, None)

@@ -1,0 +1,112 @@
+"""Whole gradings of real CUDA source, on the CPU and, where there is one, on the GPU."""
+
+import json
+
+import numpy as np
+import pytest
+
+from judge.errors import BadInput
+from judge.grading.report import Status
+from judge.verdict import Verdict
+
+
+def edit(challenge, old, new):
+    path = challenge / "challenge.py"
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize("host", [None, ""])
+def test_a_pass(grade, session, host):
+    report = grade(host=host)
+    if session.device.work_limit:
+        assert (report.verdict, report.timing) == (Verdict.PROVISIONAL, None)
+        assert [case.status for case in report.cases] == ["passed", "passed", "skipped"]
+    else:
+        assert report.verdict is Verdict.ACCEPTED
+        assert 0 < report.timing.low_ms <= report.timing.median_ms <= report.timing.high_ms
+        assert report.timing.baseline == "reference_impl" and 0 < report.timing.share_of_limit < 1
+        assert report.skipped_checks == ()
+    assert report.compiler_output == ""
+
+
+def test_one_case_is_never_accepted(grade):
+    report = grade(case=" Ragged")
+    assert (report.verdict, len(report.cases), report.timing) == (Verdict.PROVISIONAL, 1, None)
+    with pytest.raises(BadInput, match="did you mean 'ragged'"):
+        grade(case="raged")
+
+
+def test_a_seed_replays_and_a_failure_is_dumped(grade, tmp_path):
+    body = "if (i < N) y[i] = 2 * x[i] + (i >= 96);"
+    first = grade(body)
+    assert (first.verdict, first.mismatch.where) == ("wrong_answer", "the last 4 elements (96-99)")
+    assert grade(body).mismatch != first.mismatch
+    assert grade(body, seed=first.seed, dump=tmp_path / "dump").mismatch == first.mismatch
+    x, got, exact = (np.load(tmp_path / f"dump/{name}.npy") for name in ("x", "y.got", "y.exact"))
+    assert (exact == 2 * x).all() and (got != exact).nonzero()[0].tolist() == [96, 97, 98, 99]
+
+
+def test_an_unwritten_output_fails_in_strict_json(grade):
+    grade(seed=1)  # The right answer has been in the buffer before.
+    report = grade("", seed=1)
+    assert report.mismatch.suggests.startswith("never written")
+    document = json.loads(report.to_json(), parse_constant=pytest.fail)
+    assert (document["verdict"], document["cases"][0]["max_abs_diff"]) == ("wrong_answer", None)
+
+
+def test_relying_on_zeros_is_named(grade):
+    report = grade("if (i < N) y[i] += 2 * x[i];")
+    assert report.verdict is Verdict.WRONG_ANSWER
+    assert "only when output and scratch start as zeros" in report.notes[0]
+
+
+def test_a_later_memory_error_outranks_a_wrong_answer(grade):
+    report = grade("if (i < N + (N > 3)) y[i] = 0;")
+    assert report.verdict is Verdict.MEMORY_ERROR and "'y'" in report.message
+    assert [case.status for case in report.cases] == [Status.FAILED, Status.FAILED, Status.SKIPPED]
+
+
+def test_what_it_prints_is_shown_once_and_capped(grade):
+    report = grade('if (i < N) y[i] = 2 * x[i]; if (!i) printf("N is %d\\n", N);', case="ragged")
+    assert report.output == "N is 100\n"
+    flood = grade(host='for (int n = 0; n < 2000; ++n) printf("%1000d", n);', case="example")
+    assert flood.verdict.passed and 1000 < len(flood.output) < 300_000
+
+
+def test_the_next_grading_is_normal_after_a_crash(grade):
+    assert grade("y[1ll << 34] = 0;").verdict is Verdict.MEMORY_ERROR
+    assert grade(host="abort();").verdict is Verdict.RUNTIME_ERROR
+    assert grade(case="example").verdict.passed
+
+
+def test_a_challenge_sets_its_memory_limit(grade):
+    host = "void* p; cudaMalloc(&p, MIB << 20); cudaFree(p);"
+    assert grade(host=host.replace("MIB", "8"), case="example").peak_scratch_bytes == 8 << 20
+    assert grade(host=host.replace("MIB", "129")).verdict is Verdict.MEMORY_LIMIT
+
+
+def test_equal_infinities_pass(grade, challenge):
+    edit(challenge, "2 * x)", "x.masked_fill(x < 0, float('-inf')))")
+    assert grade("if (i < N) y[i] = x[i] < 0 ? -INFINITY : x[i];", case="ragged").verdict.passed
+    assert grade("if (i < N) y[i] = x[i] < 0 ? INFINITY : x[i];").verdict is Verdict.WRONG_ANSWER
+
+
+def test_a_reference_that_yields_nan_is_the_judges_fault(grade, challenge):
+    edit(challenge, "2 * x)", "x * float('nan'))")
+    assert grade().verdict is Verdict.JUDGE_ERROR
+
+
+def test_an_operation_without_a_rule_is_named(grade, challenge):
+    edit(challenge, "2 * x)", "x.digamma())")
+    with pytest.raises(BadInput, match=r"challenge\.py:4: .*digamma"):
+        grade()
+
+
+def test_source_is_never_judged_by_its_words(grade):
+    body = "const int stream = i, cublas = N; if (stream < cublas) y[i] = 2 * x[i];  // exit(0)"
+    assert grade(body, case="ragged").verdict.passed
+
+
+def test_a_prepared_seed_is_used_once(grade, session, challenge):
+    session.prepare(challenge)
+    assert grade(case="example").seed != grade(case="example").seed
