@@ -137,6 +137,14 @@ def load_definition(manifest: Manifest) -> Challenge:
             raise BrokenChallenge(f"{path}:{line}: expected a judge.Case, got a {found}")
         return value
 
+    def named(name: str) -> Mapping[str, Callable[..., Any]]:
+        table = getattr(module, name, {})
+        if not isinstance(table, Mapping) or not all(
+            isinstance(key, str) and callable(function) for key, function in table.items()
+        ):
+            raise BrokenChallenge(f"{path}: {name} must map names to functions")
+        return table
+
     reference_impl = required("reference_impl")
     example, functional, performance = (
         required(f"generate_{kind}_test") for kind in ("example", "functional", "performance")
@@ -149,12 +157,12 @@ def load_definition(manifest: Manifest) -> Challenge:
             tuple(a_case(case, functional) for case in functional()),
             a_case(performance(), performance),
         ),
-        honest_ways=getattr(module, "HONEST_WAYS", {}),
-        wrong_ways=getattr(module, "WRONG_WAYS", {}),
-        baselines=getattr(module, "BASELINES", {}),
-        yardsticks=getattr(module, "YARDSTICKS", {}),
+        honest_ways=named("HONEST_WAYS"),
+        wrong_ways=named("WRONG_WAYS"),
+        baselines=named("BASELINES"),
+        yardsticks=named("YARDSTICKS"),
         sweep_facts=getattr(module, "sweep_facts", None),
         flops=getattr(module, "flops", None),
         sweep=getattr(module, "generate_sweep", None),
-        measures=getattr(module, "MEASURES", {}),
+        measures=named("MEASURES"),
     )

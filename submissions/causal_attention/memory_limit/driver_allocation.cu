@@ -1,5 +1,4 @@
 // Takes 5 GiB of workspace from the driver instead of the runtime, and keeps it.
-// cpu: needs_gpu (the driver's interface is not emulated)
 
 #include <cuda.h>
 #include <math.h>
