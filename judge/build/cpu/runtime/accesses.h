@@ -7,18 +7,21 @@ static const char* verb(Access access) { return access == Access::write ? "write
 
 // Threads in step all finish writing before any reads, and all finish reading before any writes.
 static inline void keep_step(Access access, const Region& region) {
-    if (!order.threads_in_step && !(order.blocks_interleaved && region.space != Space::shared)) return;
+    if (!order.threads_in_step && !(order.blocks_interleaved && region.space != Space::shared))
+        return;
     if (std::exchange(current->phase, access) != access) {
         wait_in(access == Access::write ? &Warp::to_write : &Warp::to_read);
     }
 }
 
-static inline void watch(Cell* cells, Address address, size_t size, Access access, Address place, const Region& region) {
+static inline void watch(Cell* cells, Address address, size_t size, Access access, Address place,
+                         const Region& region) {
     if (!finding_conflicts) return keep_step(access, region);
     size_t words = (address % 4 + size + 3) / 4;
     spend(2 * words);
     Site site{size > 1 ? uint32_t(place) : 0, size >= 4 ? 3u : 1u << (address / 2 % 2)};
-    for (size_t word = 0; word < words; ++word) trace(cells[word], access, address + 4 * word, site, region);
+    for (size_t word = 0; word < words; ++word)
+        trace(cells[word], access, address + 4 * word, site, region);
 }
 
 static Cell* cells_at(const Region& region, Address address) {
@@ -39,25 +42,30 @@ static void remember_program_window(Address address) {
 }
 
 static void host_access(Address address, size_t size, Access access) {
+    spend(3);
     Region* region = region_near(address);
     if (!region || in_program(address)) return;
     if (region->space != Space::managed) {
-        fault("runtime_error", verb(access) + region->name + ", which is device memory; only a kernel or cudaMemcpy can");
+        fault("runtime_error", verb(access) + region->name +
+                                   ", which is device memory; only a kernel or cudaMemcpy can");
     }
-    if (!region->holds(address, size)) fault("memory_error", verb(access) + outside(*region, address, size));
+    if (!region->holds(address, size))
+        fault("memory_error", verb(access) + outside(*region, address, size));
     touch(*region, address, size);
 }
 
-__attribute__((noinline)) static void uncached_access(Address address, size_t size, Access access, Address place) {
-    spend(8);
+__attribute__((noinline)) static void uncached_access(Address address, size_t size, Access access,
+                                                      Address place) {
     if (!current) return host_access(address, size, access);
     Region* region = region_near(address);
     if (!region) {
         if (in_program(address)) return remember_program_window(address);
-        fault("memory_error", verb(access) + format("%zu bytes at %s, which is not device memory", size,
-                                                    address < 1 << 20 ? "a null pointer" : "an address"));
+        fault("memory_error",
+              verb(access) + format("%zu bytes at %s, which is not device memory", size,
+                                    address < 1 << 20 ? "a null pointer" : "an address"));
     }
-    if (!region->holds(address, size)) fault("memory_error", verb(access) + outside(*region, address, size));
+    if (!region->holds(address, size))
+        fault("memory_error", verb(access) + outside(*region, address, size));
     touch(*region, address, size);
     if (region->space == Space::shared && !std::exchange(region->in_launch, true)) {
         launch_shared.push_back(region);
@@ -68,18 +76,23 @@ __attribute__((noinline)) static void uncached_access(Address address, size_t si
         region->cells = reinterpret_cast<Cell*>(reserve(cell_bytes(*region)));
         forget_windows();
     }
-    Address aligned = address >> window_bits << window_bits, begin = std::max(region->begin, aligned);
-    window_of(address) = {begin, std::min(region->end(), aligned + (1 << window_bits)), cells_at(*region, begin), region};
+    Address aligned = address >> window_bits << window_bits,
+            begin = std::max(region->begin, aligned);
+    window_of(address) = {begin, std::min(region->end(), aligned + (1 << window_bits)),
+                          cells_at(*region, begin), region};
     if (region->cells) watch(cells_at(*region, address), address, size, access, place, *region);
 }
 
-template <Access access> __attribute__((noinline)) static void watched_access(Address address, size_t size, Address place) {
+template <Access access>
+__attribute__((noinline)) static void watched_access(Address address, size_t size, Address place) {
     const Window& window = window_of(address);
-    watch(window.cells + (address / 4 - window.begin / 4), address, size, access, place, *window.region);
+    watch(window.cells + (address / 4 - window.begin / 4), address, size, access, place,
+          *window.region);
 }
 
 // The windows are empty while host code runs.
-template <Access access> static inline void check(const volatile void* pointer, size_t size, Address place) {
+template <Access access>
+static inline void check(const volatile void* pointer, size_t size, Address place) {
     Address address = Address(pointer);
     const Window& window = window_of(address);
     steps_left -= 1;
@@ -117,7 +130,8 @@ static void poll(Address address, Address place) {
 void pause_thread() { poll(current->polled, CALLER); }
 
 uint64_t atomic_load(const volatile void* address, size_t size) {
-    if (Address(address) % size) fault("memory_error", "makes an atomic operation on a misaligned address");
+    if (Address(address) % size)
+        fault("memory_error", "makes an atomic operation on a misaligned address");
     poll(Address(address), CALLER);
     check<Access::write>(address, size, 0);
     uint64_t bits = 0;
@@ -141,7 +155,9 @@ void* judge_memmove(void* to, const void* from, size_t size) {
     return memmove(to, from, size);
 }
 
-void* judge_memcpy(void* to, const void* from, size_t size) { return judge_memmove(to, from, size); }
+void* judge_memcpy(void* to, const void* from, size_t size) {
+    return judge_memmove(to, from, size);
+}
 
 void* judge_memset(void* to, int byte, size_t size) {
     using namespace judge_cpu;

@@ -3,7 +3,8 @@
 
 namespace judge_cpu {
 
-constexpr int threads_per_multiprocessor = 2048, blocks_per_multiprocessor = 32, reserved_shared = 1024;
+constexpr int threads_per_multiprocessor = 2048, blocks_per_multiprocessor = 32,
+              reserved_shared = 1024;
 
 struct ErrorText {
     cudaError_t error;
@@ -11,14 +12,16 @@ struct ErrorText {
 };
 
 static ErrorText text_of(cudaError_t error) {
-#define TEXT(error, meaning) ErrorText{error, #error, meaning}
-    for (ErrorText text : {TEXT(cudaSuccess, "no error"), TEXT(cudaErrorInvalidValue, "invalid argument"),
-                           TEXT(cudaErrorMemoryAllocation, "out of memory"),
-                           TEXT(cudaErrorInvalidConfiguration, "invalid configuration argument"),
-                           TEXT(cudaErrorInvalidPitchValue, "invalid pitch argument"),
-                           TEXT(cudaErrorInvalidSymbol, "invalid device symbol"),
-                           TEXT(cudaErrorInvalidDevice, "invalid device ordinal"),
-                           TEXT(cudaErrorLaunchOutOfResources, "too many resources requested for launch")}) {
+#define TEXT(error, meaning) \
+    ErrorText { error, #error, meaning }
+    for (ErrorText text :
+         {TEXT(cudaSuccess, "no error"), TEXT(cudaErrorInvalidValue, "invalid argument"),
+          TEXT(cudaErrorMemoryAllocation, "out of memory"),
+          TEXT(cudaErrorInvalidConfiguration, "invalid configuration argument"),
+          TEXT(cudaErrorInvalidPitchValue, "invalid pitch argument"),
+          TEXT(cudaErrorInvalidSymbol, "invalid device symbol"),
+          TEXT(cudaErrorInvalidDevice, "invalid device ordinal"),
+          TEXT(cudaErrorLaunchOutOfResources, "too many resources requested for launch")}) {
         if (text.error == error) return text;
     }
 #undef TEXT
@@ -26,7 +29,8 @@ static ErrorText text_of(cudaError_t error) {
 }
 
 static cudaError_t check_device(int device) {
-    return device ? refuse(cudaErrorInvalidDevice, format("there is no device %d", device)) : cudaSuccess;
+    return device ? refuse(cudaErrorInvalidDevice, format("there is no device %d", device))
+                  : cudaSuccess;
 }
 
 template <class Handle> static cudaError_t make_handle(Handle* handle) {
@@ -62,12 +66,18 @@ NOTHING_TO_DO(cudaCtxResetPersistingL2Cache)
 NOTHING_TO_DO(cudaMemPoolSetAttribute, cudaMemPool_t, cudaMemPoolAttr, void*)
 
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return make_handle(stream); }
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return make_handle(stream); }
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) { return make_handle(stream); }
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+    return make_handle(stream);
+}
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
+    return make_handle(stream);
+}
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return make_handle(event); }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return make_handle(event); }
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int) { return make_handle(pool); }
-cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t, cudaEvent_t) { return *milliseconds = 0, cudaSuccess; }
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t, cudaEvent_t) {
+    return *milliseconds = 0, cudaSuccess;
+}
 
 cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
@@ -76,32 +86,33 @@ cudaError_t cudaRuntimeGetVersion(int* version) { return *version = CUDART_VERSI
 cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
 
 // X(the attribute, its field of cudaDeviceProp, its value)
-#define PROPERTIES(X)                                                                                   \
-    X(MaxThreadsPerBlock, maxThreadsPerBlock, 1024)                                                     \
-    X(MaxBlockDimX, maxThreadsDim[0], 1024)                                                             \
-    X(MaxBlockDimY, maxThreadsDim[1], 1024)                                                             \
-    X(MaxBlockDimZ, maxThreadsDim[2], 64)                                                               \
-    X(MaxGridDimX, maxGridSize[0], INT32_MAX)                                                           \
-    X(MaxGridDimY, maxGridSize[1], 65535)                                                               \
-    X(MaxGridDimZ, maxGridSize[2], 65535)                                                               \
-    X(WarpSize, warpSize, 32)                                                                           \
-    X(ComputeCapabilityMajor, major, card.major)                                                        \
-    X(ComputeCapabilityMinor, minor, card.minor)                                                        \
-    X(MultiProcessorCount, multiProcessorCount, card.multiprocessors)                                   \
-    X(MaxThreadsPerMultiProcessor, maxThreadsPerMultiProcessor, threads_per_multiprocessor)             \
-    X(MaxBlocksPerMultiprocessor, maxBlocksPerMultiProcessor, blocks_per_multiprocessor)                \
-    X(MaxSharedMemoryPerBlock, sharedMemPerBlock, default_shared)                                       \
-    X(MaxSharedMemoryPerBlockOptin, sharedMemPerBlockOptin, card.most_shared)                           \
-    X(MaxSharedMemoryPerMultiprocessor, sharedMemPerMultiprocessor, card.most_shared + reserved_shared) \
-    X(ReservedSharedMemoryPerBlock, reservedSharedMemPerBlock, reserved_shared)                         \
-    X(MaxRegistersPerBlock, regsPerBlock, 65536)                                                        \
-    X(MaxRegistersPerMultiprocessor, regsPerMultiprocessor, 65536)                                      \
-    X(TotalConstantMemory, totalConstMem, 65536)                                                        \
-    X(L2CacheSize, l2CacheSize, 50 << 20)                                                               \
-    X(UnifiedAddressing, unifiedAddressing, 1)                                                          \
-    X(ManagedMemory, managedMemory, 1)                                                                  \
-    X(ConcurrentKernels, concurrentKernels, 1)                                                          \
-    X(CooperativeLaunch, cooperativeLaunch, 1)                                                          \
+#define PROPERTIES(X)                                                                       \
+    X(MaxThreadsPerBlock, maxThreadsPerBlock, 1024)                                         \
+    X(MaxBlockDimX, maxThreadsDim[0], 1024)                                                 \
+    X(MaxBlockDimY, maxThreadsDim[1], 1024)                                                 \
+    X(MaxBlockDimZ, maxThreadsDim[2], 64)                                                   \
+    X(MaxGridDimX, maxGridSize[0], INT32_MAX)                                               \
+    X(MaxGridDimY, maxGridSize[1], 65535)                                                   \
+    X(MaxGridDimZ, maxGridSize[2], 65535)                                                   \
+    X(WarpSize, warpSize, 32)                                                               \
+    X(ComputeCapabilityMajor, major, card.major)                                            \
+    X(ComputeCapabilityMinor, minor, card.minor)                                            \
+    X(MultiProcessorCount, multiProcessorCount, card.multiprocessors)                       \
+    X(MaxThreadsPerMultiProcessor, maxThreadsPerMultiProcessor, threads_per_multiprocessor) \
+    X(MaxBlocksPerMultiprocessor, maxBlocksPerMultiProcessor, blocks_per_multiprocessor)    \
+    X(MaxSharedMemoryPerBlock, sharedMemPerBlock, default_shared)                           \
+    X(MaxSharedMemoryPerBlockOptin, sharedMemPerBlockOptin, card.most_shared)               \
+    X(MaxSharedMemoryPerMultiprocessor, sharedMemPerMultiprocessor,                         \
+      card.most_shared + reserved_shared)                                                   \
+    X(ReservedSharedMemoryPerBlock, reservedSharedMemPerBlock, reserved_shared)             \
+    X(MaxRegistersPerBlock, regsPerBlock, 65536)                                            \
+    X(MaxRegistersPerMultiprocessor, regsPerMultiprocessor, 65536)                          \
+    X(TotalConstantMemory, totalConstMem, 65536)                                            \
+    X(L2CacheSize, l2CacheSize, 50 << 20)                                                   \
+    X(UnifiedAddressing, unifiedAddressing, 1)                                              \
+    X(ManagedMemory, managedMemory, 1)                                                      \
+    X(ConcurrentKernels, concurrentKernels, 1)                                              \
+    X(CooperativeLaunch, cooperativeLaunch, 1)                                              \
     X(MemoryPoolsSupported, memoryPoolsSupported, 1)
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
@@ -124,7 +135,8 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute which, 
     Kernel& kernel = kernels[Address(function)];
     if (value < 0 || value + kernel.static_shared > card.most_shared) {
         return refuse(cudaErrorInvalidValue,
-                      format("cudaFuncSetAttribute asks for %d bytes of shared memory beside %zu static; the most is %zu",
+                      format("cudaFuncSetAttribute asks for %d bytes of shared memory beside %zu "
+                             "static; the most is %zu",
                              value, kernel.static_shared, card.most_shared));
     }
     kernel.opted_shared = value;
@@ -142,11 +154,14 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
     return cudaSuccess;
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads, size_t shared) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function,
+                                                          int threads, size_t shared) {
     if (threads < 1) return refuse(cudaErrorInvalidValue, "a block has at least one thread");
     const Kernel& kernel = kernels[Address(function)];
-    size_t by_warps = std::min<size_t>(most_warps(kernel), threads_per_multiprocessor / 32) / ((threads + 31) / 32);
-    size_t by_shared = (card.most_shared + reserved_shared) / (kernel.static_shared + shared + reserved_shared);
+    size_t by_warps = std::min<size_t>(most_warps(kernel), threads_per_multiprocessor / 32) /
+                      ((threads + 31) / 32);
+    size_t by_shared =
+        (card.most_shared + reserved_shared) / (kernel.static_shared + shared + reserved_shared);
     bool fits = threads <= 1024 && shared <= most_dynamic_shared(kernel);
     *blocks = fits ? std::min({by_warps, by_shared, size_t(blocks_per_multiprocessor)}) : 0;
     return cudaSuccess;

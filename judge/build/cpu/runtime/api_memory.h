@@ -31,14 +31,17 @@ static Region* device_region(const void* pointer) {
 
 // The card's runtime refuses a range that passes its allocation. The judge's buffers have guards
 // there, so a short overrun of those goes through and is a memory error.
-static cudaError_t check_range(const void* pointer, size_t size, Access access, bool must_be_device) {
+static cudaError_t check_range(const void* pointer, size_t size, Access access,
+                               bool must_be_device) {
     Address address = Address(pointer);
     Region* region = device_region(pointer);
     if (!region) {
         if (!must_be_device && pointer) return cudaSuccess;
-        return refuse(cudaErrorInvalidValue, "the call is given an address that is not device memory");
+        return refuse(cudaErrorInvalidValue,
+                      "the call is given an address that is not device memory");
     }
-    if (!region->holds(address, size)) fault("memory_error", verb(access) + outside(*region, address, size));
+    if (!region->holds(address, size))
+        fault("memory_error", verb(access) + outside(*region, address, size));
     touch(*region, address, size);
     if (access == Access::write) note_write(*region);
     return cudaSuccess;
@@ -54,10 +57,12 @@ static cudaError_t copy(void* to, const void* from, size_t size, bool to_device,
 }
 
 static cudaError_t check_symbol(const void* symbol, size_t size, size_t offset) {
-    if (!in_program(Address(symbol))) return refuse(cudaErrorInvalidSymbol, "the call is not given a device variable");
+    if (!in_program(Address(symbol)))
+        return refuse(cudaErrorInvalidSymbol, "the call is not given a device variable");
     Region* region = device_region(symbol);
     if (region && !region->holds(Address(symbol) + offset, size)) {
-        return refuse(cudaErrorInvalidValue, "the call asks for " + outside(*region, Address(symbol) + offset, size));
+        return refuse(cudaErrorInvalidValue,
+                      "the call asks for " + outside(*region, Address(symbol) + offset, size));
     }
     return cudaSuccess;
 }
@@ -66,8 +71,12 @@ static cudaError_t check_symbol(const void* symbol, size_t size, size_t offset) 
 
 using namespace judge_cpu;
 
-cudaError_t cudaMalloc(void** address, size_t size) { return allocate_for_caller(address, size, Space::allocation); }
-cudaError_t cudaMallocAsync(void** address, size_t size, cudaStream_t) { return cudaMalloc(address, size); }
+cudaError_t cudaMalloc(void** address, size_t size) {
+    return allocate_for_caller(address, size, Space::allocation);
+}
+cudaError_t cudaMallocAsync(void** address, size_t size, cudaStream_t) {
+    return cudaMalloc(address, size);
+}
 cudaError_t cudaMallocManaged(void** address, size_t size, unsigned) {
     return allocate_for_caller(address, size, Space::managed);
 }
@@ -79,9 +88,11 @@ cudaError_t cudaMallocPitch(void** address, size_t* pitch, size_t width, size_t 
 cudaError_t cudaFree(void* address) {
     if (!address) return cudaSuccess;
     Region* region = device_region(address);
-    bool allocated = region && (region->space == Space::allocation || region->space == Space::managed);
+    bool allocated =
+        region && (region->space == Space::allocation || region->space == Space::managed);
     if (!allocated || region->freed || region->begin != Address(address)) {
-        return refuse(cudaErrorInvalidValue, "cudaFree is given an address that is not a live allocation of this file");
+        return refuse(cudaErrorInvalidValue,
+                      "cudaFree is given an address that is not a live allocation of this file");
     }
     free_scratch(*region);
     return cudaSuccess;
@@ -90,65 +101,82 @@ cudaError_t cudaFreeAsync(void* address, cudaStream_t) { return cudaFree(address
 
 // Pinned memory is the host's, and kernels can reach it.
 cudaError_t cudaHostAlloc(void** address, size_t size, unsigned) {
+    spend(10000);
     Region& region = allocate(size, Space::managed, "the pinned memory from " + here());
     fill_when_touched(region);
     *address = reinterpret_cast<void*>(region.begin);
     return cudaSuccess;
 }
 cudaError_t cudaMallocHost(void** address, size_t size) { return cudaHostAlloc(address, size, 0); }
-cudaError_t cudaHostGetDevicePointer(void** address, void* host, unsigned) { return *address = host, cudaSuccess; }
+cudaError_t cudaHostGetDevicePointer(void** address, void* host, unsigned) {
+    return *address = host, cudaSuccess;
+}
 cudaError_t cudaFreeHost(void* address) {
     Region* region = device_region(address);
-    if (region && region->space == Space::managed && !region->freed) return release(*region), cudaSuccess;
-    return address ? refuse(cudaErrorInvalidValue, "cudaFreeHost is given an address that is not pinned") : cudaSuccess;
+    if (region && region->space == Space::managed && !region->freed)
+        return release(*region), cudaSuccess;
+    return address ? refuse(cudaErrorInvalidValue,
+                            "cudaFreeHost is given an address that is not pinned")
+                   : cudaSuccess;
 }
 
-// With unified addressing, the runtime goes by the addresses where a kind calls device memory the host's.
+// With unified addressing, the runtime goes by the addresses where a kind calls device memory the
+// host's.
 cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
     bool both = kind == cudaMemcpyDeviceToDevice;
-    return copy(to, from, size, (both || kind == cudaMemcpyHostToDevice) && !in_program(Address(to)),
+    return copy(to, from, size,
+                (both || kind == cudaMemcpyHostToDevice) && !in_program(Address(to)),
                 (both || kind == cudaMemcpyDeviceToHost) && !in_program(Address(from)));
 }
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind, cudaStream_t) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind,
+                            cudaStream_t) {
     return cudaMemcpy(to, from, size, kind);
 }
-cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
-                         cudaMemcpyKind kind) {
-    if (width > to_pitch || width > from_pitch) return refuse(cudaErrorInvalidPitchValue, "a row is wider than its pitch");
+cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                         size_t width, size_t height, cudaMemcpyKind kind) {
+    if (width > to_pitch || width > from_pitch)
+        return refuse(cudaErrorInvalidPitchValue, "a row is wider than its pitch");
     for (size_t row = 0; row < height && width; ++row) {
-        cudaError_t error = cudaMemcpy((char*)to + row * to_pitch, (const char*)from + row * from_pitch, width, kind);
+        cudaError_t error = cudaMemcpy((char*)to + row * to_pitch,
+                                       (const char*)from + row * from_pitch, width, kind);
         if (error) return error;
     }
     return cudaSuccess;
 }
-cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width,
-                              size_t height, cudaMemcpyKind kind, cudaStream_t) {
+cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                              size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t) {
     return cudaMemcpy2D(to, to_pitch, from, from_pitch, width, height, kind);
 }
 
 cudaError_t cudaMemset(void* to, int byte, size_t size) {
     if (!size) return cudaSuccess;
     spend(100 + size / bytes_per_step);
-    if (cudaError_t error = check_range(to, size, Access::write, !in_program(Address(to)))) return error;
+    if (cudaError_t error = check_range(to, size, Access::write, !in_program(Address(to))))
+        return error;
     memset(to, byte, size);
     return cudaSuccess;
 }
-cudaError_t cudaMemsetAsync(void* to, int byte, size_t size, cudaStream_t) { return cudaMemset(to, byte, size); }
+cudaError_t cudaMemsetAsync(void* to, int byte, size_t size, cudaStream_t) {
+    return cudaMemset(to, byte, size);
+}
 cudaError_t cudaMemset2D(void* to, size_t pitch, int byte, size_t width, size_t height) {
     for (size_t row = 0; row < height && width; ++row) {
         if (cudaError_t error = cudaMemset((char*)to + row * pitch, byte, width)) return error;
     }
     return cudaSuccess;
 }
-cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int byte, size_t width, size_t height, cudaStream_t) {
+cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int byte, size_t width, size_t height,
+                              cudaStream_t) {
     return cudaMemset2D(to, pitch, byte, width, height);
 }
 
-cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset, cudaMemcpyKind) {
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset,
+                               cudaMemcpyKind) {
     if (cudaError_t error = check_symbol(symbol, size, offset)) return error;
     return copy((char*)symbol + offset, from, size, false, false);
 }
-cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset, cudaMemcpyKind) {
+cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset,
+                                 cudaMemcpyKind) {
     if (cudaError_t error = check_symbol(symbol, size, offset)) return error;
     return copy(to, (const char*)symbol + offset, size, false, false);
 }
@@ -164,10 +192,13 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 }
 
 CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
-CUresult cuMemAlloc(CUdeviceptr* address, size_t size) { return CUresult(cudaMalloc((void**)address, size)); }
+CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
+    return CUresult(cudaMalloc((void**)address, size));
+}
 CUresult cuMemFree(CUdeviceptr address) { return CUresult(cudaFree((void*)address)); }
 
-// link.sh sends the submission's malloc, free, new and delete here: in a kernel they are device memory.
+// link.sh sends the submission's malloc, free, new and delete here: in a kernel they are device
+// memory.
 extern "C" {
 void* judge_malloc(size_t size) {
     if (!current) return malloc(size);

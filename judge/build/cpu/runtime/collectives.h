@@ -25,7 +25,8 @@ Tally barrier(bool predicate) {
 
 static uint64_t outcome(const Thread* lanes, unsigned members, const Thread& self) {
     // CUDA leaves undefined what a shuffle reads from a lane that takes no part.
-    if (self.operation == Collective::shuffle) return members >> self.source & 1 ? lanes[self.source].value : 0;
+    if (self.operation == Collective::shuffle)
+        return members >> self.source & 1 ? lanes[self.source].value : 0;
     if (self.operation == Collective::sync) return 0;
     unsigned equal = 0;
     for (unsigned rest = members; rest; rest &= rest - 1) {
@@ -86,7 +87,8 @@ static void thread_main() {
     warp.live &= ~bit_of(self);
     self.block->live -= 1;
     for (unsigned rest = warp.in_collective; rest; rest &= rest - 1) {
-        if (warp.in_collective & rest & -rest) complete_if_full(self.block->threads[self.rank / 32 * 32 + __builtin_ctz(rest)]);
+        if (warp.in_collective & rest & -rest)
+            complete_if_full(self.block->threads[self.rank / 32 * 32 + __builtin_ctz(rest)]);
     }
     pass_barrier_if_full(*self.block);
     suspend();
@@ -104,11 +106,13 @@ static void thread_main() {
             bool at_barrier = warp.at_barrier & bit_of(other);
             if (!at_barrier && !((other.mask ^ stuck.mask) & warp.live)) continue;
             current = &stuck;
-            std::string elsewhere = at_barrier ? "at the barrier" : format("with the mask 0x%08x", other.mask);
-            stop("time_limit", format("%s: this warp operation can never complete: %s names lane %u in its mask "
-                                      "0x%08x, but that lane waits %s at %s",
-                                      place(stuck.waiting_at).c_str(), who().c_str(), other.rank % 32, stuck.mask,
-                                      elsewhere.c_str(), place(other.waiting_at).c_str()));
+            std::string elsewhere =
+                at_barrier ? "at the barrier" : format("with the mask 0x%08x", other.mask);
+            stop("time_limit",
+                 format("%s: this warp operation can never complete: %s names lane %u in its mask "
+                        "0x%08x, but that lane waits %s at %s",
+                        place(stuck.waiting_at).c_str(), who().c_str(), other.rank % 32, stuck.mask,
+                        elsewhere.c_str(), place(other.waiting_at).c_str()));
         }
     }
 }

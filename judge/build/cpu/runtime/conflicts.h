@@ -13,8 +13,9 @@ enum Reach { ordered, lanes, warps, blocks };
 struct Conflict {
     bool possible;
     uint64_t block_distance;
-    std::string witness;  // Empty if it showed only in atomics, neighbouring bytes or unchanged values.
-    bool reads;           // The witness has a read; two writes alone say less.
+    std::string
+        witness;  // Empty if it showed only in atomics, neighbouring bytes or unchanged values.
+    bool reads;   // The witness has a read; two writes alone say less.
 };
 
 static bool finding_conflicts;
@@ -33,18 +34,20 @@ static struct {
     const Region* region;
 } suspect;
 
-static void witness(Reach reach, Trace earlier, Access first, Address later, Access second, const Region& region) {
+static void witness(Reach reach, Trace earlier, Access first, Address later, Access second,
+                    const Region& region) {
     auto verb = [](Access access) { return access == Access::write ? "writes" : "reads"; };
     Conflict& conflict = conflicts[reach];
     conflict.reads = first == Access::read || second == Access::read;
-    conflict.witness = format("%s %s %s where %s %s it", place(earlier.site.place).c_str(), verb(first),
-                              region.name.c_str(), place(later).c_str(), verb(second));
+    conflict.witness = format("%s %s %s where %s %s it", place(earlier.site.place).c_str(),
+                              verb(first), region.name.c_str(), place(later).c_str(), verb(second));
 }
 
 static inline void settle_suspect() {
     if (!suspect.word) return;
     if (*suspect.word != suspect.before) {
-        witness(suspect.reach, suspect.earlier, suspect.earlier_access, suspect.place, Access::write, *suspect.region);
+        witness(suspect.reach, suspect.earlier, suspect.earlier_access, suspect.place,
+                Access::write, *suspect.region);
     }
     suspect.word = nullptr;
 }
@@ -60,15 +63,18 @@ static inline Reach reach_of(const Trace& earlier, bool shared) {
     return earlier.spread == lanes || earlier.rank != current->rank ? lanes : ordered;
 }
 
-__attribute__((noinline)) static void note(Reach reach, Trace earlier, Access first, Address address, Site site,
-                                           Access second, const Region& region) {
+__attribute__((noinline)) static void note(Reach reach, Trace earlier, Access first,
+                                           Address address, Site site, Access second,
+                                           const Region& region) {
     Conflict& conflict = conflicts[reach];
     conflict.possible = true;
     bool reads = first == Access::read || second == Access::read;
     if (conflict.reads || (!reads && !conflict.witness.empty())) return;
     if (reach == blocks) {
-        auto later = std::upper_bound(block_beginnings.begin(), block_beginnings.end(), uint64_t(earlier.time));
-        if (later != block_beginnings.end()) conflict.block_distance = block_beginnings.end() - later;
+        auto later = std::upper_bound(block_beginnings.begin(), block_beginnings.end(),
+                                      uint64_t(earlier.time));
+        if (later != block_beginnings.end())
+            conflict.block_distance = block_beginnings.end() - later;
     }
     if (!site.place || !earlier.site.place || !(site.halves & earlier.site.halves)) return;
     if (second == Access::read) return witness(reach, earlier, first, site.place, second, region);
@@ -77,13 +83,16 @@ __attribute__((noinline)) static void note(Reach reach, Trace earlier, Access fi
     suspect = {word, *word, reach, earlier, first, site.place, &region};
 }
 
-static inline void trace(Cell& cell, Access access, Address address, Site site, const Region& region) {
+static inline void trace(Cell& cell, Access access, Address address, Site site,
+                         const Region& region) {
     bool shared = region.space == Space::shared;
-    if (Reach reach = reach_of(cell.write, shared)) note(reach, cell.write, Access::write, address, site, access, region);
+    if (Reach reach = reach_of(cell.write, shared))
+        note(reach, cell.write, Access::write, address, site, access, region);
     Reach from_readers = reach_of(cell.read, shared);
     Trace mine{now, current->rank, ordered, site};
     if (access == Access::write) {
-        if (from_readers) note(from_readers, cell.read, Access::read, address, site, access, region);
+        if (from_readers)
+            note(from_readers, cell.read, Access::read, address, site, access, region);
         cell.write = mine;
     } else if (from_readers) {
         cell.read.spread = from_readers;  // One record stands for all the unordered readers.

@@ -33,7 +33,8 @@ static std::string coordinates(uint3 index, dim3 extent) {
 
 static std::string who() {
     if (!current) return "host code";
-    return "thread " + coordinates(current->index, blockDim) + " of block " + coordinates(blockIdx, gridDim);
+    return "thread " + coordinates(current->index, blockDim) + " of block " +
+           coordinates(blockIdx, gridDim);
 }
 
 // `kind` is a verdict, or "steps" or "blocks" for the work limit.
@@ -61,8 +62,10 @@ static inline void spend(int64_t steps) {
 }
 
 static char* reserve(size_t size, int protection = PROT_READ | PROT_WRITE) {
-    void* pages = mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (pages == MAP_FAILED) stop("needs_gpu", format("this machine cannot reserve %zu bytes", size));
+    void* pages =
+        mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED)
+        stop("needs_gpu", format("this machine cannot reserve %zu bytes", size));
     return static_cast<char*>(pages);
 }
 
@@ -73,7 +76,8 @@ uint64_t cycles() {
     constexpr double per_reading = 1000, per_second = 2e9;
     static uint64_t count;
     if (current && ++current->clock_readings * per_reading > card.time_limit * per_second) {
-        fault("time_limit", format("waits on the clock for longer than the time limit of %g s", card.time_limit));
+        fault("time_limit",
+              format("waits on the clock for longer than the time limit of %g s", card.time_limit));
     }
     return count += per_reading;
 }

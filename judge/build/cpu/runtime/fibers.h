@@ -66,7 +66,9 @@ constexpr size_t most_fibers = 8192;
 static Address stacks;
 static Thread fibers[most_fibers];
 
-static inline bool on_a_stack(Address address) { return address - stacks < most_fibers * stack_spacing; }
+static inline bool on_a_stack(Address address) {
+    return address - stacks < most_fibers * stack_spacing;
+}
 
 static void make_stack(Thread& thread) {
     size_t number = &thread - fibers;

@@ -35,32 +35,52 @@ extern "C" {
 
 void __sanitizer_cov_trace_pc() { judge_cpu::spend(1); }
 
-#define ACCESS_HOOKS(size)                                                                                \
-    void __tsan_read##size(void* address) { judge_cpu::check<Access::read>(address, size, CALLER); }      \
-    void __tsan_write##size(void* address) { judge_cpu::check<Access::write>(address, size, CALLER); }    \
-    void __tsan_volatile_read##size(void* address) {                                                      \
-        judge_cpu::poll(Address(address), CALLER);                                                        \
-        judge_cpu::check<Access::read>(address, size, CALLER);                                            \
-    }                                                                                                     \
-    void __tsan_volatile_write##size(void* address) {                                                     \
-        judge_cpu::idle_polls = 0;                                                                        \
-        judge_cpu::check<Access::write>(address, size, CALLER);                                           \
+#define ACCESS_HOOKS(size)                                      \
+    void __tsan_read##size(void* address) {                     \
+        judge_cpu::check<Access::read>(address, size, CALLER);  \
+    }                                                           \
+    void __tsan_write##size(void* address) {                    \
+        judge_cpu::check<Access::write>(address, size, CALLER); \
+    }                                                           \
+    void __tsan_volatile_read##size(void* address) {            \
+        judge_cpu::poll(Address(address), CALLER);              \
+        judge_cpu::check<Access::read>(address, size, CALLER);  \
+    }                                                           \
+    void __tsan_volatile_write##size(void* address) {           \
+        judge_cpu::idle_polls = 0;                              \
+        judge_cpu::check<Access::write>(address, size, CALLER); \
     }
-ACCESS_HOOKS(1) ACCESS_HOOKS(2) ACCESS_HOOKS(4) ACCESS_HOOKS(8) ACCESS_HOOKS(16)
+ACCESS_HOOKS(1)
+ACCESS_HOOKS(2)
+ACCESS_HOOKS(4)
+ACCESS_HOOKS(8)
+ACCESS_HOOKS(16)
 
-void __tsan_read_range(void* address, size_t size) { judge_cpu::check<Access::read>(address, size, CALLER); }
-void __tsan_write_range(void* address, size_t size) { judge_cpu::check<Access::write>(address, size, CALLER); }
+void __tsan_read_range(void* address, size_t size) {
+    judge_cpu::check<Access::read>(address, size, CALLER);
+}
+void __tsan_write_range(void* address, size_t size) {
+    judge_cpu::check<Access::write>(address, size, CALLER);
+}
 void __tsan_init() {}
 void __tsan_vptr_update(void*, void*) {}
 
 // What the standard library's own host code needs, as in shared_ptr. There is one host thread.
-#define HOST_ATOMICS(bits, T)                                                                        \
-    T __tsan_atomic##bits##_load(T* address, int) { return *address; }                               \
-    void __tsan_atomic##bits##_store(T* address, T value, int) { *address = value; }                 \
-    T __tsan_atomic##bits##_exchange(T* address, T value, int) { return std::exchange(*address, value); } \
-    T __tsan_atomic##bits##_fetch_add(T* address, T value, int) { return std::exchange(*address, *address + value); } \
-    T __tsan_atomic##bits##_fetch_sub(T* address, T value, int) { return std::exchange(*address, *address - value); }
-HOST_ATOMICS(8, uint8_t) HOST_ATOMICS(32, uint32_t) HOST_ATOMICS(64, uint64_t)
+#define HOST_ATOMICS(bits, T)                                                        \
+    T __tsan_atomic##bits##_load(T* address, int) { return *address; }               \
+    void __tsan_atomic##bits##_store(T* address, T value, int) { *address = value; } \
+    T __tsan_atomic##bits##_exchange(T* address, T value, int) {                     \
+        return std::exchange(*address, value);                                       \
+    }                                                                                \
+    T __tsan_atomic##bits##_fetch_add(T* address, T value, int) {                    \
+        return std::exchange(*address, *address + value);                            \
+    }                                                                                \
+    T __tsan_atomic##bits##_fetch_sub(T* address, T value, int) {                    \
+        return std::exchange(*address, *address - value);                            \
+    }
+HOST_ATOMICS(8, uint8_t)
+HOST_ATOMICS(32, uint32_t)
+HOST_ATOMICS(64, uint64_t)
 void __tsan_atomic_thread_fence(int) {}
 void __tsan_atomic_signal_fence(int) {}
 
@@ -72,8 +92,10 @@ void __ubsan_handle_type_mismatch_v1(judge_cpu::TypeMismatch* data, Address addr
     Region* region = current ? region_near(address) : nullptr;
     if (!region || address % alignment == 0) return;
     if (data->use != load && data->use != store && data->use != member_access) return;
-    fault("memory_error", format("makes a misaligned access: %s needs a multiple of %zu bytes, and is at offset %td of %s",
-                                 data->type->name, alignment, ptrdiff_t(address - region->begin), region->name.c_str()));
+    fault("memory_error", format("makes a misaligned access: %s needs a multiple of %zu bytes, and "
+                                 "is at offset %td of %s",
+                                 data->type->name, alignment, ptrdiff_t(address - region->begin),
+                                 region->name.c_str()));
 }
 
 void __ubsan_handle_out_of_bounds(judge_cpu::OutOfBounds* data, intptr_t index) {
@@ -82,14 +104,22 @@ void __ubsan_handle_out_of_bounds(judge_cpu::OutOfBounds* data, intptr_t index) 
     while (*loose && *loose < data->location.line) ++loose;
     if (!current || *loose == data->location.line || strstr(data->array->name, "][")) return;
     bool is_signed_int = data->index->info == (5 << 1 | 1);
-    fault("memory_error", format("uses the index %td in an array of type %s", is_signed_int ? int(index) : index,
-                                 data->array->name));
+    fault("memory_error", format("uses the index %td in an array of type %s",
+                                 is_signed_int ? int(index) : index, data->array->name));
 }
 
 void __ubsan_handle_missing_return(void*) {
-    judge_cpu::fault("needs_gpu", "leaves a function without returning its value; C++ does not define what follows");
+    judge_cpu::fault(
+        "needs_gpu",
+        "leaves a function without returning its value; C++ does not define what follows");
 }
 
-void __stack_chk_fail() { judge_cpu::fault("memory_error", "has written past the end of a local array"); }
+// The stack is damaged, so there is no backtrace.
+void __stack_chk_fail() {
+    using namespace judge_cpu;
+    stop(current ? "memory_error" : "runtime_error",
+         place(CALLER) + ": " + who() +
+             " has written past the end of a local array in this function");
+}
 
 }  // extern "C"

@@ -35,41 +35,53 @@ static unsigned most_warps(const Kernel& kernel) {
 }
 
 static cudaError_t check_launch(const Kernel& kernel, dim3 grid, dim3 block, size_t shared) {
-    auto refused = [](cudaError_t error, std::string cause) { return refuse(error, "the launch failed: " + cause); };
+    auto refused = [](cudaError_t error, std::string cause) {
+        return refuse(error, "the launch failed: " + cause);
+    };
     struct {
         const char* name;
         unsigned size, most;
-    } dimensions[] = {{"grid.x", grid.x, INT32_MAX}, {"grid.y", grid.y, 65535},  {"grid.z", grid.z, 65535},
-                      {"block.x", block.x, 1024},    {"block.y", block.y, 1024}, {"block.z", block.z, 64}};
+    } dimensions[] = {{"grid.x", grid.x, INT32_MAX}, {"grid.y", grid.y, 65535},
+                      {"grid.z", grid.z, 65535},     {"block.x", block.x, 1024},
+                      {"block.y", block.y, 1024},    {"block.z", block.z, 64}};
     for (auto [name, size, most] : dimensions) {
         if (size < 1 || size > most) {
-            return refused(cudaErrorInvalidConfiguration, format("%s is %u, and must be from 1 to %u", name, size, most));
+            return refused(cudaErrorInvalidConfiguration,
+                           format("%s is %u, and must be from 1 to %u", name, size, most));
         }
     }
     unsigned threads = block.x * block.y * block.z, most = std::min(staged_most_threads, 1024u);
     if (threads > most) {
-        return refused(cudaErrorInvalidConfiguration, format("its block has %u threads, and the most is %u%s", threads, most,
-                                                     most < 1024 ? ", by its __launch_bounds__" : ""));
+        return refused(cudaErrorInvalidConfiguration,
+                       format("its block has %u threads, and the most is %u%s", threads, most,
+                              most < 1024 ? ", by its __launch_bounds__" : ""));
     }
     if (shared > most_dynamic_shared(kernel)) {
         return refused(cudaErrorInvalidValue,
-                       format("it asks for %zu bytes of dynamic shared memory beside %zu static, and may have %zu; more "
+                       format("it asks for %zu bytes of dynamic shared memory beside %zu static, "
+                              "and may have %zu; more "
                               "than 48 KB in all needs cudaFuncSetAttribute(kernel, "
                               "cudaFuncAttributeMaxDynamicSharedMemorySize, bytes)",
                               shared, kernel.static_shared, most_dynamic_shared(kernel)));
     }
     if ((threads + 31) / 32 > most_warps(kernel)) {
         return refused(cudaErrorLaunchOutOfResources,
-                       format("%u threads of %u registers each do not fit a multiprocessor", threads, kernel.registers));
+                       format("%u threads of %u registers each do not fit a multiprocessor",
+                              threads, kernel.registers));
     }
     return cudaSuccess;
 }
 
 class Grid {
 public:
-    explicit Grid(bool on_side_stream) : on_side_stream(on_side_stream), threads(blockDim.x * blockDim.y * blockDim.z), count(uint64_t(gridDim.x) * gridDim.y * gridDim.z) {
+    explicit Grid(bool on_side_stream)
+        : on_side_stream(on_side_stream),
+          threads(blockDim.x * blockDim.y * blockDim.z),
+          count(uint64_t(gridDim.x) * gridDim.y * gridDim.z) {
         warp_count = (threads + 31) / 32;
-        stride = order.blocks_interleaved && order.block_stride < count ? std::max<uint64_t>(order.block_stride, 1) : 1;
+        stride = order.blocks_interleaved && order.block_stride < count
+                     ? std::max<uint64_t>(order.block_stride, 1)
+                     : 1;
     }
 
     void run() {
@@ -96,7 +108,8 @@ private:
     Block* loaded = nullptr;  // Whose shared memory is in place.
 
     static uint3 unflatten(uint64_t flat, dim3 extent) {
-        return {unsigned(flat % extent.x), unsigned(flat / extent.x % extent.y), unsigned(flat / extent.x / extent.y)};
+        return {unsigned(flat % extent.x), unsigned(flat / extent.x % extent.y),
+                unsigned(flat / extent.x / extent.y)};
     }
 
     void admit() {
@@ -117,9 +130,12 @@ private:
         uint3 index{};
         for (unsigned rank = 0; rank < threads; ++rank) {
             Thread& thread = block.threads[rank];
-            thread.context = nullptr, thread.block = &block, thread.index = index, thread.rank = rank;
-            thread.phase = Access::none, thread.polled = 0, thread.polls = thread.clock_readings = 0;
-            if (++index.x == blockDim.x && (index.x = 0, ++index.y == blockDim.y)) index.y = 0, ++index.z;
+            thread.context = nullptr, thread.block = &block, thread.index = index,
+            thread.rank = rank;
+            thread.phase = Access::none, thread.polled = 0,
+            thread.polls = thread.clock_readings = 0;
+            if (++index.x == blockDim.x && (index.x = 0, ++index.y == blockDim.y))
+                index.y = 0, ++index.z;
         }
         spend(threads * steps_per_switch);
         block_began = barrier_passed = ++now;
@@ -144,20 +160,24 @@ private:
         return any;
     }
 
-    bool resume_waiting(unsigned Warp::*set) {
+    bool resume_waiting(unsigned Warp::* set) {
         return resume_each([set](Block& block) { return release(block, set); });
     }
 
     void finish_residents() {
         Address waited_at = 0;
         const Block* waiter = nullptr;
-        while (resume_each([](Block& block) { return block.ready_warps; }) || resume_waiting(&Warp::to_write) ||
-               resume_waiting(&Warp::to_read) || resume_each(release_converged) || resume_waiting(&Warp::pausing)) {
+        while (resume_each([](Block& block) { return block.ready_warps; }) ||
+               resume_waiting(&Warp::to_write) || resume_waiting(&Warp::to_read) ||
+               resume_each(release_converged) || resume_waiting(&Warp::pausing)) {
             if (waiter && !waiter->live) blocks_wait(waited_at);
             if (idle_polls > patience && admitted == count && on_side_stream) {
-                stop("needs_gpu", place(polling_at) + ": this may wait for another stream, and the CPU runs one kernel at a time");
+                stop("needs_gpu", place(polling_at) +
+                                      ": this may wait for another stream, and the CPU runs one "
+                                      "kernel at a time");
             }
-            // A wait that the rest of the grid does not end is an endless loop, and runs out of steps.
+            // A wait that the rest of the grid does not end is an endless loop, and runs out of
+            // steps.
             if (idle_polls > patience && admitted < count) {
                 if (!waiter) waiter = polling_block, waited_at = polling_at;
                 if (resident == most_resident) blocks_wait(waited_at);
@@ -170,7 +190,9 @@ private:
     }
 
     [[noreturn]] static void blocks_wait(Address where) {
-        stop("needs_gpu", place(where) + ": blocks wait for each other here, and the CPU runs only a few at a time");
+        stop("needs_gpu",
+             place(where) +
+                 ": blocks wait for each other here, and the CPU runs only a few at a time");
     }
 };
 

@@ -6,13 +6,16 @@ namespace judge_cpu {
 // `compute` reads and writes volatile values, so that it stays between the two changes of mode.
 template <class Compute> static inline auto in_mode(cudaRoundMode mode, Compute compute) {
     if (mode == cudaRoundNearest) return compute();
-    fesetround(mode == cudaRoundZero ? FE_TOWARDZERO : mode == cudaRoundPosInf ? FE_UPWARD : FE_DOWNWARD);
+    fesetround(mode == cudaRoundZero     ? FE_TOWARDZERO
+               : mode == cudaRoundPosInf ? FE_UPWARD
+                                         : FE_DOWNWARD);
     volatile auto result = compute();
     fesetround(FE_TONEAREST);
     return +result;
 }
 
-template <class T> static T arithmetic(Arithmetic how, cudaRoundMode mode, volatile T a, volatile T b, volatile T c) {
+template <class T>
+static T arithmetic(Arithmetic how, cudaRoundMode mode, volatile T a, volatile T b, volatile T c) {
     return in_mode(mode, [&]() -> T {
         switch (how) {
             case Arithmetic::add: return a + b;
@@ -24,8 +27,12 @@ template <class T> static T arithmetic(Arithmetic how, cudaRoundMode mode, volat
     });
 }
 
-float rounded(Arithmetic how, cudaRoundMode mode, float a, float b, float c) { return arithmetic(how, mode, a, b, c); }
-double rounded(Arithmetic how, cudaRoundMode mode, double a, double b, double c) { return arithmetic(how, mode, a, b, c); }
+float rounded(Arithmetic how, cudaRoundMode mode, float a, float b, float c) {
+    return arithmetic(how, mode, a, b, c);
+}
+double rounded(Arithmetic how, cudaRoundMode mode, double a, double b, double c) {
+    return arithmetic(how, mode, a, b, c);
+}
 
 float to_float(long double value, cudaRoundMode mode) {
     volatile long double held = value;
@@ -34,7 +41,9 @@ float to_float(long double value, cudaRoundMode mode) {
 
 static inline double whole(double x, cudaRoundMode mode) {
     if (mode == cudaRoundNearest) return std::rint(x);
-    return mode == cudaRoundZero ? std::trunc(x) : mode == cudaRoundPosInf ? std::ceil(x) : std::floor(x);
+    return mode == cudaRoundZero     ? std::trunc(x)
+           : mode == cudaRoundPosInf ? std::ceil(x)
+                                     : std::floor(x);
 }
 
 // The card saturates, and takes NaN to zero.
@@ -42,7 +51,9 @@ long double to_integer(double x, cudaRoundMode mode, long double low, long doubl
     return std::isnan(x) ? 0 : std::clamp<long double>(whole(x, mode), low, high);
 }
 
-static inline double power_of_two(int exponent) { return __builtin_bit_cast(double, uint64_t(1023 + exponent) << 52); }
+static inline double power_of_two(int exponent) {
+    return __builtin_bit_cast(double, uint64_t(1023 + exponent) << 52);
+}
 
 template <int fraction> constexpr int bias = (1 << (14 - fraction)) - 1;
 template <int fraction> constexpr int infinity = 0x7FFF >> fraction << fraction;
@@ -53,7 +64,8 @@ template <int fraction> uint16_t narrow(double value, cudaRoundMode mode) {
     if (std::isnan(value)) return 0x7FFF;
     int sign = std::signbit(value) << 15;
     if (std::isinf(value)) return sign | infinity<fraction>;
-    int exponent = std::max(int(__builtin_bit_cast(uint64_t, value) >> 52 & 0x7FF) - 1023, 1 - bias<fraction>);
+    int exponent =
+        std::max(int(__builtin_bit_cast(uint64_t, value) >> 52 & 0x7FF) - 1023, 1 - bias<fraction>);
     int count = std::fabs(whole(value * power_of_two(fraction - exponent), mode));
     int bits = ((exponent + bias<fraction> - 1) << fraction) + count;
     bool away = mode == cudaRoundNearest || mode == (sign ? cudaRoundMinInf : cudaRoundPosInf);
@@ -62,9 +74,11 @@ template <int fraction> uint16_t narrow(double value, cudaRoundMode mode) {
 
 template <int fraction> float widen(uint16_t bits) {
     int field = (bits & 0x7FFF) >> fraction, low = bits & ((1 << fraction) - 1);
-    float size = (field ? low | 1 << fraction : low) * power_of_two(std::max(field, 1) - bias<fraction> - fraction);
+    float size = (field ? low | 1 << fraction : low) *
+                 power_of_two(std::max(field, 1) - bias<fraction> - fraction);
     if ((bits & 0x7FFF) >= infinity<fraction>) size = low ? NAN : INFINITY;
-    return __builtin_bit_cast(float, __builtin_bit_cast(uint32_t, size) | uint32_t(bits >> 15) << 31);
+    return __builtin_bit_cast(float, __builtin_bit_cast(uint32_t, size) | uint32_t(bits >> 15)
+                                                                              << 31);
 }
 
 template uint16_t narrow<10>(double, cudaRoundMode);
@@ -74,7 +88,8 @@ template float widen<7>(uint16_t);
 
 }  // namespace judge_cpu
 
-// The card builds these from its base-2 functions, and rounding the argument is most of their error.
+// The card builds these from its base-2 functions, and rounding the argument is most of their
+// error.
 extern "C" {
 float __exp2f(float x) noexcept { return exp2f(x); }
 float __expf(float x) noexcept { return exp2f(x * float(M_LOG2E)); }

@@ -9,7 +9,8 @@ static double slept;
 static int sleep_for(double seconds) {
     spend(100);
     if ((slept += seconds) > card.time_limit) {
-        fault("time_limit", format("sleeps for longer than the time limit of %g s", card.time_limit));
+        fault("time_limit",
+              format("sleeps for longer than the time limit of %g s", card.time_limit));
     }
     return 0;
 }
@@ -19,17 +20,23 @@ static void on_signal(int number, siginfo_t* details, void*) {
     if (number == SIGABRT) fault("runtime_error", "aborted");
     if (!current) {
         Region* region = number == SIGSEGV && !in_program(address) ? region_near(address) : nullptr;
-        fault("runtime_error", format("crashed (%s)", strsignal(number)) + (region ? " near " + region->name : ""));
+        fault("runtime_error",
+              format("crashed (%s)", strsignal(number)) + (region ? " near " + region->name : ""));
     }
     // The card raises none of these, or would have stopped at an access that was checked first.
-    if (number == SIGFPE) fault("needs_gpu", "divides an integer by zero, which gives an unspecified value on a card");
-    if (on_a_stack(address)) fault("memory_error", "overflows its stack, or goes far outside a local array");
+    if (number == SIGFPE)
+        fault("needs_gpu",
+              "divides an integer by zero, which gives an unspecified value on a card");
+    if (on_a_stack(address))
+        fault("memory_error", "overflows its stack, or goes far outside a local array");
     fault("needs_gpu", format("does something that the CPU cannot follow (%s)", strsignal(number)));
 }
 
 // Printing takes steps too, so that a loop of it ends as soon as any other.
 static void count_printing() {
-    auto print = [](void*, const char* text, size_t size) { return write(STDOUT_FILENO, text, size); };
+    auto print = [](void*, const char* text, size_t size) {
+        return write(STDOUT_FILENO, text, size);
+    };
     stdout = stderr = fopencookie(nullptr, "w", {nullptr, print});
     setvbuf(stdout, nullptr, _IOLBF, 0);
 }
@@ -38,11 +45,13 @@ static void catch_endings() {
     constexpr size_t size = 1 << 18;
     stack_t own_stack{reserve(size), 0, size};
     sigaltstack(&own_stack, nullptr);
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = on_signal;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-    for (int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT}) sigaction(number, &action, nullptr);
-    on_exit([](int status, void*) { fault("runtime_error", format("called exit(%d)", status)); }, nullptr);
+    for (int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT})
+        sigaction(number, &action, nullptr);
+    on_exit([](int status, void*) { fault("runtime_error", format("called exit(%d)", status)); },
+            nullptr);
     here();  // The first backtrace loads a library, which a signal handler must not.
 }
 
@@ -61,7 +70,9 @@ ssize_t write(int descriptor, const void* bytes, size_t size) {
 
 unsigned sleep(unsigned seconds) { return sleep_for(seconds); }
 int usleep(useconds_t microseconds) { return sleep_for(microseconds * 1e-6); }
-int nanosleep(const timespec* span, timespec*) { return sleep_for(span->tv_sec + span->tv_nsec * 1e-9); }
+int nanosleep(const timespec* span, timespec*) {
+    return sleep_for(span->tv_sec + span->tv_nsec * 1e-9);
+}
 int pause() { return sleep_for(INFINITY); }
 
 int pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*) noexcept {

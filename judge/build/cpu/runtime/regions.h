@@ -5,7 +5,8 @@ extern "C" char __executable_start[], _end[];
 
 namespace judge_cpu {
 
-// Where in the code an access is (zero if it cannot be a witness), and which halves of the word it uses.
+// Where in the code an access is (zero if it cannot be a witness), and which halves of the word it
+// uses.
 struct Site {
     uint32_t place : 30, halves : 2;
 };
@@ -26,9 +27,9 @@ struct Region {
     size_t size, margin;
     Space space;
     std::string name;
-    Cell* cells = nullptr;             // One for each 4 bytes, once the region may be written.
-    std::vector<bool> awaiting_fill;   // By window: scratch is filled only where it is touched.
-    std::string first_write;           // The code that first wrote to an input.
+    Cell* cells = nullptr;            // One for each 4 bytes, once the region may be written.
+    std::vector<bool> awaiting_fill;  // By window: scratch is filled only where it is touched.
+    std::string first_write;          // The code that first wrote to an input.
     bool freed = false, in_launch = false;
 
     Address end() const { return begin + size; }
@@ -45,26 +46,34 @@ struct Window {
 };
 
 static std::map<Address, Region> regions;  // By where their margin ends.
-static Window windows[256];
+constexpr size_t window_count = 1024;
+static Window windows[window_count];
 static std::vector<Region*> launch_shared;  // The shared regions that this launch has touched.
 static int fill_byte = poison;
 
 DynamicShared dynamic_shared;
 static Region* dynamic_region;
 
-static inline Window& window_of(Address address) { return windows[(address >> window_bits) % 256]; }
+static inline Window& window_of(Address address) {
+    return windows[(address >> window_bits) % window_count];
+}
 static void forget_windows() { memset(windows, 0, sizeof windows); }
 
-static bool in_program(Address address) { return address >= Address(__executable_start) && address < Address(_end); }
+static bool in_program(Address address) {
+    return address >= Address(__executable_start) && address < Address(_end);
+}
 
-static Region& add_region(Address begin, size_t size, size_t margin, Space space, std::string name) {
+static Region& add_region(Address begin, size_t size, size_t margin, Space space,
+                          std::string name) {
     return regions[begin + size + margin] = Region{begin, size, margin, space, std::move(name)};
 }
 
 // The region that holds an address, or in whose margin it lies.
 static Region* region_near(Address address) {
     auto next = regions.upper_bound(address);
-    return next != regions.end() && address + next->second.margin >= next->second.begin ? &next->second : nullptr;
+    return next != regions.end() && address + next->second.margin >= next->second.begin
+               ? &next->second
+               : nullptr;
 }
 
 static size_t held_bytes, peak_bytes;
@@ -72,8 +81,9 @@ static size_t held_bytes, peak_bytes;
 // Counts device memory. The judge is told as it grows, since here it is host memory too.
 static void hold(size_t size, const std::string& taker) {
     if (size > card.memory_limit - held_bytes) {
-        stop("memory_limit", format("%s takes device memory to %.0f MiB; the limit is %zu MiB", taker.c_str(),
-                                    (double(held_bytes) + size) / (1 << 20), card.memory_limit >> 20));
+        stop("memory_limit",
+             format("%s takes device memory to %.0f MiB; the limit is %zu MiB", taker.c_str(),
+                    (double(held_bytes) + size) / (1 << 20), card.memory_limit >> 20));
     }
     peak_bytes = std::max(peak_bytes, held_bytes += size);
     static size_t announced = 16 << 20;
@@ -82,9 +92,11 @@ static void hold(size_t size, const std::string& taker) {
     fflush(replies);
 }
 
-bool declare(const volatile void* address, size_t size, size_t margin, Space space, const char* name) {
+bool declare(const volatile void* address, size_t size, size_t margin, Space space,
+             const char* name) {
     if (space == Space::variable) hold(size, format("'%s'", name));
-    add_region(Address(address), size, margin, space, format("%s'%s'", space == Space::shared ? "shared " : "", name));
+    add_region(Address(address), size, margin, space,
+               format("%s'%s'", space == Space::shared ? "shared " : "", name));
     return true;
 }
 
@@ -94,17 +106,34 @@ static size_t cell_bytes(const Region& region) {
 
 constexpr size_t allocation_margin = 16 << 20;
 
+static size_t reserved_bytes(size_t size) {
+    return (((size >> window_bits) + 1) << window_bits) + 2 * allocation_margin;
+}
+
 static Region& allocate(size_t size, Space space, std::string name) {
-    char* begin = reserve(size + 2 * allocation_margin, PROT_NONE) + allocation_margin;
-    mprotect(begin, size, PROT_READ | PROT_WRITE);
+    // Consecutive buffers get consecutive entries of the cache, wherever the system maps them.
+    constexpr size_t span = window_count << window_bits;
+    static size_t next_window = window_count / 2;
+    size_t extent = reserved_bytes(size);
+    char* pages = reserve(extent + span, PROT_NONE);
+    size_t skipped = ((next_window << window_bits) - Address(pages + allocation_margin)) % span;
+    next_window += (size >> window_bits) + 1;
+    char* begin = pages + skipped + allocation_margin;
+    munmap(pages, skipped);
+    munmap(pages + skipped + extent, span - skipped);
+    if (mprotect(begin, size, PROT_READ | PROT_WRITE))
+        stop("needs_gpu", "this machine cannot hold its allocations");
     return add_region(Address(begin), size, allocation_margin, space, std::move(name));
 }
 
-static void fill_when_touched(Region& region) { region.awaiting_fill.assign((region.size >> window_bits) + 2, true); }
+static void fill_when_touched(Region& region) {
+    region.awaiting_fill.assign((region.size >> window_bits) + 2, true);
+}
 
 static void touch(Region& region, Address address, size_t count) {
     if (region.awaiting_fill.empty() || !count) return;
-    for (Address window = address >> window_bits; window <= (address + count - 1) >> window_bits; ++window) {
+    for (Address window = address >> window_bits; window <= (address + count - 1) >> window_bits;
+         ++window) {
         auto awaiting = region.awaiting_fill[window - (region.begin >> window_bits)];
         if (!awaiting) continue;
         Address begin = std::max(region.begin, window << window_bits);
@@ -125,7 +154,7 @@ static void release(Region& region) {
     quarantine.push_back(&region);
     if (quarantine.size() > 256) {
         Region& oldest = *quarantine.front();
-        munmap(reinterpret_cast<void*>(oldest.begin - oldest.margin), oldest.size + 2 * oldest.margin);
+        munmap(reinterpret_cast<void*>(oldest.begin - oldest.margin), reserved_bytes(oldest.size));
         regions.erase(oldest.end() + oldest.margin);
         quarantine.pop_front();
     }
@@ -161,8 +190,8 @@ static void restore_shared(const Block& block) {
 static std::string outside(const Region& region, Address address, size_t count) {
     const char* name = region.name.c_str();
     if (region.freed) return format("%zu bytes of %s, which has been freed", count, name);
-    return format("%zu bytes at offset %td of %s, which has %zu bytes", count, ptrdiff_t(address - region.begin),
-                  name, region.size);
+    return format("%zu bytes at offset %td of %s, which has %zu bytes", count,
+                  ptrdiff_t(address - region.begin), name, region.size);
 }
 
 }  // namespace judge_cpu

@@ -19,7 +19,7 @@ static inline void make_ready(Block& block, unsigned warp, unsigned lanes) {
     block.ready_warps |= unsigned(lanes != 0) << warp;
 }
 
-static bool release(Block& block, unsigned Warp::*waiting) {
+static bool release(Block& block, unsigned Warp::* waiting) {
     for (unsigned warp = 0; warp < warp_count; ++warp) {
         make_ready(block, warp, std::exchange(block.warps[warp].*waiting, 0));
     }
@@ -39,7 +39,8 @@ static bool release_converged(Block& block) {
             if (line < earliest) earliest = line, together = 0;
             if (line == earliest) together |= rest & -rest;
         }
-        for (unsigned rest = together; rest; rest &= rest - 1) lanes[__builtin_ctz(rest)].result = together;
+        for (unsigned rest = together; rest; rest &= rest - 1)
+            lanes[__builtin_ctz(rest)].result = together;
         waiting &= ~together;
         make_ready(block, warp, together);
     }
@@ -72,7 +73,7 @@ static inline void suspend() {
     judge_switch(&self.context, launcher);
 }
 
-static inline void wait_in(unsigned Warp::*set) {
+static inline void wait_in(unsigned Warp::* set) {
     warp_of(*current).*set |= bit_of(*current);
     suspend();
 }

@@ -1,4 +1,5 @@
-// Serves the judge's requests, which are words on one descriptor; runner/cpu/protocol.py writes them.
+// Serves the judge's requests, which are words on one descriptor; runner/cpu/protocol.py writes
+// them.
 #pragma once
 
 namespace judge_cpu {
@@ -49,8 +50,11 @@ private:
     template <class Transfer> static void transfer(const Buffer& buffer, Transfer move) {
         char* bytes = reinterpret_cast<char*>(buffer.region->begin);
         for (size_t done = 0; done < buffer.region->size;) {
-            ssize_t moved = move(tensor_file, bytes + done, buffer.region->size - done, buffer.offset + done);
-            if (moved <= 0) stop("runtime_error", "the submission has damaged the descriptor that holds its tensors");
+            ssize_t moved =
+                move(tensor_file, bytes + done, buffer.region->size - done, buffer.offset + done);
+            if (moved <= 0)
+                stop("runtime_error",
+                     "the submission has damaged the descriptor that holds its tensors");
             done += moved;
         }
     }
@@ -94,14 +98,16 @@ private:
             }
             transfer(buffer, pwrite);
             if (!region.first_write.empty()) {
-                fprintf(replies, "wrote %td %s\n", &buffer - buffers.data(), region.first_write.c_str());
+                fprintf(replies, "wrote %td %s\n", &buffer - buffers.data(),
+                        region.first_write.c_str());
             }
             release(region);
         }
         for (Reach reach : {lanes, warps, blocks}) {
             const Conflict& conflict = conflicts[reach];
             if (!conflict.possible) continue;
-            fprintf(replies, "conflict %d %zu %s\n", reach, conflict.block_distance, conflict.witness.c_str());
+            fprintf(replies, "conflict %d %zu %s\n", reach, conflict.block_distance,
+                    conflict.witness.c_str());
         }
         fflush(stdout);
         fprintf(replies, "done %zu %zu\n", steps_taken(), peak_bytes);
@@ -117,8 +123,8 @@ static struct Startup {
         replies = fdopen(atoi(getenv("JUDGE_CHANNEL")), "w");
         tensor_file = atoi(getenv("JUDGE_TENSORS"));
         stacks = Address(reserve(most_fibers * stack_spacing, PROT_NONE));
-        dynamic_region = &add_region(Address(dynamic_shared.bytes), dynamic_capacity, margin, Space::shared,
-                                     "dynamic shared memory");
+        dynamic_region = &add_region(Address(dynamic_shared.bytes), dynamic_capacity, margin,
+                                     Space::shared, "dynamic shared memory");
         catch_endings();
         count_printing();
         card = {int(number()), int(number()), int(number()), number(), number(), number() * 1e-6};

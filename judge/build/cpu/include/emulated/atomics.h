@@ -3,19 +3,19 @@
 
 #include "kernel.h"
 
-#define JUDGE_ATOMIC_NAMED(T, name, result, ...)                                           \
-    JUDGE_INLINE T name(T* address, __VA_ARGS__) {                                         \
-        T old = judge_cpu::from_bits<T>(judge_cpu::atomic_load(address, sizeof(T)));       \
+#define JUDGE_ATOMIC_NAMED(T, name, result, ...)                                                \
+    JUDGE_INLINE T name(T* address, __VA_ARGS__) {                                              \
+        T old = judge_cpu::from_bits<T>(judge_cpu::atomic_load(address, sizeof(T)));            \
         judge_cpu::atomic_store(address, sizeof(T), judge_cpu::from_bits<uint64_t, T>(result)); \
-        return old;                                                                        \
+        return old;                                                                             \
     }
-#define JUDGE_ATOMIC_SCOPES(T, name, ...)          \
+#define JUDGE_ATOMIC_SCOPES(T, name, ...)            \
     JUDGE_ATOMIC_NAMED(T, name, __VA_ARGS__)         \
     JUDGE_ATOMIC_NAMED(T, name##_block, __VA_ARGS__) \
     JUDGE_ATOMIC_NAMED(T, name##_system, __VA_ARGS__)
 #define JUDGE_ATOMIC(T, name, result) JUDGE_ATOMIC_SCOPES(T, name, result, T value)
 
-#define JUDGE_ATOMIC_EXTREMES(T)                           \
+#define JUDGE_ATOMIC_EXTREMES(T)                          \
     JUDGE_ATOMIC(T, atomicMin, value < old ? value : old) \
     JUDGE_ATOMIC(T, atomicMax, value > old ? value : old)
 #define JUDGE_ATOMIC_CAS(T) \
@@ -23,7 +23,7 @@
 #define JUDGE_ATOMIC_INTEGER(T)             \
     JUDGE_ATOMIC(T, atomicAdd, old + value) \
     JUDGE_ATOMIC(T, atomicExch, value)      \
-    JUDGE_ATOMIC(T, atomicAnd, old & value) \
+    JUDGE_ATOMIC(T, atomicAnd, old& value)  \
     JUDGE_ATOMIC(T, atomicOr, old | value)  \
     JUDGE_ATOMIC(T, atomicXor, old ^ value) \
     JUDGE_ATOMIC_EXTREMES(T)                \

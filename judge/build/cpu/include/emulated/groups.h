@@ -5,21 +5,26 @@
 
 namespace judge_cpu::groups {
 
-void wait_for_grid() __attribute__((error("a grid-wide barrier, where blocks wait for each other,")));
+void wait_for_grid()
+    __attribute__((error("a grid-wide barrier, where blocks wait for each other,")));
 
 // Some lanes of one warp.
 struct lanes {
     unsigned mask, rank_in_parent = 0, count_in_parent = 1;
 
     JUDGE_INLINE void sync() const { __syncwarp(mask); }
-    JUDGE_INLINE unsigned thread_rank() const { return __builtin_popcount(mask & ((1u << lane()) - 1)); }
+    JUDGE_INLINE unsigned thread_rank() const {
+        return __builtin_popcount(mask & ((1u << lane()) - 1));
+    }
     JUDGE_INLINE unsigned size() const { return __builtin_popcount(mask); }
     JUDGE_INLINE unsigned num_threads() const { return size(); }
     JUDGE_INLINE unsigned meta_group_rank() const { return rank_in_parent; }
     JUDGE_INLINE unsigned meta_group_size() const { return count_in_parent; }
     JUDGE_INLINE int any(int predicate) const { return __any_sync(mask, predicate); }
     JUDGE_INLINE int all(int predicate) const { return __all_sync(mask, predicate); }
-    JUDGE_INLINE unsigned ballot(int predicate) const { return by_rank(__ballot_sync(mask, predicate)); }
+    JUDGE_INLINE unsigned ballot(int predicate) const {
+        return by_rank(__ballot_sync(mask, predicate));
+    }
     template <class T> JUDGE_INLINE unsigned match_any(T value) const {
         return by_rank(__match_any_sync(mask, value));
     }
@@ -40,13 +45,15 @@ struct lanes {
     }
     JUDGE_INLINE unsigned by_rank(unsigned by_lane) const {
         unsigned packed = 0, rank = 0;
-        for (unsigned rest = mask; rest; rest &= rest - 1) packed |= bool(by_lane & rest & -rest) << rank++;
+        for (unsigned rest = mask; rest; rest &= rest - 1)
+            packed |= bool(by_lane & rest & -rest) << rank++;
         return packed;
     }
 };
 
 JUDGE_INLINE lanes tile(unsigned width, unsigned rank, unsigned parent_size) {
-    return {~0u >> (32 - width) << (lane() & -width), rank / width, (parent_size + width - 1) / width};
+    return {~0u >> (32 - width) << (lane() & -width), rank / width,
+            (parent_size + width - 1) / width};
 }
 
 // The whole block, or else some lanes.
@@ -56,8 +63,12 @@ struct thread_group {
     thread_group() = default;
     JUDGE_INLINE thread_group(lanes some) : mask(some.mask) {}
     JUDGE_INLINE void sync() const { mask ? __syncwarp(mask) : __syncthreads(); }
-    JUDGE_INLINE unsigned thread_rank() const { return mask ? lanes{mask}.thread_rank() : judge_cpu::thread_rank(); }
-    JUDGE_INLINE unsigned size() const { return mask ? lanes{mask}.size() : blockDim.x * blockDim.y * blockDim.z; }
+    JUDGE_INLINE unsigned thread_rank() const {
+        return mask ? lanes{mask}.thread_rank() : judge_cpu::thread_rank();
+    }
+    JUDGE_INLINE unsigned size() const {
+        return mask ? lanes{mask}.size() : blockDim.x * blockDim.y * blockDim.z;
+    }
     JUDGE_INLINE unsigned num_threads() const { return size(); }
 };
 
@@ -93,7 +104,9 @@ template <unsigned width, class Parent = void> struct thread_block_tile : lanes 
 
 struct grid_group {
     static JUDGE_INLINE void sync() { wait_for_grid(); }
-    static JUDGE_INLINE unsigned long long num_blocks() { return 1ull * gridDim.x * gridDim.y * gridDim.z; }
+    static JUDGE_INLINE unsigned long long num_blocks() {
+        return 1ull * gridDim.x * gridDim.y * gridDim.z;
+    }
     static JUDGE_INLINE unsigned long long block_rank() {
         return blockIdx.x + gridDim.x * (blockIdx.y + 1ull * gridDim.y * blockIdx.z);
     }
@@ -109,7 +122,9 @@ struct grid_group {
 JUDGE_INLINE thread_block this_thread_block() { return {}; }
 JUDGE_INLINE grid_group this_grid() { return {}; }
 JUDGE_INLINE thread_block_tile<1> this_thread() { return tile(1, 0, 1); }
-JUDGE_INLINE coalesced_group coalesced_threads(int line = __builtin_LINE()) { return {{__activemask(line)}}; }
+JUDGE_INLINE coalesced_group coalesced_threads(int line = __builtin_LINE()) {
+    return {{__activemask(line)}};
+}
 
 template <unsigned width, class Parent>
 JUDGE_INLINE thread_block_tile<width, Parent> tiled_partition(const Parent& parent) {
@@ -130,8 +145,12 @@ template <class Group> JUDGE_INLINE void sync(const Group& group) { group.sync()
     template <class T> struct name {                                 \
         JUDGE_INLINE T operator()(T a, T b) const { return result; } \
     };
-JUDGE_FUNCTOR(plus, a + b) JUDGE_FUNCTOR(less, b < a ? b : a) JUDGE_FUNCTOR(greater, a < b ? b : a)
-JUDGE_FUNCTOR(bit_and, a & b) JUDGE_FUNCTOR(bit_or, a | b) JUDGE_FUNCTOR(bit_xor, a ^ b)
+JUDGE_FUNCTOR(plus, a + b)
+JUDGE_FUNCTOR(less, b < a ? b : a)
+JUDGE_FUNCTOR(greater, a < b ? b : a)
+JUDGE_FUNCTOR(bit_and, a& b)
+JUDGE_FUNCTOR(bit_or, a | b)
+JUDGE_FUNCTOR(bit_xor, a ^ b)
 #undef JUDGE_FUNCTOR
 
 template <class T, class Op> JUDGE_INLINE T reduce(const coalesced_group& group, T value, Op op) {
@@ -142,20 +161,26 @@ JUDGE_INLINE T reduce(const thread_block_tile<width, Parent>& group, T value, Op
     for (unsigned bits = width / 2; bits; bits /= 2) value = op(value, group.shfl_xor(value, bits));
     return value;
 }
-template <class T, class Op = plus<T>> JUDGE_INLINE T inclusive_scan(const lanes& group, T value, Op op = {}) {
+template <class T, class Op = plus<T>>
+JUDGE_INLINE T inclusive_scan(const lanes& group, T value, Op op = {}) {
     return fold(group.mask, value, op, lane() + 1);
 }
-template <class T, class Op = plus<T>> JUDGE_INLINE T exclusive_scan(const lanes& group, T value, Op op = {}) {
+template <class T, class Op = plus<T>>
+JUDGE_INLINE T exclusive_scan(const lanes& group, T value, Op op = {}) {
     return fold(group.mask, value, op, lane());
 }
 
-template <class Group> JUDGE_INLINE void memcpy_async(const Group& group, void* to, const void* from, size_t size) {
+template <class Group>
+JUDGE_INLINE void memcpy_async(const Group& group, void* to, const void* from, size_t size) {
     size_t begin = 16 * group.thread_rank();
     for (; begin < size; begin += 16 * group.size()) {
-        judge_memcpy((char*)to + begin, (const char*)from + begin, size - begin < 16 ? size - begin : 16);
+        judge_memcpy((char*)to + begin, (const char*)from + begin,
+                     size - begin < 16 ? size - begin : 16);
     }
 }
 template <class Group> JUDGE_INLINE void wait(const Group& group) { group.sync(); }
-template <unsigned stage, class Group> JUDGE_INLINE void wait_prior(const Group& group) { group.sync(); }
+template <unsigned stage, class Group> JUDGE_INLINE void wait_prior(const Group& group) {
+    group.sync();
+}
 
 }  // namespace judge_cpu::groups

@@ -6,123 +6,138 @@
 #include "numbers.h"
 #include "warp.h"
 
-#define JUDGE_NARROW_OPERATOR(H, H2, op, name)                                              \
-    JUDGE_INLINE H operator op(H a, H b) { return H(double(float(a)) op float(b)); }        \
-    JUDGE_INLINE H2 operator op(H2 a, H2 b) { return {a.x op b.x, a.y op b.y}; }            \
-    JUDGE_INLINE H& operator op##=(H& a, H b) { return a = a op b; }                        \
-    JUDGE_INLINE H2& operator op##=(H2& a, H2 b) { return a = a op b; }                     \
-    JUDGE_INLINE H name(H a, H b) { return a op b; }                                        \
-    JUDGE_INLINE H name##_rn(H a, H b) { return a op b; }                                   \
-    JUDGE_INLINE H name##_sat(H a, H b) { return __saturatef(a op b); }                     \
-    JUDGE_INLINE H2 name##2(H2 a, H2 b) { return a op b; }                                  \
+#define JUDGE_NARROW_OPERATOR(H, H2, op, name)                                       \
+    JUDGE_INLINE H operator op(H a, H b) { return H(double(float(a)) op float(b)); } \
+    JUDGE_INLINE H2 operator op(H2 a, H2 b) { return {a.x op b.x, a.y op b.y}; }     \
+    JUDGE_INLINE H& operator op##=(H& a, H b) { return a = a op b; }                 \
+    JUDGE_INLINE H2& operator op##=(H2& a, H2 b) { return a = a op b; }              \
+    JUDGE_INLINE H name(H a, H b) { return a op b; }                                 \
+    JUDGE_INLINE H name##_rn(H a, H b) { return a op b; }                            \
+    JUDGE_INLINE H name##_sat(H a, H b) { return __saturatef(a op b); }              \
+    JUDGE_INLINE H2 name##2(H2 a, H2 b) { return a op b; }                           \
     JUDGE_INLINE H2 name##2_rn(H2 a, H2 b) { return a op b; }
 
-#define JUDGE_NARROW_COMPARISON(H, H2, op, name, result)                                     \
-    JUDGE_INLINE bool operator op(H a, H b) { return float(a) op float(b); }                 \
-    JUDGE_INLINE bool __h##name(H a, H b) { return result; }                                 \
-    JUDGE_INLINE H2 __h##name##2(H2 a, H2 b) {                                               \
-        return {H(__h##name(a.x, b.x)), H(__h##name(a.y, b.y))};                             \
-    }                                                                                        \
-    JUDGE_INLINE bool __hb##name##2(H2 a, H2 b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); } \
+#define JUDGE_NARROW_COMPARISON(H, H2, op, name, result)                     \
+    JUDGE_INLINE bool operator op(H a, H b) { return float(a) op float(b); } \
+    JUDGE_INLINE bool __h##name(H a, H b) { return result; }                 \
+    JUDGE_INLINE H2 __h##name##2(H2 a, H2 b) {                               \
+        return {H(__h##name(a.x, b.x)), H(__h##name(a.y, b.y))};             \
+    }                                                                        \
+    JUDGE_INLINE bool __hb##name##2(H2 a, H2 b) {                            \
+        return __h##name(a.x, b.x) && __h##name(a.y, b.y);                   \
+    }                                                                        \
     JUDGE_INLINE bool operator op(H2 a, H2 b) { return a.x op b.x && a.y op b.y; }
 
-#define JUDGE_NARROW_FUNCTION(H, H2, name, result)               \
-    JUDGE_INLINE H h##name(H a) {                                \
-        double x = float(a);                                     \
-        return H(result);                                        \
-    }                                                            \
+#define JUDGE_NARROW_FUNCTION(H, H2, name, result) \
+    JUDGE_INLINE H h##name(H a) {                  \
+        double x = float(a);                       \
+        return H(result);                          \
+    }                                              \
     JUDGE_INLINE H2 h2##name(H2 a) { return {h##name(a.x), h##name(a.y)}; }
 
 #define JUDGE_TO_NARROW(r, mode, H, From, name) \
     JUDGE_INLINE H name##_##r(From x) { return H(double(x), mode); }
-#define JUDGE_NARROW_INTEGER(H, stem, T, name)                      \
+#define JUDGE_NARROW_INTEGER(H, stem, T, name)                    \
     JUDGE_EACH_ROUNDING(JUDGE_TO_NARROW, H, T, __##name##2##stem) \
     JUDGE_EACH_ROUNDING(JUDGE_TO_INTEGER, H, T, __##stem##2##name)
 
-#define JUDGE_NARROW_TYPE(H, H2, stem, fraction)                                                  \
-    struct alignas(2) H##_raw {                                                                   \
-        unsigned short x;                                                                         \
-    };                                                                                            \
-    struct alignas(2) H {                                                                         \
-        unsigned short bits;                                                                      \
-        H() = default;                                                                            \
-        constexpr H(H##_raw raw) : bits(raw.x) {}                                                 \
-        JUDGE_INLINE H(double x, cudaRoundMode mode) : bits(judge_cpu::narrow<fraction>(x, mode)) {} \
-        template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>                     \
-        JUDGE_INLINE H(T x) : H(double(x), cudaRoundNearest) {}                                   \
-        JUDGE_INLINE operator float() const { return judge_cpu::widen<fraction>(bits); }          \
-        JUDGE_INLINE operator H##_raw() const { return {bits}; }                                  \
-    };                                                                                            \
-    struct alignas(4) H2 {                                                                        \
-        H x, y;                                                                                   \
-        H2() = default;                                                                           \
-        constexpr H2(H low, H high) : x(low), y(high) {}                                          \
-    };                                                                                            \
-    JUDGE_NARROW_OPERATOR(H, H2, +, __hadd)                                                       \
-    JUDGE_NARROW_OPERATOR(H, H2, -, __hsub)                                                       \
-    JUDGE_NARROW_OPERATOR(H, H2, *, __hmul)                                                       \
-    JUDGE_NARROW_OPERATOR(H, H2, /, __hdiv)                                                       \
-    JUDGE_NARROW_COMPARISON(H, H2, ==, eq, a == b)                                                \
-    JUDGE_NARROW_COMPARISON(H, H2, <, lt, a < b)                                                  \
-    JUDGE_NARROW_COMPARISON(H, H2, >, gt, a > b)                                                  \
-    JUDGE_NARROW_COMPARISON(H, H2, <=, le, a <= b)                                                \
-    JUDGE_NARROW_COMPARISON(H, H2, >=, ge, a >= b)                                                \
-    JUDGE_NARROW_COMPARISON(H, H2, !=, ne, a < b || a > b)                                        \
-    JUDGE_NARROW_FUNCTION(H, H2, exp, exp(x)) JUDGE_NARROW_FUNCTION(H, H2, exp2, exp2(x))         \
-    JUDGE_NARROW_FUNCTION(H, H2, exp10, exp10(x)) JUDGE_NARROW_FUNCTION(H, H2, log, log(x))       \
-    JUDGE_NARROW_FUNCTION(H, H2, log2, log2(x)) JUDGE_NARROW_FUNCTION(H, H2, log10, log10(x))     \
-    JUDGE_NARROW_FUNCTION(H, H2, sqrt, sqrt(x)) JUDGE_NARROW_FUNCTION(H, H2, rsqrt, rsqrt(x))     \
-    JUDGE_NARROW_FUNCTION(H, H2, rcp, 1 / x) JUDGE_NARROW_FUNCTION(H, H2, tanh, tanh(x))          \
-    JUDGE_NARROW_FUNCTION(H, H2, sin, sin(x)) JUDGE_NARROW_FUNCTION(H, H2, cos, cos(x))           \
-    JUDGE_NARROW_FUNCTION(H, H2, floor, floor(x)) JUDGE_NARROW_FUNCTION(H, H2, ceil, ceil(x))     \
-    JUDGE_NARROW_FUNCTION(H, H2, trunc, trunc(x)) JUDGE_NARROW_FUNCTION(H, H2, rint, rint(x))     \
-    JUDGE_NARROW_INTEGER(H, stem, short, short) JUDGE_NARROW_INTEGER(H, stem, int, int)           \
-    JUDGE_NARROW_INTEGER(H, stem, unsigned short, ushort)                                         \
-    JUDGE_NARROW_INTEGER(H, stem, unsigned, uint) JUDGE_NARROW_INTEGER(H, stem, long long, ll)    \
-    JUDGE_EACH_ROUNDING(JUDGE_TO_NARROW, H, float, __float2##stem)                                \
-    JUDGE_INLINE H __float2##stem(float x) { return x; }                                          \
-    JUDGE_INLINE H __double2##stem(double x) { return x; }                                        \
-    JUDGE_INLINE float __##stem##2float(H a) { return a; }                                        \
-    JUDGE_INLINE H2 __float2##stem##2_rn(float x) { return {x, x}; }                              \
-    JUDGE_INLINE H2 __floats2##stem##2_rn(float x, float y) { return {x, y}; }                    \
-    JUDGE_INLINE H2 __float22##stem##2_rn(float2 a) { return {a.x, a.y}; }                        \
-    JUDGE_INLINE float2 __##stem##22float2(H2 a) { return {a.x, a.y}; }                           \
-    JUDGE_INLINE H2 __##stem##2##stem##2(H a) { return {a, a}; }                                  \
-    JUDGE_INLINE H2 __halves2##stem##2(H a, H b) { return {a, b}; }                               \
-    JUDGE_INLINE H2 make_##stem##2(H a, H b) { return {a, b}; }                                   \
-    JUDGE_INLINE float __low2float(H2 a) { return a.x; }                                          \
-    JUDGE_INLINE float __high2float(H2 a) { return a.y; }                                         \
-    JUDGE_INLINE H __low2##stem(H2 a) { return a.x; }                                             \
-    JUDGE_INLINE H __high2##stem(H2 a) { return a.y; }                                            \
-    JUDGE_INLINE H2 __low2##stem##2(H2 a) { return {a.x, a.x}; }                                  \
-    JUDGE_INLINE H2 __high2##stem##2(H2 a) { return {a.y, a.y}; }                                 \
-    JUDGE_INLINE H2 __lows2##stem##2(H2 a, H2 b) { return {a.x, b.x}; }                           \
-    JUDGE_INLINE H2 __highs2##stem##2(H2 a, H2 b) { return {a.y, b.y}; }                          \
-    JUDGE_INLINE H2 __lowhigh2highlow(H2 a) { return {a.y, a.x}; }                                \
-    JUDGE_INLINE short __##stem##_as_short(H a) { return a.bits; }                                \
-    JUDGE_INLINE unsigned short __##stem##_as_ushort(H a) { return a.bits; }                      \
-    JUDGE_INLINE H __ushort_as_##stem(unsigned short bits) { return H##_raw{bits}; }              \
-    JUDGE_INLINE H __short_as_##stem(short bits) { return __ushort_as_##stem(bits); }             \
-    JUDGE_INLINE H operator+(H a) { return a; }                                                   \
-    JUDGE_INLINE H operator-(H a) { return __ushort_as_##stem(a.bits ^ 0x8000); }                 \
-    JUDGE_INLINE H2 operator-(H2 a) { return {-a.x, -a.y}; }                                      \
-    JUDGE_INLINE H __hneg(H a) { return -a; }                                                     \
-    JUDGE_INLINE H2 __hneg2(H2 a) { return -a; }                                                  \
-    JUDGE_INLINE H __habs(H a) { return __ushort_as_##stem(a.bits & 0x7FFF); }                    \
-    JUDGE_INLINE H2 __habs2(H2 a) { return {__habs(a.x), __habs(a.y)}; }                          \
-    JUDGE_INLINE H2 __h2div(H2 a, H2 b) { return a / b; }                                         \
-    JUDGE_INLINE H __hmax(H a, H b) { return fmaxf(a, b); }                                       \
-    JUDGE_INLINE H __hmin(H a, H b) { return fminf(a, b); }                                       \
-    JUDGE_INLINE H2 __hmax2(H2 a, H2 b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }          \
-    JUDGE_INLINE H2 __hmin2(H2 a, H2 b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; }          \
-    JUDGE_INLINE H __hfma(H a, H b, H c) { return double(float(a)) * float(b) + float(c); }       \
-    JUDGE_INLINE H2 __hfma2(H2 a, H2 b, H2 c) {                                                   \
-        return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};                                    \
-    }                                                                                             \
-    JUDGE_INLINE bool __hisnan(H a) { return a != a; }                                            \
-    JUDGE_INLINE int __hisinf(H a) { return __builtin_isinf_sign(float(a)); }                     \
-    JUDGE_SHUFFLES(H) JUDGE_SHUFFLES(H2)                                                          \
-    JUDGE_ATOMIC(H, atomicAdd, old + value) JUDGE_ATOMIC(H2, atomicAdd, old + value)
+#define JUDGE_NARROW_TYPE(H, H2, stem, fraction)                                            \
+    struct alignas(2) H##_raw {                                                             \
+        unsigned short x;                                                                   \
+    };                                                                                      \
+    struct alignas(2) H {                                                                   \
+        unsigned short bits;                                                                \
+        H() = default;                                                                      \
+        constexpr H(H##_raw raw) : bits(raw.x) {}                                           \
+        JUDGE_INLINE H(double x, cudaRoundMode mode)                                        \
+            : bits(judge_cpu::narrow<fraction>(x, mode)) {}                                 \
+        template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>               \
+        JUDGE_INLINE H(T x) : H(double(x), cudaRoundNearest) {}                             \
+        JUDGE_INLINE operator float() const { return judge_cpu::widen<fraction>(bits); }    \
+        JUDGE_INLINE operator H##_raw() const { return {bits}; }                            \
+    };                                                                                      \
+    struct alignas(4) H2 {                                                                  \
+        H x, y;                                                                             \
+        H2() = default;                                                                     \
+        constexpr H2(H low, H high) : x(low), y(high) {}                                    \
+    };                                                                                      \
+    JUDGE_NARROW_OPERATOR(H, H2, +, __hadd)                                                 \
+    JUDGE_NARROW_OPERATOR(H, H2, -, __hsub)                                                 \
+    JUDGE_NARROW_OPERATOR(H, H2, *, __hmul)                                                 \
+    JUDGE_NARROW_OPERATOR(H, H2, /, __hdiv)                                                 \
+    JUDGE_NARROW_COMPARISON(H, H2, ==, eq, a == b)                                          \
+    JUDGE_NARROW_COMPARISON(H, H2, <, lt, a < b)                                            \
+    JUDGE_NARROW_COMPARISON(H, H2, >, gt, a > b)                                            \
+    JUDGE_NARROW_COMPARISON(H, H2, <=, le, a <= b)                                          \
+    JUDGE_NARROW_COMPARISON(H, H2, >=, ge, a >= b)                                          \
+    JUDGE_NARROW_COMPARISON(H, H2, !=, ne, a < b || a > b)                                  \
+    JUDGE_NARROW_FUNCTION(H, H2, exp, exp(x))                                               \
+    JUDGE_NARROW_FUNCTION(H, H2, exp2, exp2(x))                                             \
+    JUDGE_NARROW_FUNCTION(H, H2, exp10, exp10(x))                                           \
+    JUDGE_NARROW_FUNCTION(H, H2, log, log(x))                                               \
+    JUDGE_NARROW_FUNCTION(H, H2, log2, log2(x))                                             \
+    JUDGE_NARROW_FUNCTION(H, H2, log10, log10(x))                                           \
+    JUDGE_NARROW_FUNCTION(H, H2, sqrt, sqrt(x))                                             \
+    JUDGE_NARROW_FUNCTION(H, H2, rsqrt, rsqrt(x))                                           \
+    JUDGE_NARROW_FUNCTION(H, H2, rcp, 1 / x)                                                \
+    JUDGE_NARROW_FUNCTION(H, H2, tanh, tanh(x))                                             \
+    JUDGE_NARROW_FUNCTION(H, H2, sin, sin(x))                                               \
+    JUDGE_NARROW_FUNCTION(H, H2, cos, cos(x))                                               \
+    JUDGE_NARROW_FUNCTION(H, H2, floor, floor(x))                                           \
+    JUDGE_NARROW_FUNCTION(H, H2, ceil, ceil(x))                                             \
+    JUDGE_NARROW_FUNCTION(H, H2, trunc, trunc(x))                                           \
+    JUDGE_NARROW_FUNCTION(H, H2, rint, rint(x))                                             \
+    JUDGE_NARROW_INTEGER(H, stem, short, short)                                             \
+    JUDGE_NARROW_INTEGER(H, stem, int, int)                                                 \
+    JUDGE_NARROW_INTEGER(H, stem, unsigned short, ushort)                                   \
+    JUDGE_NARROW_INTEGER(H, stem, unsigned, uint)                                           \
+    JUDGE_NARROW_INTEGER(H, stem, long long, ll)                                            \
+    JUDGE_EACH_ROUNDING(JUDGE_TO_NARROW, H, float, __float2##stem)                          \
+    JUDGE_INLINE H __float2##stem(float x) { return x; }                                    \
+    JUDGE_INLINE H __double2##stem(double x) { return x; }                                  \
+    JUDGE_INLINE float __##stem##2float(H a) { return a; }                                  \
+    JUDGE_INLINE H2 __float2##stem##2_rn(float x) { return {x, x}; }                        \
+    JUDGE_INLINE H2 __floats2##stem##2_rn(float x, float y) { return {x, y}; }              \
+    JUDGE_INLINE H2 __float22##stem##2_rn(float2 a) { return {a.x, a.y}; }                  \
+    JUDGE_INLINE float2 __##stem##22float2(H2 a) { return {a.x, a.y}; }                     \
+    JUDGE_INLINE H2 __##stem##2##stem##2(H a) { return {a, a}; }                            \
+    JUDGE_INLINE H2 __halves2##stem##2(H a, H b) { return {a, b}; }                         \
+    JUDGE_INLINE H2 make_##stem##2(H a, H b) { return {a, b}; }                             \
+    JUDGE_INLINE float __low2float(H2 a) { return a.x; }                                    \
+    JUDGE_INLINE float __high2float(H2 a) { return a.y; }                                   \
+    JUDGE_INLINE H __low2##stem(H2 a) { return a.x; }                                       \
+    JUDGE_INLINE H __high2##stem(H2 a) { return a.y; }                                      \
+    JUDGE_INLINE H2 __low2##stem##2(H2 a) { return {a.x, a.x}; }                            \
+    JUDGE_INLINE H2 __high2##stem##2(H2 a) { return {a.y, a.y}; }                           \
+    JUDGE_INLINE H2 __lows2##stem##2(H2 a, H2 b) { return {a.x, b.x}; }                     \
+    JUDGE_INLINE H2 __highs2##stem##2(H2 a, H2 b) { return {a.y, b.y}; }                    \
+    JUDGE_INLINE H2 __lowhigh2highlow(H2 a) { return {a.y, a.x}; }                          \
+    JUDGE_INLINE short __##stem##_as_short(H a) { return a.bits; }                          \
+    JUDGE_INLINE unsigned short __##stem##_as_ushort(H a) { return a.bits; }                \
+    JUDGE_INLINE H __ushort_as_##stem(unsigned short bits) { return H##_raw{bits}; }        \
+    JUDGE_INLINE H __short_as_##stem(short bits) { return __ushort_as_##stem(bits); }       \
+    JUDGE_INLINE H operator+(H a) { return a; }                                             \
+    JUDGE_INLINE H operator-(H a) { return __ushort_as_##stem(a.bits ^ 0x8000); }           \
+    JUDGE_INLINE H2 operator-(H2 a) { return {-a.x, -a.y}; }                                \
+    JUDGE_INLINE H __hneg(H a) { return -a; }                                               \
+    JUDGE_INLINE H2 __hneg2(H2 a) { return -a; }                                            \
+    JUDGE_INLINE H __habs(H a) { return __ushort_as_##stem(a.bits & 0x7FFF); }              \
+    JUDGE_INLINE H2 __habs2(H2 a) { return {__habs(a.x), __habs(a.y)}; }                    \
+    JUDGE_INLINE H2 __h2div(H2 a, H2 b) { return a / b; }                                   \
+    JUDGE_INLINE H __hmax(H a, H b) { return fmaxf(a, b); }                                 \
+    JUDGE_INLINE H __hmin(H a, H b) { return fminf(a, b); }                                 \
+    JUDGE_INLINE H2 __hmax2(H2 a, H2 b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }    \
+    JUDGE_INLINE H2 __hmin2(H2 a, H2 b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; }    \
+    JUDGE_INLINE H __hfma(H a, H b, H c) { return double(float(a)) * float(b) + float(c); } \
+    JUDGE_INLINE H2 __hfma2(H2 a, H2 b, H2 c) {                                             \
+        return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};                              \
+    }                                                                                       \
+    JUDGE_INLINE bool __hisnan(H a) { return a != a; }                                      \
+    JUDGE_INLINE int __hisinf(H a) { return __builtin_isinf_sign(float(a)); }               \
+    JUDGE_SHUFFLES(H)                                                                       \
+    JUDGE_SHUFFLES(H2)                                                                      \
+    JUDGE_ATOMIC(H, atomicAdd, old + value)                                                 \
+    JUDGE_ATOMIC(H2, atomicAdd, old + value)
 
 JUDGE_NARROW_TYPE(__half, __half2, half, 10)
 JUDGE_NARROW_TYPE(__nv_bfloat16, __nv_bfloat162, bfloat16, 7)

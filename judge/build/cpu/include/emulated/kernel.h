@@ -78,17 +78,27 @@ inline size_t __cvta_generic_to_global(const void* address) { return size_t(addr
 
 #define JUDGE_LOAD(name) \
     template <class T> JUDGE_INLINE T name(const T* address) { return *address; }
-JUDGE_LOAD(__ldg) JUDGE_LOAD(__ldca) JUDGE_LOAD(__ldcg) JUDGE_LOAD(__ldcs) JUDGE_LOAD(__ldlu)
+JUDGE_LOAD(__ldg)
+JUDGE_LOAD(__ldca)
+JUDGE_LOAD(__ldcg)
+JUDGE_LOAD(__ldcs)
+JUDGE_LOAD(__ldlu)
 JUDGE_LOAD(__ldcv)
 #undef JUDGE_LOAD
 
-#define JUDGE_STORE(name) \
-    template <class T> JUDGE_INLINE void name(T* address, std::decay_t<T> value) { *address = value; }
-JUDGE_STORE(__stwb) JUDGE_STORE(__stcg) JUDGE_STORE(__stcs) JUDGE_STORE(__stwt)
+#define JUDGE_STORE(name)                                                          \
+    template <class T> JUDGE_INLINE void name(T* address, std::decay_t<T> value) { \
+        *address = value;                                                          \
+    }
+JUDGE_STORE(__stwb)
+JUDGE_STORE(__stcg)
+JUDGE_STORE(__stcs)
+JUDGE_STORE(__stwt)
 #undef JUDGE_STORE
 
 // An asynchronous copy may finish at any time before its wait; here it finishes at once.
-JUDGE_INLINE void __pipeline_memcpy_async(void* to, const void* from, size_t size, size_t zeros = 0) {
+JUDGE_INLINE void __pipeline_memcpy_async(void* to, const void* from, size_t size,
+                                          size_t zeros = 0) {
     if (zeros) {
         judge_memcpy(to, from, size - zeros);
         judge_memset(static_cast<char*>(to) + size - zeros, 0, zeros);

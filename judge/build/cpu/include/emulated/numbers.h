@@ -26,21 +26,27 @@ inline float __saturatef(float x) { return x > 0 ? (x < 1 ? x : 1) : 0; }
 // It multiplies by the reciprocal, which is flushed to zero for a divisor above 2^126.
 inline float __fdividef(float a, float b) { return fabsf(b) > 0x1p126f ? a * (0 / b) : a / b; }
 
-#define JUDGE_EXTREMES(R, A, B)                                             \
+#define JUDGE_EXTREMES(R, A, B)                                     \
     constexpr R min(A a, B b) { return (R)a < (R)b ? (R)a : (R)b; } \
     constexpr R max(A a, B b) { return (R)a > (R)b ? (R)a : (R)b; }
-#define JUDGE_INTEGER_EXTREMES(T)                                                 \
-    JUDGE_EXTREMES(T, T, T) JUDGE_EXTREMES(unsigned T, unsigned T, unsigned T) \
-    JUDGE_EXTREMES(unsigned T, T, unsigned T) JUDGE_EXTREMES(unsigned T, unsigned T, T)
-JUDGE_INTEGER_EXTREMES(int) JUDGE_INTEGER_EXTREMES(long) JUDGE_INTEGER_EXTREMES(long long)
+#define JUDGE_INTEGER_EXTREMES(T)                      \
+    JUDGE_EXTREMES(T, T, T)                            \
+    JUDGE_EXTREMES(unsigned T, unsigned T, unsigned T) \
+    JUDGE_EXTREMES(unsigned T, T, unsigned T)          \
+    JUDGE_EXTREMES(unsigned T, unsigned T, T)
+JUDGE_INTEGER_EXTREMES(int)
+JUDGE_INTEGER_EXTREMES(long)
+JUDGE_INTEGER_EXTREMES(long long)
 #undef JUDGE_INTEGER_EXTREMES
 #undef JUDGE_EXTREMES
 
-#define JUDGE_EXTREMES(R, A, B)                                \
+#define JUDGE_EXTREMES(R, A, B)                               \
     JUDGE_INLINE R min(A a, B b) { return fmin(R(a), R(b)); } \
     JUDGE_INLINE R max(A a, B b) { return fmax(R(a), R(b)); }
-JUDGE_EXTREMES(float, float, float) JUDGE_EXTREMES(double, double, double)
-JUDGE_EXTREMES(double, float, double) JUDGE_EXTREMES(double, double, float)
+JUDGE_EXTREMES(float, float, float)
+JUDGE_EXTREMES(double, double, double)
+JUDGE_EXTREMES(double, float, double)
+JUDGE_EXTREMES(double, double, float)
 #undef JUDGE_EXTREMES
 
 inline unsigned umin(unsigned a, unsigned b) { return min(a, b); }
@@ -51,18 +57,21 @@ inline unsigned long long ullmin(unsigned long long a, unsigned long long b) { r
 inline unsigned long long ullmax(unsigned long long a, unsigned long long b) { return max(a, b); }
 
 // Calls X(suffix, mode, ...) for each rounding mode.
-#define JUDGE_EACH_ROUNDING(X, ...)                                            \
-    X(rn, cudaRoundNearest, __VA_ARGS__) X(rz, cudaRoundZero, __VA_ARGS__) \
-    X(ru, cudaRoundPosInf, __VA_ARGS__) X(rd, cudaRoundMinInf, __VA_ARGS__)
+#define JUDGE_EACH_ROUNDING(X, ...)      \
+    X(rn, cudaRoundNearest, __VA_ARGS__) \
+    X(rz, cudaRoundZero, __VA_ARGS__)    \
+    X(ru, cudaRoundPosInf, __VA_ARGS__)  \
+    X(rd, cudaRoundMinInf, __VA_ARGS__)
 
-#define JUDGE_ROUNDED(how, mode, ...) judge_cpu::rounded(judge_cpu::Arithmetic::how, mode, __VA_ARGS__)
-#define JUDGE_ARITHMETIC(r, mode, T, prefix, fused_name)                                         \
-    inline T prefix##add_##r(T a, T b) { return JUDGE_ROUNDED(add, mode, a, b, T()); }           \
-    inline T prefix##sub_##r(T a, T b) { return JUDGE_ROUNDED(add, mode, a, -b, T()); }          \
-    inline T prefix##mul_##r(T a, T b) { return JUDGE_ROUNDED(multiply, mode, a, b, T()); }      \
-    inline T prefix##div_##r(T a, T b) { return JUDGE_ROUNDED(divide, mode, a, b, T()); }        \
-    inline T prefix##rcp_##r(T a) { return JUDGE_ROUNDED(divide, mode, T(1), a, T()); }          \
-    inline T prefix##sqrt_##r(T a) { return JUDGE_ROUNDED(root, mode, a, T(), T()); }            \
+#define JUDGE_ROUNDED(how, mode, ...) \
+    judge_cpu::rounded(judge_cpu::Arithmetic::how, mode, __VA_ARGS__)
+#define JUDGE_ARITHMETIC(r, mode, T, prefix, fused_name)                                    \
+    inline T prefix##add_##r(T a, T b) { return JUDGE_ROUNDED(add, mode, a, b, T()); }      \
+    inline T prefix##sub_##r(T a, T b) { return JUDGE_ROUNDED(add, mode, a, -b, T()); }     \
+    inline T prefix##mul_##r(T a, T b) { return JUDGE_ROUNDED(multiply, mode, a, b, T()); } \
+    inline T prefix##div_##r(T a, T b) { return JUDGE_ROUNDED(divide, mode, a, b, T()); }   \
+    inline T prefix##rcp_##r(T a) { return JUDGE_ROUNDED(divide, mode, T(1), a, T()); }     \
+    inline T prefix##sqrt_##r(T a) { return JUDGE_ROUNDED(root, mode, a, T(), T()); }       \
     inline T fused_name##_##r(T a, T b, T c) { return JUDGE_ROUNDED(fused, mode, a, b, c); }
 JUDGE_EACH_ROUNDING(JUDGE_ARITHMETIC, float, __f, __fmaf)
 JUDGE_EACH_ROUNDING(JUDGE_ARITHMETIC, double, __d, __fma)
@@ -71,18 +80,20 @@ JUDGE_EACH_ROUNDING(JUDGE_ARITHMETIC, double, __d, __fma)
 
 #define JUDGE_TO_FLOAT(r, mode, From, name) \
     inline float name##_##r(From x) { return judge_cpu::to_float(x, mode); }
-#define JUDGE_TO_INTEGER(r, mode, From, To, name)                                          \
-    inline To name##_##r(From x) {                                                         \
-        using Limits = std::numeric_limits<To>;                                            \
-        return judge_cpu::to_integer(x, mode, Limits::min(), Limits::max());           \
+#define JUDGE_TO_INTEGER(r, mode, From, To, name)                            \
+    inline To name##_##r(From x) {                                           \
+        using Limits = std::numeric_limits<To>;                              \
+        return judge_cpu::to_integer(x, mode, Limits::min(), Limits::max()); \
     }
 #define JUDGE_CONVERSIONS(T, name)                                    \
     JUDGE_EACH_ROUNDING(JUDGE_TO_FLOAT, T, __##name##2float)          \
     JUDGE_EACH_ROUNDING(JUDGE_TO_INTEGER, float, T, __float2##name)   \
     JUDGE_EACH_ROUNDING(JUDGE_TO_INTEGER, double, T, __double2##name) \
     inline double __##name##2double_rn(T x) { return x; }
-JUDGE_CONVERSIONS(int, int) JUDGE_CONVERSIONS(unsigned, uint)
-JUDGE_CONVERSIONS(long long, ll) JUDGE_CONVERSIONS(unsigned long long, ull)
+JUDGE_CONVERSIONS(int, int)
+JUDGE_CONVERSIONS(unsigned, uint)
+JUDGE_CONVERSIONS(long long, ll)
+JUDGE_CONVERSIONS(unsigned long long, ull)
 JUDGE_EACH_ROUNDING(JUDGE_TO_FLOAT, double, __double2float)
 #undef JUDGE_CONVERSIONS
 

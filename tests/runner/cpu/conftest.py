@@ -1,0 +1,65 @@
+import re
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import torch
+
+from judge.build.compiler import compile_submission
+from judge.build.submission import Submission
+from judge.challenge.call import Call
+from judge.challenge.manifest import read_manifest
+from judge.runner.devices import choose_device
+from judge.runner.interface import PLAIN
+
+SOURCES = Path(__file__).parent / "sources"
+
+
+@dataclass
+class Probe:
+    """A source whose `mode` argument picks one of the enumerators of its `enum Mode`."""
+
+    submission: Submission
+    manifest: object
+    runner: object
+    device: str
+
+    def line(self, marker):
+        """The place of the line that ends in `// marker`."""
+        lines = self.submission.text.splitlines()
+        (number,) = (n for n, text in enumerate(lines, 1) if text.endswith(f"// {marker}"))
+        return f"{self.submission.name}:{number}"
+
+    def run(self, mode=None, values=None, schedule=PLAIN, zeroed=False):
+        values = torch.arange(256.0) if values is None else values
+        modes = re.search(r"enum Mode \{(.*?)\}", self.submission.text, re.DOTALL)
+        number = re.findall(r"\w+", modes[1]).index(mode) if mode else 0
+        shapes = {"X": values.shape, "Y": values.shape}
+        scalars = {"N": len(values), "mode": number}
+        contents = {"X": values.to(self.device)}
+        call = Call(self.manifest.signature, scalars, shapes, contents, self.device)
+        return self.runner.run(call, schedule, zeroed)
+
+
+@pytest.fixture(scope="module")
+def open_probe():
+    """Takes a file of sources/, or source text. Runners stay open until the module ends."""
+    manifest = read_manifest(SOURCES)
+    probes = {}
+
+    def open_probe(source, device="cpu"):
+        if (source, device) not in probes:
+            if source.endswith(".cu"):
+                submission = Submission.read(SOURCES / source)
+            else:
+                submission = Submission.from_bytes(source.encode(), "probe.cu")
+            chosen = stack.enter_context(closing(choose_device(device)))
+            scalars = [{"N": 256, "mode": mode} for mode in range(2)]
+            program = compile_submission(submission, manifest, scalars, chosen.target)
+            runner = stack.enter_context(chosen.open(program, manifest))
+            probes[source, device] = Probe(submission, manifest, runner, chosen.tensor_device)
+        return probes[source, device]
+
+    with ExitStack() as stack:
+        yield open_probe

@@ -1,0 +1,64 @@
+"""The sources assert CUDA's own promises, so on a card these tests check the tests."""
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from judge.runner.cpu.schedules import CpuSchedule, Order
+
+FEATURES = (
+    *("launches", "shared_memory", "variables", "barriers", "shuffles", "votes", "atomics"),
+    *("vectors", "halves", "intrinsics", "groups", "runtime_calls", "waiting_warps", "kernel_heap"),
+)
+FORMATS = {"to_half": torch.float16, "to_bfloat16": torch.bfloat16}
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def test_feature_behaves_as_cuda_promises(open_probe, device, feature):
+    run = open_probe("features.cu", device).run(feature)
+    assert run.outputs["Y"][0] == 1000 + FEATURES.index(feature)
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_feature_holds_under_every_order(open_probe, feature):
+    for bits in range(1, 16):
+        schedule = CpuSchedule(f"order {bits}", order=Order(bits), block_stride=bits % 3)
+        run = open_probe("features.cu").run(feature, schedule=schedule)
+        assert run.outputs["Y"][0] == 1000 + FEATURES.index(feature)
+
+
+def test_printing_is_kept(open_probe):
+    probe = open_probe("features.cu")
+    probe.run("runtime_calls")
+    assert "the host says 1\n" in probe.runner.printed
+
+
+def test_steps_are_a_count_not_a_clock(open_probe):
+    probe = open_probe("features.cu")
+    assert probe.run("groups").cost == probe.run("groups").cost > probe.run("intrinsics").cost
+
+
+def assert_rounds_as_torch(probe, mode, values):
+    run = probe.run(mode, values)
+    expected = values.to(FORMATS[mode]).float()
+    torch.testing.assert_close(run.outputs["Y"], expected, rtol=0, atol=0, equal_nan=True)
+    assert torch.equal(
+        run.outputs["Y"].signbit() | values.isnan(), expected.signbit() | values.isnan()
+    )
+    assert run.scratch_bytes == 4 * len(values)
+
+
+@pytest.mark.parametrize("mode", FORMATS)
+def test_every_narrow_value_and_every_tie_rounds_to_nearest_even(open_probe, mode):
+    exact = torch.arange(-(2**15), 2**15).short().view(FORMATS[mode]).double()
+    ties = ((exact[1:] + exact[:-1]) / 2).float()
+    beside = ties.nextafter(torch.tensor(0.0))
+    assert_rounds_as_torch(open_probe("plan.cu"), mode, torch.cat([exact.float(), ties, beside]))
+
+
+@settings(max_examples=30)
+@given(st.sampled_from(list(FORMATS)), st.lists(st.floats(width=32), min_size=1, max_size=200))
+def test_any_float_rounds_as_in_torch(open_probe, mode, values):
+    assert_rounds_as_torch(open_probe("plan.cu"), mode, torch.tensor(values))
