@@ -24,11 +24,14 @@ from judge.validation.records import Basis, Finding, Kind, Validation
 from judge.validation.work import Work, work_on
 
 DERIVED = (Basis.BUDGET, Basis.EXACT)
-FUNCTIONAL_STEPS = 1e8
+
+# Above `judge validate`'s limits, which a transformer block's weights alone would pass.
+CPU_ELEMENTS = 2**24
+CPU_STEPS = 1e8
 
 
 def audit(directory: Path, device: Device, work: Work) -> Validation | None:
-    """None if it does not load."""
+    """None if it does not load. The statement and the starters are left out."""
     try:
         load_challenge(directory)
     except BadInput as error:
@@ -105,8 +108,8 @@ def main(checkout: Path, device: str, only: str, json_file: Path | None) -> None
     chosen = choose_device(device)
     work = work_on(chosen.tensor_device)
     if chosen.work_limit:
-        # A transformer block's weights alone pass the usual limit of a functional test.
-        work = replace(work, case=replace(work.performance, steps=FUNCTIONAL_STEPS))
+        performance = replace(work.performance, elements=CPU_ELEMENTS)
+        work = replace(work, performance=performance, case=replace(performance, steps=CPU_STEPS))
     files = sorted(checkout.resolve().glob("**/challenge.py"))
     directories = [file.parent for file in files if re.search(only, file.parent.name)]
     validations = []

@@ -40,10 +40,10 @@ def print_validation(validation: Validation, console: Console) -> None:
         _paragraph(console, Text.assemble(("skipped ", "yellow"), one_line(line)))
     for finding in validation.findings:
         where = f" in '{one_line(finding.case)}'" if finding.case else ""
-        line = Text.assemble(
+        text = Text.assemble(
             "  ", (finding.kind, "bold red"), f"{where}: ", visible(finding.message)
         )
-        print_unwrapped(console, line)
+        print_unwrapped(console, text)
     console.print()
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 
-from judge.challenge.call import Call
+from judge.challenge.call import POISON, Call
 from judge.challenge.cases import Case
 from judge.challenge.definition import Challenge, Way
-from judge.errors import Skip
+from judge.errors import BrokenChallenge, Skip
 from judge.grading.answers import Answer, assess
 from judge.grading.stated import running
 from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT, Meter, Profile, TooLarge
@@ -47,7 +47,7 @@ class Specimen:
         """Whether the work limit lets every way run on it."""
         return self.plain.profile.steps <= self.work.small
 
-    def attempt(self, way: Way, derived: bool = False) -> Outputs | None:
+    def _attempt(self, name: str, way: Way, derived: bool) -> Outputs | None:
         """The way's outputs, or None if it does not apply. Raises Skip if it cannot be run."""
         fits = self.plain.arguments is not None
         if derived and not fits:
@@ -60,7 +60,15 @@ class Specimen:
         outcome = run(
             self.challenge, way, arguments, nullcontext() if unbounded else meter(allowance)
         )
-        return None if outcome is NotImplemented else outputs_of(self.call, arguments)
+        if outcome is NotImplemented:
+            return None
+        outputs = outputs_of(self.call, arguments)
+        # A wrong way that writes nothing would fail every case, and so vouch for any tests.
+        resized = any(values.shape != self.call.shapes[key] for key, values in outputs.items())
+        if resized or (outcome is not None and all(poisoned(v).all() for v in outputs.values())):
+            path = self.challenge.manifest.directory / "challenge.py"
+            raise BrokenChallenge(f"{path}: the way '{name}' must write its outputs in place")
+        return outputs
 
     def share(self, outputs: Outputs) -> float:
         """The largest share of a tolerance or a gate that these outputs use."""
@@ -77,7 +85,7 @@ class Specimen:
         """A trial with its outputs for each way that applies, or why the way was skipped."""
         for name, way in {**derived, **own}.items():
             try:
-                if (outputs := self.attempt(way, derived=name not in own)) is not None:
+                if (outputs := self._attempt(name, way, name not in own)) is not None:
                     yield Trial(family, name, self.case.name, self.share(outputs)), outputs
             except Skip as skip:
                 yield Skipped(name, self.case.name, str(skip)), None
@@ -99,6 +107,11 @@ def run(
 
 def outputs_of(call: Call, arguments: Mapping[str, Any]) -> Outputs:
     return {output.name: arguments[output.name] for output in call.signature.outputs}
+
+
+def poisoned(values: torch.Tensor) -> torch.Tensor:
+    """For each element in turn, whether it holds what an output holds before the call."""
+    return (values.reshape(-1, 1).view(torch.uint8) == POISON).all(1)
 
 
 def run_plainly(challenge: Challenge, call: Call, allowance: Allowance) -> PlainRun:

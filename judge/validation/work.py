@@ -36,7 +36,7 @@ ON_THE_CPU = Work(
     "cpu",
     case=Allowance(2**21, 1.5e7, 2**27),
     # Admits attention over 5000 × 128, which takes 6e8 steps; its distances in int64 take 200 MB.
-    performance=Allowance(2**24, 7.5e8, 2**28),
+    performance=Allowance(2**23, 7.5e8, 2**28),
     way=Allowance(2**21, 6e7, 2**27),
     small=1.5e7,
 )

@@ -35,6 +35,11 @@ def test_a_way_that_raises_gets_its_line(draft):
     assert re.search(r"challenge\.py:20: ZeroDivisionError", draft.findings("broken"))
 
 
+def test_a_wrong_way_that_returns_its_result_is_not_taken_for_caught(draft):
+    draft.add('WRONG_WAYS = {"returning": lambda A, x, *rest: A @ x}')
+    assert "the way 'returning' must write its outputs in place" in draft.findings("broken")
+
+
 def test_a_case_that_no_grading_can_decide_is_a_finding(draft):
     draft.edit("A @ x", "A @ x + torch.rand(M)")
     assert "every grading would skip it" in draft.findings("undecidable")

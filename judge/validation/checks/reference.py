@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from judge.challenge.call import POISON, Call
+from judge.challenge.call import Call
 from judge.challenge.cases import Case
 from judge.challenge.definition import Challenge
 from judge.challenge.signature import Role, TensorParameter
 from judge.validation.checks.repeatable import same_bits
 from judge.validation.records import Finding, Kind, Record
-from judge.validation.specimen import run
+from judge.validation.specimen import poisoned, run
 
 
 def check_reference(
@@ -50,12 +50,10 @@ def _output_fault(
 
 def _unwritten(challenge: Challenge, call: Call, name: str, values: torch.Tensor) -> int:
     """As an integer the poison is -1, which may be right: a run from zeros tells them apart."""
-    elements = values.reshape(-1, 1)
-    poisoned = (elements.view(torch.uint8) == POISON).all(1)
-    if not poisoned.any():
+    if not (suspect := poisoned(values)).any():
         return 0
     arguments: dict[str, Any] = call.arguments()
     arguments[name].zero_()
     run(challenge, challenge.reference_impl, arguments, nullcontext())
     untouched = (arguments[name].reshape(-1, 1).view(torch.uint8) == 0).all(1)
-    return int((poisoned & untouched).sum())
+    return int((suspect & untouched).sum())

@@ -7,7 +7,7 @@ import torch
 
 from judge.challenge.call import Call
 from judge.challenge.cases import Case
-from judge.challenge.definition import Challenge
+from judge.challenge.definition import Challenge, authors_code
 from judge.challenge.manifest import ValueLimit
 from judge.errors import BrokenChallenge, Skip, did_you_mean
 from judge.validation.records import Finding, Kind, Record, Skipped
@@ -75,4 +75,6 @@ class ValueCheck:
         if limit.name in call.contents:
             return call.contents[limit.name]
         measure = self._challenge.measures[limit.name]
-        return torch.as_tensor(run(self._challenge, measure, call.arguments(), meter(allowance)))
+        measured = run(self._challenge, measure, call.arguments(), meter(allowance))
+        with authors_code(self._challenge.manifest.directory):
+            return torch.as_tensor(measured)

@@ -17,7 +17,7 @@ def reference_impl(
 
 
 def case(name: str, reason: str, M: int, N: int, **inputs: Any) -> Case:
-    usual = {"X": normal(), "gamma": uniform(-2, 2), "beta": uniform(-2, 2)}
+    usual: dict[str, Any] = {"X": normal(), "gamma": uniform(-2, 2), "beta": uniform(-2, 2)}
     return Case(name, reason, {"M": M, "N": N, "eps": 1e-5}, usual | inputs)
 
 
@@ -47,7 +47,7 @@ def generate_functional_test() -> list[Case]:
 
 
 def generate_performance_test() -> Case:
-    return case("performance", "The timed case.", 4096, 1024)
+    return case("performance", "The timed case.", 2048, 1024)
 
 
 # All that follows is optional: the judge also derives honest and wrong ways of its own.

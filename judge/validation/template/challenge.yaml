@@ -17,7 +17,7 @@ limits:
   sizes:
     M: [1, 70000]
     N: [1, 8192]
-    M * N: [1, 4194304]
+    M * N: [1, 2097152]
   rules:
     - eps > 0
   values:
