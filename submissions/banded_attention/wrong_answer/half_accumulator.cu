@@ -1,6 +1,6 @@
 // The accumulator is half. Near 1000 its steps are 0.5 apart, while each of 131,072 keys adds about
 // 0.008: the shares are rounded away, and with V ~ U(900, 1100) most of the output is lost.
-// With zero-mean V the sum stays as small as its terms, and the same fault looks like noise.
+// With zero-mean V the largest error is about 0.001, which a fixed tolerance of 0.01 lets through.
 //
 // accepted/1_naive.cu differs only in the type of the accumulator.
 
