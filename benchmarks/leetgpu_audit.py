@@ -83,7 +83,7 @@ def summarise(validations: list[Validation], directories: int) -> None:
             basis(v) in DERIVED and any(case.basis is Basis.UNDECIDABLE for case in v.cases)
         ),
         "unusable": lambda v: basis(v) == "unusable",
-        "float32 misses the stated tolerance": found(Kind.UNPASSABLE, f"atol.* {PLAIN} uses"),
+        "float32 misses the stated tolerance": found(Kind.UNPASSABLE, f"atol.* {PLAIN} by"),
         "some honest way misses the stated tolerance": found(Kind.UNPASSABLE, "atol"),
         "the stated tolerance lets a trivial answer through": found(Kind.TRIVIAL_ANSWER, "atol"),
         "the budget lets a trivial answer through": found(Kind.TRIVIAL_ANSWER, "the budget"),

@@ -52,6 +52,10 @@ def examine(
         if not keep:
             exam.forget(case)
         torch.cuda.empty_cache()  # Runners and other validations share the card.
+    if {record.basis for record in records if isinstance(record, Examined)} == {Basis.UNDECIDABLE}:
+        records.append(
+            Finding(Kind.UNDECIDABLE, None, "no case can be decided, so nothing can pass")
+        )
     return [*records, *check_teeth(records), *examiner.values.reached(len(cases))]
 
 

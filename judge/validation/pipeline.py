@@ -91,7 +91,7 @@ def _grade(
     progress: Callable[[Progress], None],
 ) -> Iterator[Record]:
     manifest, options = challenge.manifest, Options(seed)
-    stage = f"Grading the submissions of {manifest.name}"
+    stage = f"grading the submissions of {manifest.name}"
     for blank in blanks:
         progress(Progress(stage, blank.name))
         yield from check_starter(blank, session.grade(manifest.directory, blank, options))

@@ -20,8 +20,8 @@ _HEADINGS = {
     Family.TRIVIAL: "trivial answers (over 1)",
 }
 _KEY = (
-    f"share of the budget:  . up to {MOST_USED:g}   o up to 1   + under {LEAST_EXCESS:g}   "
-    f"# {LEAST_EXCESS:g} or more   ? skipped   - does not apply"
+    f"budget used: . up to {MOST_USED:g}  o up to 1  + under {LEAST_EXCESS:g}  # more  "
+    "? skipped  - n/a"
 )
 
 
@@ -101,5 +101,5 @@ def _skipped_lines(entries: Sequence[Skipped]) -> Iterable[str]:
     for (check, reason), names in cases.items():
         checks[", ".join(names), reason].append(check)
     for (names_listed, reason), group in checks.items():
-        what = "; ".join(group) if len(group) <= 3 else f"{len(group)} ways and checks"
+        what = "; ".join(group) if len(group) <= 3 else f"{group[0]} and {len(group) - 1} more"
         yield f"{what}{f' [{names_listed}]' if names_listed else ''}: {reason}"

@@ -73,7 +73,7 @@ def test_a_dense_form_too_large_for_the_card_skips_those_ways_and_no_more(draft)
         ("medium/3_blind_attention", "budget", {"unpassable", "ill_conditioned"}),
         ("medium/4_loose_softmax", "budget", {"trivial_answer"}),
         ("hard/5_bessel", "stated_tolerance", set()),
-        ("hard/6_sample", "undecidable", set()),
+        ("hard/6_sample", "undecidable", {"undecidable"}),
     ],
 )
 def test_leetgpu_directories(cpu_session, name, basis, kinds):
@@ -81,7 +81,7 @@ def test_leetgpu_directories(cpu_session, name, basis, kinds):
     assert {case.basis for case in validation.cases} == {basis}
     assert {finding.kind for finding in validation.findings} == kinds
     for finding in validation.findings:
-        assert finding.kind == "ill_conditioned" or "atol = " in finding.message
+        assert finding.kind in ("ill_conditioned", "undecidable") or "atol = " in finding.message
 
 
 @pytest.mark.gpu

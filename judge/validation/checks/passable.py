@@ -5,6 +5,7 @@ from itertools import chain
 
 from judge.budget.compare import compare
 from judge.grading.stated import stated_budget
+from judge.present.text import figure
 from judge.validation import derived
 from judge.validation.meter import OVER_THE_LIMIT
 from judge.validation.records import Family, Finding, Kind, Record, Skipped, Trial
@@ -25,14 +26,12 @@ def check_passable(specimen: Specimen) -> Iterator[Record]:
         if isinstance(record, Trial) and outputs is not None:
             used[record.way] = record.share
             stated_used[record.way] = stated_share(specimen, outputs)
-    if specimen.answer.derived and (over := _over(used, MOST_USED)):
+    if specimen.answer.derived and (over := _over(used, MOST_USED, "{} uses {}")):
         message = f"honest ways may use {MOST_USED} of the budget, but {over}"
         yield Finding(Kind.UNPASSABLE, name, message)
-    if (stated := challenge.stated_tolerance) and (over := _over(stated_used, 1)):
-        message = (
-            f"honest results miss atol = {stated.atol:g}, rtol = {stated.rtol:g}; of it, {over}"
-        )
-        yield Finding(Kind.UNPASSABLE, name, message)
+    if (stated := challenge.stated_tolerance) and (over := _over(stated_used, 1, "{} by {}×")):
+        tolerance = f"atol = {stated.atol:g}, rtol = {stated.rtol:g}"
+        yield Finding(Kind.UNPASSABLE, name, f"honest results miss {tolerance}: {over}")
 
 
 def stated_share(specimen: Specimen, outputs: Outputs) -> float:
@@ -63,5 +62,7 @@ def _others(specimen: Specimen) -> Iterator[tuple[Record, Outputs | None]]:
             yield Skipped(way, specimen.case.name, OVER_THE_LIMIT), None
 
 
-def _over(shares: dict[str, float], limit: float) -> str:
-    return ", ".join(f"{way} uses {share:.3g}" for way, share in shares.items() if share > limit)
+def _over(shares: dict[str, float], limit: float, phrase: str) -> str:
+    return ", ".join(
+        phrase.format(way, figure(share)) for way, share in shares.items() if share > limit
+    )
