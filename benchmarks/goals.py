@@ -139,7 +139,7 @@ def clock(scratch: Path) -> Iterator[Figure]:
         )
 
         if find_tool("ncu"):
-            for path in (ACCEPTED / "2_tiled.cu", FAST):
+            for path in (PLAIN, ACCEPTED / "2_tiled.cu", FAST):
                 report = session.grade(CAUSAL, Submission.read(path), Options(1, profile=True))
                 durations = re.findall(
                     r"Duration\s+(\w+)\s+([\d.]+)", report.tool_output["profile"]

@@ -11,7 +11,8 @@ from judge.grading.report import Diagnostic, KernelResources
 MAX_DIAGNOSTICS = 50
 
 _NOISE = re.compile(
-    r"^(ptxas info\s*:(?!.*Performance Loss).*|.* \d+ bytes stack frame.*|.* detected in the compilation of .*)\n?",
+    r"^(ptxas info\s*:(?!.*Performance Loss).*|.* \d+ bytes stack frame.*"
+    r"|.* detected in the compilation of .*)\n?",
     re.MULTILINE,
 )
 _ENTRY = re.compile(

@@ -66,14 +66,16 @@ def measure(grading: Grading, case: Case, stopwatch: Stopwatch) -> tuple[Median,
         f"the whole device, by CUDA events, each call on new inputs from a cold L2; "
         f"{min(CHECKED_CALLS, len(runs))} of the calls checked"
     )
-    witnessed = [run.witnessed for run in runs.values() if run.witnessed is not None]
-    if witnessed and statistics.median(witnessed) > median.value:
+    if witnessed := [run.witnessed for run in runs.values() if run.witnessed is not None]:
+        slack = statistics.median(run.slack for run in runs.values())
+        if statistics.median(witnessed) <= median.value + slack:
+            return median, f"{method}; confirmed by the judge's clock within {slack:.2f} ms"
         grading.findings.notes.append(
-            f"The submission's process reported {median.value:.4f} ms a call, less than the "
-            "judge's own clock allows. The time shown is the judge's."
+            f"The submission's process reported {median.value:.4f} ms a call, which is more than "
+            f"{slack:.2f} ms under the judge's own clock: its timer was changed, or the machine "
+            "is busy. The time shown is the judge's."
         )
-        median = Median.of(witnessed)
-        method = method.replace("CUDA events", "the judge's own clock")
+        return Median.of(witnessed), method.replace("CUDA events", "the judge's own clock")
     return median, method
 
 

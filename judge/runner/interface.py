@@ -74,8 +74,10 @@ class TimedRun:
     outputs: Mapping[str, torch.Tensor]
     milliseconds: float
     """By the card's events, as the child reports them."""
-    witnessed: float | None
-    """The least that it can have taken by the judge's own clock; None if no host code ran."""
+    witnessed: float | None = None
+    """By the judge's own clock; None where no submitted host code ran."""
+    slack: float = 0.0
+    """How far above an honest report that clock may read."""
 
 
 class Stopwatch(Protocol):

@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -90,10 +91,12 @@ class Child:
             checked(cuda.cuMemFree(addresses[name]))
         return reply
 
-    def rehearse(self, **_: Any) -> Reply:
-        """A timed call of nothing, by which the judge measures its own overhead."""
-        assert self._interposer is not None
-        return self._interposer.call(lambda: None, Mode.TIMED, self._timer)
+    def rehearse(self, buffers: dict[str, list[int]], **_: Any) -> Reply:
+        """A timed call that only fills a buffer, by which the judge measures its own overhead."""
+        assert self._interposer is not None and self._arena is not None
+        offset, size = max(buffers.values(), key=lambda place: place[1])
+        fill = partial(cuda.cuMemsetD16Async, self._arena.address + offset, 1, size // 2, 0)
+        return self._interposer.call(fill, Mode.TIMED, self._timer)
 
 
 def _copied(fd: int, name: str) -> Path:
