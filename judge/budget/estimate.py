@@ -80,11 +80,9 @@ class Estimate:
 
         A class of r equal errors σ adds (r·σ)² to a sum, which is r·σ² from each member.
         """
-        own, counts = self.variance, self.repeats_along(axes)
-        if own is not None and counts is not None:
-            own = own * counts.clamp(max=terms)
         across = (s.deviation * s.deviation for s in self.shared if not s.axes & axes)
-        return add_all([own, *across])
+        each, counts = add_all([self.variance, *across]), self.repeats_along(axes)
+        return each if each is None or counts is None else each * counts.clamp(max=terms)
 
     def shared_along(self, axes: Axes) -> list[Shared]:
         return [shared for shared in self.shared if shared.axes & axes]

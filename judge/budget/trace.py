@@ -56,9 +56,14 @@ class Trace(TorchDispatchMode):
         targets = [kwargs.pop(a.name) for a in func._schema.arguments if a.is_out]
         if (plain := _plain_name(name)) != name:
             targets = [args[0]]
-        results = self._apply(plain, args, kwargs)
+        try:
+            results = self._apply(plain, args, kwargs)
+        except TypeError as error:
+            # torch has checked the arguments, so they are a form that the rule does not take.
+            raise NoRule(f"{plain}.{func._overloadname} with these arguments") from error
         if not targets:
-            return _each(results, Operand, lambda result: Traced.of(result, self.device))
+            view = name if func.is_view else None
+            return _each(results, Operand, lambda result: Traced.of(result, self.device, view))
         for target, result in zip(targets, results if targets[1:] else [results], strict=True):
             self._write(name, target, result)
         return tuple(targets) if targets[1:] else targets[0]
@@ -84,7 +89,7 @@ class Trace(TorchDispatchMode):
             raise NoRule(f"{name} into a tensor made outside the reference")
         step, new = self.step(name), result.operand() if isinstance(result, Traced) else result
         if new.shape != target.shape:
-            raise RuntimeError(f"{name} cannot write {new.shape} into {tuple(target.shape)}")
+            raise NoRule(f"{name} of shape {new.shape} into a tensor of {tuple(target.shape)}")
         if isinstance(result, Traced) or new.dtype != target.dtype:
             new = convert(step, new, target.dtype)
         target.contents.write(step, Layout.of(target.outline), new)
@@ -92,7 +97,9 @@ class Trace(TorchDispatchMode):
     def _view(self, func: Any, name: str, base: Traced, args: Any, kwargs: dict[str, Any]) -> Any:
         self.meter.charge(0)
         if func is torch.ops.aten.view.dtype:
-            return Traced.of(reinterpret(self.step(name), base.operand(), *args), self.device)
+            return Traced.of(
+                reinterpret(self.step(name), base.operand(), *args), self.device, "view(dtype)"
+            )
         if name == "_unsafe_view":
             func = torch.ops.aten.view.default
         try:
@@ -101,7 +108,8 @@ class Trace(TorchDispatchMode):
             if func is not torch.ops.aten.view.default or base.outline.is_contiguous():
                 raise
             # Results here are contiguous, where torch's keep their operand's order of strides.
-            base = Traced.of(convert(self.step(name), base.operand(), base.dtype), self.device)
+            copy = convert(self.step(name), base.operand(), base.dtype)
+            base = Traced.of(copy, self.device, "a view of a transposed result")
             outlines = func(base.outline, *args)
         if isinstance(outlines, Tensor) and (outlines.dtype != base.dtype or outlines.is_conj()):
             raise NoRule(name)

@@ -21,9 +21,13 @@ class Storage:
 
     source: Held | Deferred
     history: History
+    stands_for: str | None = None
+    """The view that this is a copy in place of. A write would not reach that view's base."""
 
     def write(self, step: Step, layout: Layout, new: Operand) -> None:
         """`new` is a fresh result with the layout's shape."""
+        if self.stands_for:
+            raise NoRule(f"a write through {self.stands_for}")
         if layout.is_contiguous() and new.numel == math.prod(self.source.shape):
             self.source, self.history = new.source, new.history
             return
@@ -69,10 +73,10 @@ class Traced(Tensor):
         return self
 
     @staticmethod
-    def of(result: Operand, device: torch.device) -> "Traced":
+    def of(result: Operand, device: torch.device, stands_for: str | None = None) -> "Traced":
         strides = result.layout.strides
         outline = torch.empty_strided(result.shape, strides, dtype=result.dtype, device="meta")
-        return Traced(Storage(result.source, result.history), outline, device)
+        return Traced(Storage(result.source, result.history, stands_for), outline, device)
 
     @classmethod
     def __torch_dispatch__(  # type: ignore[override]
@@ -97,5 +101,5 @@ class Traced(Tensor):
     def numpy(self, *, force: bool = False) -> Any:
         raise NoRule("numpy")
 
-    def __repr__(self, *, tensor_contents: Any = None) -> str:
+    def __repr__(self, *, tensor_contents: Any = None) -> str:  # type: ignore[override]
         return f"Traced(shape={tuple(self.shape)}, dtype={self.dtype})"

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from judge.budget.estimate import Estimate
-from judge.budget.precision import DEVIATIONS, finite
+from judge.budget.precision import DEVIATIONS, DRIFT, ROUNDING, finite
 from judge.budget.rules.elementwise import Constants, Local, elementwise
 from judge.budget.rules.table import Redirect, composite
 
@@ -105,13 +105,15 @@ def small_power(x: Any, k: Any) -> Any:
 
 @elementwise("pow", operands=2, constants=Constants.UNCERTAIN)
 def power(g: Estimate, k: Estimate) -> Local:
-    """Allows k repeated products (k roundings) and exp(k·log g).
+    """Allows exp(k·log g), whose logarithm and product each err in proportion to ln r.
 
-    There the logarithm and the product each err in proportion to the exponent, ln r.
+    Allows k repeated products too. With g near 1 each step takes nearly the same amount off, so
+    their roundings drift as a sum's do.
     """
     value = torch.pow(g.value, k.value)
-    exponent = finite(value.abs().log_())
-    roundings = (exponent * exponent).mul_(2).add_(k.value.abs() + FUNCTION)
+    exponent, steps = finite(value.abs().log_()), k.value.abs()
+    repeated = steps * (steps * (DRIFT**2 / ROUNDING) + 1) + FUNCTION
+    roundings = (exponent * exponent).mul_(2).add_(repeated)
     slopes = (
         lambda: k.value * torch.pow(g.value, k.value - 1),
         lambda: value * finite(g.value.abs().log()),

@@ -1,4 +1,4 @@
-"""Factorisations and solves. Their result is exact for a matrix that is off by a product's error."""
+"""Factorisations and solves. Each is exact for a matrix that is off by a product's error."""
 
 import torch
 from torch import Tensor

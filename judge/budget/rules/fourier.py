@@ -1,7 +1,6 @@
 """Complex transforms. A complex element's variance is that of each of its two parts."""
 
 import math
-from collections.abc import Sequence
 
 import torch
 
@@ -41,7 +40,7 @@ def to_pairs(step: Step, x: Operand) -> Operand:
 
 
 @rule("_fft_c2c")
-def transform(step: Step, x: Operand, dims: Sequence[int], scaling: int, forward: bool) -> Operand:
+def transform(step: Step, x: Operand, dims: list[int], scaling: int, forward: bool) -> Operand:
     """Allows butterflies and the direct sum.
 
     Every one of log₂n stages spreads its error over all outputs, which get Σ|x|² of it. The last

@@ -62,9 +62,14 @@ def log1p(x: Estimate) -> Local:
 
 @elementwise("sqrt")
 def sqrt(x: Estimate) -> Local:
-    """x·rsqrt(x) is allowed. Near zero the slope is a chord's: the tangent's would be infinite."""
+    """x·rsqrt(x) is allowed. At zero the tangent's slope is infinite, so a chord's is taken: over
+    two deviations, which is what an honest error usually spans."""
     value = x.value.sqrt()
-    return Local(value, (lambda: (value + (x.value + x.reach()).sqrt()).reciprocal(),), FUNCTION)
+
+    def chord() -> Tensor:
+        return (value + (x.value + 2 * x.dense_total().sqrt()).sqrt()).reciprocal()
+
+    return Local(value, (chord,), FUNCTION)
 
 
 @elementwise("rsqrt")

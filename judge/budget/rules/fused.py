@@ -67,5 +67,5 @@ def efficient(
 
 
 @composite("_scaled_dot_product_cudnn_attention")
-def cudnn(*args: Any, scale: float | None = None) -> tuple[Any, ...]:
-    return _results(efficient(*args[:7], scale=scale)[0], "tttiittt")
+def cudnn(*args: Any, **options: Any) -> tuple[Any, ...]:
+    return _results(efficient(*args[:7], **options)[0], "tttiittt")

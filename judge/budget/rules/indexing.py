@@ -81,7 +81,7 @@ def index(step: Step, x: Operand, indices: list[Operand | None]) -> Operand:
         rest = first + len(middle)
         table = x.read((*box[:first], *map(range, x.shape[first:after]), *box[rest:]), memo)
         parts = [each.expand(middle).read(box[first:rest], memo) for each in given]
-        where = (*[slice(None)] * first, *(decided(part, "an index") for part in parts))
+        where: Any = (*[slice(None)] * first, *(decided(part, "an index") for part in parts))
         return Estimate(table.value, table.total()).map(lambda tensor: tensor[where])
 
     return step.produce(shape, x.dtype, compute, [x, *given], whole_numbers=x.history.whole)

@@ -52,10 +52,15 @@ def vector_norm(
     return norm.to(dtype or x.dtype)
 
 
+def _shifted(x: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
+    """A program may compute x·scale − mean·scale. Each factor of 1 stands for such a product."""
+    return (x.float() * 1 - mean * 1) * scale
+
+
 def _standardise(x: Tensor, dims: Sequence[int], eps: float) -> tuple[Tensor, Tensor, Tensor]:
     variance, mean = var_mean(x.float(), list(dims), correction=0, keepdim=True)
     scale = (variance + eps).rsqrt()
-    return (x - mean) * scale, mean, scale
+    return _shifted(x, mean, scale), mean, scale
 
 
 def _affine(y: Tensor, weight: Any, bias: Any, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
@@ -107,7 +112,7 @@ def batch_norm(
     shape = _per_channel(x)
     if not training:
         mean, scale = running_mean.reshape(shape), (running_variance.reshape(shape) + eps).rsqrt()
-        y = (x - mean) * scale
+        y = _shifted(x, mean, scale)
     elif running_mean is None:
         y, mean, scale = _standardise(x, [0, *range(2, x.ndim)], eps)
     else:

@@ -32,6 +32,17 @@ for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
     choosing(_name, operands=2)(partial(comparison, getattr(operator, _name)))
 
 
+@composite("eq")
+def equals_itself(a: Tensor, b: Any) -> Any:
+    """torch's isfinite asks this, and it is no near-tie."""
+    return ~a.isnan() if a is b else NotImplemented
+
+
+@composite("ne")
+def differs_from_itself(a: Tensor, b: Any) -> Any:
+    return a.isnan() if a is b else NotImplemented
+
+
 @choosing("isnan")
 def isnan(x: Estimate) -> Local:
     return Local(x.value.isnan())

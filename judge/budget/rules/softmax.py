@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -19,7 +18,7 @@ from judge.budget.rules.sums import count_terms
 from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
 
-Totals = Sequence[Tensor]
+Totals = tuple[Tensor, ...]
 """Of each row: its maximum, its sum of exponentials, and that sum's relative deviation."""
 
 
