@@ -2,7 +2,7 @@
 
 The judge's clock runs from before it writes the inputs until it has its own copy of the outputs.
 A child can do nothing useful outside that span, so the span less its overhead bounds the true
-time from below. The overhead is measured on calls of a trivial kernel, before any submitted code is loaded.
+time from below. The overhead is measured on a trivial kernel, before any submitted code is loaded.
 """
 
 import dataclasses
