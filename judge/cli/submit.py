@@ -45,7 +45,7 @@ def command(
 
     with closing(Client(server, token)) as client:
         mode = "run" if example else "submit"
-        number = client.submit(challenge, one_line(file.name), source, mode, card).id
+        number = client.submit(Path(challenge).name, one_line(file.name), source, mode, card).id
         click.echo(one_line(f"Submitted: {client.url}/submissions/{number}"), err=True)
         with progress_display() as progress:
             report = client.wait(number, progress)

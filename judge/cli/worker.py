@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import threading
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
 import click
 
@@ -39,11 +39,12 @@ def command(
     """Grade a server's submissions on one card, until stopped."""
     from judge.grading.session import Session
     from judge.present.text import one_line
+    from judge.runner.cards import find_card
     from judge.server.challenges import offer
     from judge.server.containment import require_containment, require_unreadable
     from judge.server.logs import start_logging
     from judge.server.queue.broker import Broker
-    from judge.server.queue.worker import work
+    from judge.server.queue.worker import claim_card, work
 
     if gpu is not None and device == "cpu":
         raise BadInput("--gpu and --device cpu contradict each other")
@@ -57,7 +58,9 @@ def command(
         if broker.file:
             require_unreadable(broker.file, allow_uncontained)
         with Session(device if gpu is None else "gpu", gpu or 0, warm=True) as session:
-            work(session, broker, offered, name, missing_layers)
+            emulated = session.device.work_limit is not None
+            with nullcontext() if emulated else claim_card(find_card(gpu or 0).uuid):
+                work(session, broker, offered, name, missing_layers)
 
 
 def _end_with_input() -> None:

@@ -19,14 +19,17 @@ LONGEST_PAUSE_SECONDS = 60
 
 @contextmanager
 def child(
-    module: str, arguments: Sequence[str] = (), env: Mapping[str, str] = {}
+    module: str,
+    arguments: Sequence[str] = (),
+    env: Mapping[str, str] = {},
+    stdout: int | None = None,
 ) -> Iterator["subprocess.Popen[bytes]"]:
     # `python -m` imports from its working directory, so that must not be the operator's. In a
     # session of its own, the child leaves Ctrl-C to the server.
     process = subprocess.Popen(
         [sys.executable, "-m", module, *arguments],
         stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
+        stdout=stdout,
         bufsize=0,
         cwd=PACKAGE.parent,
         env={**os.environ, **env},

@@ -23,6 +23,7 @@ _PASSING_TROUBLE = (
     HTTPStatus.SERVICE_UNAVAILABLE,
     HTTPStatus.GATEWAY_TIMEOUT,
 )
+_AFTER_SENDING = (httpx.ReadError, httpx.ReadTimeout, httpx.RemoteProtocolError)
 
 Document = TypeVar("Document")
 
@@ -112,7 +113,7 @@ class Client:
             except httpx.RequestError as error:
                 problem = str(error) or type(error).__name__
                 # Once the request may have arrived, only an answer tells whether it counted.
-                self._answered |= isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
+                self._answered |= isinstance(error, _AFTER_SENDING)
             if not self._answered or time.monotonic() > deadline:
                 raise JudgeError(f"cannot reach {self.url}: {problem}")
             time.sleep(1)

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import select
+import subprocess
 import threading
 from collections import deque
 from contextlib import suppress
@@ -25,7 +26,7 @@ class Statements:
         self._challenges = challenges
         self._files = {name: folder / f"{name}-{_key(c)}.html" for name, c in challenges.items()}
         for stale in set(folder.iterdir()) - set(self._files.values()):
-            stale.unlink()
+            stale.unlink(missing_ok=True)
         self._pending = deque(name for name, file in self._files.items() if not file.exists())
         self._wanted: str | None = None
 
@@ -43,7 +44,7 @@ class Statements:
 
     def render_pending(self, stop: threading.Event) -> None:
         while self._pending and not stop.is_set():
-            with child("judge.server.statement_renderer") as renderer:
+            with child("judge.server.statement_renderer", stdout=subprocess.PIPE) as renderer:
                 assert renderer.stdin and renderer.stdout
                 alive = True
                 while self._pending and alive:

@@ -8,7 +8,12 @@ RIGHT = (CHECKOUT / "submissions" / "causal_attention" / "accepted" / "1_naive.c
 WRONG = RIGHT.replace("key <= row;", "key < M;")
 BROKEN_LINE = 1 + RIGHT[: RIGHT.index("if (row >= M)")].count("\n")
 BROKEN = RIGHT.replace("if (row >= M)", "if (row >= undeclared) /* <b id=injected> */")
-GRADING_MS = 240_000
+PASTE = """(editor, text) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", text);
+    editor.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
+}"""
+GRADING_MS = 120_000
 QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
 
 
@@ -23,7 +28,8 @@ def test_from_sign_up_to_a_pass(tmp_path):
         site.server("--device=cpu")
         flags = [f"--disable-{feature}" for feature in QUIET]
         browser = playwright.chromium.launch(executable_path=chromium, args=flags)
-        page = browser.new_page(base_url=site.url, viewport={"width": 1360, "height": 850})
+        context = browser.new_context(base_url=site.url, viewport={"width": 1360, "height": 850})
+        page = context.new_page()
         page.set_default_timeout(GRADING_MS)
         complaints, requests = [], []
         page.on(
@@ -33,10 +39,10 @@ def test_from_sign_up_to_a_pass(tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         editor, result = page.get_by_label("Source code"), page.get_by_label("Result")
 
-        def type_in(source):
+        def paste(source):
             editor.click()
             page.keyboard.press("Control+A")
-            page.keyboard.insert_text(source)
+            editor.evaluate(PASTE, source)
 
         def button(name):
             return page.get_by_role("button", name=name, exact=True)
@@ -49,7 +55,7 @@ def test_from_sign_up_to_a_pass(tmp_path):
         page.goto("/")
         page.get_by_role("link", name="Causal attention", exact=True).click()
         expect(editor).to_contain_text("/* judge")
-        type_in(BROKEN)
+        paste(BROKEN)
         button("Submit").click()
         page.get_by_role("main").get_by_role("link", name="Sign up").click()
         page.get_by_label("Name").fill("ada")
@@ -68,16 +74,19 @@ def test_from_sign_up_to_a_pass(tmp_path):
         button("Show").first.click()
         expect(page.locator(".cm-activeLine .cm-lintRange-error")).to_contain_text("undeclared")
         page.keyboard.press("Tab")
-        expect(button("Run")).to_be_focused()
+        expect(button("Hide result")).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(result).to_be_hidden()
 
-        type_in(WRONG)
+        paste(WRONG)
         button("Submit").click()
         assert verdict(2) == "wrong_answer"
         expect(result).to_contain_text("Max abs diff", ignore_case=True)
         expect(result.locator(".heat-map svg")).to_be_visible()
 
         # Each form has a draft of its own, and both outlast a reload.
-        type_in(RIGHT)
+        paste(RIGHT)
+        page.keyboard.type("// typed")
         page.get_by_label("Form of the solution").select_option("solve")
         page.reload()
         expect(editor).to_contain_text('extern "C" void solve')
@@ -88,10 +97,16 @@ def test_from_sign_up_to_a_pass(tmp_path):
         result.get_by_role("link", name="Submission 3").click()
         expect(page.locator("[data-verdict]")).to_have_attribute("data-verdict", "provisional")
         expect(page.locator(".report table").first).to_contain_text("example")
-        assert page.locator(".source code").text_content() == RIGHT
+        assert page.locator(".source code").text_content() == RIGHT + "// typed"
         page.goto("/submissions/2")
         page.get_by_role("link", name="Open in the editor").click()
         page.wait_for_function("() => Object.values(localStorage).join().includes('key < M;')")
+
+        # A second tab shows what is typed in the first.
+        other = context.new_page()
+        other.goto(page.url)
+        paste("// from the first tab")
+        expect(other.get_by_label("Source code")).to_have_text("// from the first tab")
         page.goto("/")
         expect(page.get_by_role("main")).to_contain_text("1 of 1 solved")
 

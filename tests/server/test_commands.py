@@ -18,6 +18,7 @@ from benchmarks.server_rig import CHECKOUT, NO_QUOTAS, SCALE, free_port, rig, wa
 from judge.cli import cli
 from judge.runner import sandbox
 from judge.server.directory import claim
+from judge.server.queue.worker import claim_card
 
 RIGHT = SCALE / "submissions" / "accepted" / "right.cu"
 WRONG = SCALE / "submissions" / "wrong_answer" / "wrong.cu"
@@ -88,7 +89,10 @@ def is_running(process):
 def test_two_workers_share_a_real_redis(tmp_path):
     with rig(tmp_path) as site:
         site.redis()
-        site.server("--no-worker", *NO_QUOTAS)
+        server = site.server("--no-worker", "--proxy=127.0.0.1", *NO_QUOTAS)
+        forwarded = {"X-Forwarded-For": "192.0.2.7", "X-Forwarded-Proto": "https"}
+        assert "; Secure" in site.http.get("/login", headers=forwarded).headers["Set-Cookie"]
+        assert "192.0.2.7 GET /login 200" in server.log.read_text()
         workers = [site.worker(name) for name in ("left", "right")]
         site.wait_for_workers(2)
         with closing(site.client(site.sign_up("ada"))) as client:
@@ -178,6 +182,13 @@ def test_a_second_server_is_refused(serve, tmp_path):
         assert "another server" in serve()
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "cannot listen" in serve(f"--port={taken.getsockname()[1]}")
+
+
+def test_a_card_has_one_worker_at_a_time(tmp_path):
+    card = f"{os.getpid()}-{tmp_path.name}"
+    with claim_card(card), claim_card(f"{card}-b"), pytest.raises(judge.BadInput, match="another"):
+        claim_card(card)
+    claim_card(card).close()
 
 
 @pytest.mark.parametrize("queue", ["127.0.0.1", "redis://127.0.0.1:x", "redis://127.0.0.1?what=1"])

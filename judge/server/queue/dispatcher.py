@@ -6,6 +6,7 @@ commit and its send), such heartbeats stop, the lease runs out and the job waits
 """
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -23,6 +24,9 @@ from judge.verdict import Verdict
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 0.5
+REST_SECONDS = (0, 2, 6, 14, 30)
+"""After each failure in a row. A worker with a broken card fails quickly, and would otherwise use
+up the attempts of the whole queue before anyone could mend it."""
 
 
 @dataclass
@@ -31,6 +35,12 @@ class Lease:
     submission_id: int
     granted: float
     renewed: float
+
+
+@dataclass(frozen=True)
+class Rest:
+    failures: int = 0
+    until: float = -math.inf
 
 
 class Dispatcher:
@@ -47,6 +57,7 @@ class Dispatcher:
         self._database, self._broker, self._versions = database, broker, versions
         self._lease_seconds, self._clock = lease_seconds, clock
         self._members: dict[str, Member] = {}
+        self._rests: dict[str, Rest] = {}
         self._new_work = threading.Event()
         self._nothing_for: list[jobs.Taker] = []
         self._listening = False
@@ -120,16 +131,25 @@ class Dispatcher:
             return
         match reply:
             case Graded(report, _) if report.verdict is Verdict.JUDGE_ERROR:
-                self._abandon(attempt, Outcome.FAILED, report.message)
+                self._fail(attempt, report.message)
             case Graded(report, seconds):
                 with self._database.write() as db:
                     jobs.finish(db, attempt, report, seconds)
-                number = self._leases.pop(attempt).submission_id
-                log.info("submission %d: %s in %.1f s", number, report.verdict, seconds)
+                lease = self._leases.pop(attempt)
+                self._rests.pop(lease.worker, None)
+                log.info(
+                    "submission %d: %s in %.1f s", lease.submission_id, report.verdict, seconds
+                )
             case Failed(reason):
-                self._abandon(attempt, Outcome.FAILED, reason)
+                self._fail(attempt, reason)
             case Declined():
                 self._abandon(attempt, Outcome.DECLINED, "the worker's challenge differs")
+
+    def _fail(self, attempt: str, reason: str) -> None:
+        worker = self._leases[attempt].worker
+        self._abandon(attempt, Outcome.FAILED, reason)
+        failures = min(self._rests.get(worker, Rest()).failures + 1, len(REST_SECONDS))
+        self._rests[worker] = Rest(failures, self._clock() + REST_SECONDS[failures - 1])
 
     def _expire(self) -> None:
         # Silence is measured up to the last look at the queue, in case the server itself stalled.
@@ -146,6 +166,7 @@ class Dispatcher:
             if member.heartbeat.leaving or member.heard < oldest:
                 self._broker.forget(worker)
                 del self._members[worker]
+                self._rests.pop(worker, None)
                 log.info("worker %s has gone", member.heartbeat.name)
 
     def _abandon(self, attempt: str, outcome: Outcome, reason: str) -> None:
@@ -157,6 +178,7 @@ class Dispatcher:
 
     def _hand_out(self) -> None:
         busy = {lease.worker for lease in self._leases.values()}
+        busy |= {worker for worker, rest in self._rests.items() if rest.until > self._clock()}
         takers = [taker for taker in self.roster.takers() if taker.worker not in busy]
         # The database is asked again only when the jobs or the workers have changed.
         if self._new_work.is_set():

@@ -1,16 +1,21 @@
 """Grades what the server assigns, one job at a time, on a session that stays warm."""
 
+import faulthandler
 import logging
 import secrets
+import socket
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
 from judge.build.submission import Submission
-from judge.errors import BadInput, Stop
+from judge.errors import BadInput
 from judge.grading.options import Options
 from judge.grading.session import Session
 from judge.server.challenges import Challenges, versions
+from judge.server.limits import MAX_GRADING_SECONDS
 from judge.server.queue.broker import Broker
 from judge.server.queue.link import Link
 from judge.server.queue.messages import Assignment, Declined, Failed, Graded, Heartbeat, Reply
@@ -20,6 +25,18 @@ log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 1.0
 """With no job for this long, the worker gets ready for another of the last challenge."""
+
+
+def claim_card(uuid: str) -> socket.socket:
+    """Two workers on one card would spoil each other's times. An abstract socket's name is a lock
+    that every user of the machine sees, and that ends with its process."""
+    lock = socket.socket(socket.AF_UNIX)
+    try:
+        lock.bind(f"\0kernel-judge worker {uuid}")
+    except OSError:
+        lock.close()
+        raise BadInput("another worker has this card; `judge serve` runs one on card 0") from None
+    return lock
 
 
 def work(
@@ -44,16 +61,28 @@ def work(
         import_module("judge.grading.pipeline")  # With torch: seconds that no job should wait.
         while True:
             if assignment := link.next_assignment(IDLE_SECONDS):
-                reply = _answer(session, link, challenges, assignment)
+                with _watchdog():
+                    reply = _answer(session, link, challenges, assignment)
                 link.reply(reply)
-                if isinstance(reply, Graded) and not assignment.example_only:
+                if isinstance(reply, Graded):
                     likely_next = challenges[assignment.challenge].manifest
             elif likely_next:
                 try:
-                    session.prepare(likely_next.directory)
-                except (BadInput, Stop) as error:
-                    log.warning("cannot prepare %s: %s", likely_next.name, error)
+                    with _watchdog():
+                        session.prepare(likely_next.directory)
+                except Exception:
+                    log.exception("cannot prepare %s", likely_next.name)
                 likely_next = None
+
+
+@contextmanager
+def _watchdog() -> Iterator[None]:
+    """A worker that hangs, in a driver say, logs its stacks and ends, to be restarted."""
+    faulthandler.dump_traceback_later(MAX_GRADING_SECONDS, exit=True)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _answer(session: Session, link: Link, challenges: Challenges, job: Assignment) -> Reply:

@@ -6,7 +6,7 @@ that comes late, or twice, changes nothing.
 
 import secrets
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -28,7 +28,7 @@ class Taker:
     card: str | None
     versions: Mapping[str, str]
     has_twin: bool = False
-    """Whether another live worker can do all that this one can."""
+    """Whether another live worker can do all that this one can, and so retry what it failed."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,6 @@ def next_job(db: Session, taker: Taker) -> Job | None:
         Job.card.is_(None) | (Job.card == taker.card),
     )
     if taker.has_twin:
-        # A worker with a broken card fails quickly, and would use up every attempt itself.
         query = query.where(Job.failed_on.is_distinct_from(taker.worker))
     return db.scalar(query.order_by(Job.turn, Job.submission_id).limit(1))
 
@@ -103,8 +102,7 @@ def reconcile(db: Session, versions: Mapping[str, str]) -> None:
         challenge = db.get_one(Entry, attempt.submission_id).challenge
         if versions.get(challenge) != attempt.challenge_hash:
             abandon(db, attempt.id, Outcome.DECLINED, "")
-    offered: Collection[str] = versions.keys()
-    for job in db.scalars(select(Job).where(WAITING, Job.challenge.not_in(offered))).all():
+    for job in db.scalars(select(Job).where(WAITING, Job.challenge.not_in(versions))).all():
         _give_up(db, job, "This server no longer offers the challenge.")
 
 

@@ -1,8 +1,10 @@
 """Each person's best accepted time, for one version of a challenge on one kind of card."""
 
+import bisect
 import math
 import statistics
 from dataclasses import dataclass
+from operator import itemgetter
 
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
@@ -80,6 +82,6 @@ def board(
         pages=math.ceil(len(order) / PAGE),
         ranks=tuple(map(rank, shown)),
         baseline_ms=baseline,
-        baseline_after=sum(time < baseline for _, _, time in order),
+        baseline_after=bisect.bisect_left(order, baseline or 0, key=itemgetter(2)),
         own=rank(own[0]) if own else None,
     )

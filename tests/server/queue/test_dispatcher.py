@@ -99,6 +99,7 @@ def test_attempts_are_capped(desk, how):
     number = ada.submit()
     for _ in range(MAX_ATTEMPTS):
         worker = desk.peer()
+        desk.now += 15
         assert worker.take()
         if how == "silence":
             desk.step(desk.lease + 1)
@@ -118,6 +119,18 @@ def test_a_failing_worker_leaves_the_next_attempt_to_its_twin(desk):
     broken.reply(Failed("the card is gone"))
     assert broken.take() is None
     assert twin.take()
+
+
+def test_a_worker_that_keeps_failing_is_rested_until_it_succeeds(desk):
+    ada, worker = desk.person(), desk.peer()
+    ada.submit(), ada.submit()
+    for _ in range(2):
+        worker.grade(Verdict.JUDGE_ERROR)
+    assert worker.take() is None
+    desk.now += 2
+    worker.grade()
+    worker.grade(Verdict.JUDGE_ERROR)
+    assert worker.take()
 
 
 def test_declining_costs_no_attempt(desk):

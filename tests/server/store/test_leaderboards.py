@@ -99,6 +99,7 @@ def test_a_rejudging_can_take_a_time_away_but_not_by_failing_to_decide(desk):
     desk.rejudge(submissions=[number])
     for _ in range(5):
         worker.grade(Verdict.JUDGE_ERROR)
+        desk.now += desk.lease
     assert ada.status(number)["state"] == "finished"
     assert times(desk.board()) == [(1, "ada", 1.0)]
     desk.rejudge(everything=True)

@@ -22,7 +22,7 @@ def test_a_flood_does_not_starve_the_others(desk):
     places = [ada.status(first), bob.status(third), ada.status(second), flooder.status(flood[-1])]
     # Of the flood, 3 are graded, 1 is with the worker and 26 wait.
     assert [status["place"] for status in places] == [2, 3, 5, 26 + 3]
-    for _ in range(3):
+    for _ in range(1 + 3):
         worker.grade()
     assert ada.status(first)["state"] == bob.status(third)["state"] == "finished"
 

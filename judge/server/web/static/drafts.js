@@ -2,18 +2,25 @@
 
 export class Drafts {
   constructor(user, challenge) {
-    this.key = (name, owner = user) => `draft/${owner}/${challenge}/${name}`;
+    this.user = user;
+    this.key = (name) => `draft/${user}/${challenge}/${name}`;
   }
 
-  /** What was typed before logging in becomes the user's, unless they have a draft already. */
+  /** With nobody logged in, a draft is this tab's alone: the computer may be a shared one. */
+  get #storage() {
+    return this.user ? localStorage : sessionStorage;
+  }
+
+  /** Gets a draft, and forgets it. */
+  take(name) {
+    const value = this.get(name);
+    if (value !== null) this.#storage.removeItem(this.key(name));
+    return value;
+  }
+
   get(name) {
     try {
-      const [own, anonymous] = [this.key(name), this.key(name, "")];
-      if (localStorage.getItem(own) === null && localStorage.getItem(anonymous) !== null) {
-        localStorage.setItem(own, localStorage.getItem(anonymous));
-        localStorage.removeItem(anonymous);
-      }
-      return localStorage.getItem(this.key(name));
+      return this.#storage.getItem(this.key(name));
     } catch {
       return null;
     }
@@ -22,7 +29,7 @@ export class Drafts {
   /** Returns whether it was kept: storage can be full or switched off. */
   set(name, value) {
     try {
-      localStorage.setItem(this.key(name), value);
+      this.#storage.setItem(this.key(name), value);
       return true;
     } catch {
       return false;

@@ -26,11 +26,12 @@ export class Editor {
       syntaxHighlighting(colours),
       lintGutter(),
       indentUnit.of("    "),
+      EditorView.lineWrapping,
       EditorView.cspNonce.of(document.querySelector("script[nonce]").nonce),
       EditorView.contentAttributes.of({ "aria-label": "Source code" }),
       EditorView.updateListener.of((update) => update.docChanged && onChange()),
     ];
-    this.view = new EditorView({ parent });
+    this.view = new EditorView({ parent, extensions: this.extensions });
   }
 
   get text() {

@@ -16,15 +16,17 @@ let sending = false;
 const editor = new Editor(byId("editor"), {
   onChange() {
     const kept = drafts.set(form.value, editor.text);
-    byId("saved").textContent = kept ? "Draft kept in this browser" : "This browser keeps no draft";
+    const where = page.user ? "browser" : "tab";
+    byId("saved").textContent = kept ? `Draft kept in this ${where}` : "The draft cannot be kept";
   },
   onRun: () => send("run"),
   onSubmit: () => send("submit"),
 });
 
-function showForm(name) {
+function switchForm(name) {
   form.value = name in starters ? name : "plan";
   editor.load(drafts.get(form.value) ?? starters[form.value]);
+  drafts.set("form", form.value);
 }
 
 function complain(message) {
@@ -110,21 +112,38 @@ async function openSubmission(number) {
   const url = `/api/v1/submissions/${number}`;
   const [about, source] = await Promise.all([fetch(url), fetch(`${url}/source`)]);
   if (!about.ok || !source.ok) return complain((await about.json()).error);
-  showForm((await about.json()).form);
-  drafts.set("form", form.value);
+  switchForm((await about.json()).form);
   editor.replace(await source.text());
 }
 
-form.addEventListener("change", () => {
-  showForm(form.value);
-  drafts.set("form", form.value);
-});
+/** What was typed before logging in takes over, as an edit that can be undone. */
+function adoptDrafts(anonymous) {
+  const last = anonymous.take("form") ?? "plan";
+  for (const name of [...Object.keys(starters).filter((other) => other !== last), last]) {
+    const text = anonymous.take(name);
+    if (text === null) continue;
+    switchForm(name);
+    editor.replace(text);
+  }
+}
+
+form.addEventListener("change", () => switchForm(form.value));
 byId("reset").addEventListener("click", () => editor.replace(starters[form.value]));
 byId("open").addEventListener("click", () => byId("file").click());
 byId("file").addEventListener("change", (event) => openFile(event.target));
 byId("run").addEventListener("click", () => send("run"));
 byId("submit").addEventListener("click", () => send("submit"));
 
-showForm(drafts.get("form"));
+byId("hide").addEventListener("click", () => {
+  result.hidden = true;
+  byId("run").focus();
+});
+// Otherwise the next keystroke here would overwrite what was typed in another tab.
+addEventListener("storage", ({ key, newValue }) => {
+  if (key === drafts.key(form.value) && newValue !== null) editor.load(newValue);
+});
+
+switchForm(drafts.get("form"));
+if (page.user) adoptDrafts(new Drafts("", page.challenge));
 const [, wanted] = location.hash.match(/^#from-(\d+)$/) ?? [];
 if (wanted) openSubmission(wanted);
