@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-SETTLED_SHARE = 0.005
+SETTLED_SHARE = 0.003
 SETTLED_MS = 0.0001
 """Finer than this, CUDA's events say nothing."""
 

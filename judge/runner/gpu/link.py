@@ -1,5 +1,6 @@
 """A child with a submission loaded: turns calls into requests, and faults into verdicts."""
 
+import secrets
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -31,6 +32,9 @@ FIRST_CALL_SECONDS = 1
 DRIVER_MEMORY = 64 * MIB
 """What the driver may take for a submission's code and streams, beyond the submission's limit."""
 _SMALLEST_ARENA = 64 * MIB
+_TIMED_SHIFT = 16 * MIB
+"""Timed calls move their buffers by up to this much, so that no one placement sets the median."""
+_PAGE = 4096
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,10 @@ class Link:
 
     def stage(self, call: Call, mode: Mode, build: str = PLAIN_BUILD) -> Staged:
         scratch, work = self._work(call)
-        buffers = Buffers(self._memory(span(buffer_sizes(call, scratch))), call, scratch)
+        room = _TIMED_SHIFT if mode is Mode.TIMED else 0
+        memory = self._memory(span(buffer_sizes(call, scratch)) + room)
+        shift = secrets.randbelow(room // _PAGE + 1) * _PAGE
+        buffers = Buffers(memory[: len(memory) - shift], call, scratch)
         buffers.poison(zeroed=mode is Mode.ZEROED)
         request = {
             "do": "call",
