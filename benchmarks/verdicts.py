@@ -8,6 +8,7 @@ import argparse
 import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
+from itertools import groupby
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -30,8 +31,10 @@ def grade_rounds(rounds: list[list[Path]]) -> list[tuple[Path, Report]]:
             options = Options(new_seed())
             for path in files:
                 report = session.grade(path.parts[-3], Submission.read(path), options)
-                if report.verdict not in expected_verdicts(path, on_gpu=True):
-                    print(f"WRONG {path}, seed {report.seed}: {report.verdict}: {report.message}")
+                print(
+                    f"{path}, seed {report.seed}: {report.verdict}: {report.message}",
+                    file=sys.stderr,
+                )
                 reports.append((path, report))
     return reports
 
@@ -49,7 +52,11 @@ def main() -> None:
     correct = [path for path in files if path.parent.name == "accepted"]
     faulty = [path for path in files if path not in correct]
     rounds = [faulty] * arguments.faulty_rounds + [correct] * arguments.correct_rounds
-    shares = [rounds[index :: arguments.processes] for index in range(arguments.processes)]
+    # A run of one challenge's files shares a seed; the longest runs are dealt out first.
+    runs = [list(run) for paths in rounds for _, run in groupby(paths, lambda p: p.parts[-3])]
+    shares: list[list[list[Path]]] = [[] for _ in range(arguments.processes)]
+    for run in sorted(runs, key=len, reverse=True):
+        min(shares, key=lambda share: sum(map(len, share))).append(run)
 
     by_file: dict[Path, list[Report]] = defaultdict(list)
     with ProcessPoolExecutor(arguments.processes, get_context("spawn")) as pool:
