@@ -2,16 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from judge.challenge.catalogue import challenge_hash, challenge_names, load_manifest
 from judge.challenge.manifest import Manifest
 from judge.errors import BadInput
+from judge.grading.report import Form
+from judge.present.starter import starter
 
 
 @dataclass(frozen=True)
 class Offered:
     manifest: Manifest
     hash: str
+
+    @cached_property
+    def starters(self) -> dict[str, str]:
+        """By form."""
+        return {form.value: starter(self.manifest, form) for form in Form}
 
     def changed_on_disk(self) -> bool:
         try:

@@ -12,8 +12,6 @@ from flask import Blueprint, Response, request, url_for
 
 from judge.build.submission import Submission
 from judge.errors import BadInput
-from judge.grading.report import Form
-from judge.present.starter import starter
 from judge.server.challenges import Offered
 from judge.server.limits import MAX_FILE_NAME, Refusal
 from judge.server.records import RejudgeRequest
@@ -109,7 +107,7 @@ def challenge(name: str) -> Response:
         {
             **_described(offered),
             "signature": offered.manifest.signature.declaration,
-            "starters": {form.value: starter(offered.manifest, form) for form in Form},
+            "starters": offered.starters,
             "statement_html": statement,
         }
     )

@@ -4,8 +4,6 @@ from flask import Blueprint, render_template
 from flask_login import current_user, login_required
 
 from judge.challenge.manifest import DIFFICULTIES
-from judge.grading.report import Form
-from judge.present.starter import starter
 from judge.server.store import jobs, submissions
 from judge.server.web import views
 from judge.server.web.login import visitor
@@ -27,13 +25,13 @@ def catalogue() -> str:
 
 @blueprint.get("/challenges/<name>")
 def challenge(name: str) -> str:
-    manifest = site().challenge(name).manifest
+    offered = site().challenge(name)
     return render_template(
         "challenge.html",
-        manifest=manifest,
+        manifest=offered.manifest,
         statement=statement_panel(name),
-        starters={form.value: starter(manifest, form) for form in Form},
-        cards=site().dispatcher.roster.cards(manifest.name),
+        starters=offered.starters,
+        cards=site().dispatcher.roster.cards(offered.manifest.name),
     )
 
 

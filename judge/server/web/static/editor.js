@@ -57,7 +57,9 @@ export class Editor {
   }
 
   goTo(line) {
-    this.view.dispatch({ selection: { anchor: this.#line(line).from }, scrollIntoView: true });
+    const anchor = this.#line(line).from;
+    const effects = EditorView.scrollIntoView(anchor, { y: "center" });
+    this.view.dispatch({ selection: { anchor }, effects });
     this.view.focus();
   }
 
