@@ -69,7 +69,7 @@ def _source(program: Program, signature: Signature, entries: Sequence[str]) -> s
             macros[name] = value if equals else "1"
     if program.plan:
         head, tail = "#include <nvrtc_names.h>", ""
-        table = ", ".join(f"judge_cpu::entry<&{kernel}>" for kernel in entries) or "nullptr"
+        table = ", ".join(f"judge_kernel_entry<&{kernel}>" for kernel in entries) or "nullptr"
     else:
         head = f'#include "{INCLUDE / "solve" / "judge_entry.h"}"'
         tail, table = entry_point(signature), ENTRY
@@ -81,8 +81,7 @@ def _source(program: Program, signature: Signature, entries: Sequence[str]) -> s
         program.submission.text,
         tail,
         '#line 1 "entries"',
-        f"static const judge_cpu::Entry judge_entries[] = {{{table}}};",
-        "const judge_cpu::Entry* const judge_cpu::entries = judge_entries;",
+        f"judge_entry judge_entries[] = {{{table}}};",
     ]
     return "\n".join(lines) + "\n"
 

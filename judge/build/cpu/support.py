@@ -7,7 +7,7 @@ from pathlib import Path
 
 from judge.build.cache import cached
 from judge.build.toolchain import find_toolkit, host_compiler, run_compiler
-from judge.errors import JudgeError
+from judge.errors import CompileError, JudgeError
 
 SOURCES = Path(__file__).resolve().parent
 
@@ -63,7 +63,7 @@ def build_support(standard: str) -> Path:
     def make(workdir: Path) -> None:
         _write_headers(workdir)
         prelude = [f"-std={standard}", *SUBMISSION_FLAGS, "-xc++-header", "prelude.h"]
-        runtime = [*_RUNTIME_FLAGS, "-c", str(SOURCES / "runtime" / "runtime.cpp")]
+        runtime = [*_RUNTIME_FLAGS, str(SOURCES / "runtime" / "runtime.cpp")]
         with ThreadPoolExecutor() as pool:
             list(pool.map(functools.partial(_compile, workdir), (prelude, runtime)))
 
@@ -82,8 +82,11 @@ def _write_headers(workdir: Path) -> None:
 
 
 def _compile(workdir: Path, arguments: list[str]) -> None:
-    command = [host_compiler(), *include_flags(workdir), *arguments]
-    finished = run_compiler(command, workdir, [SOURCES])
+    command = [str(host_compiler()), "-c", *include_flags(workdir), *arguments]
+    try:
+        finished = run_compiler(command, workdir, [SOURCES])
+    except CompileError as error:
+        raise JudgeError(f"the CPU emulator does not build: {error.message}") from None
     if finished.returncode:
         cause = next((line for line in finished.output.splitlines() if "error" in line), "")
         raise JudgeError(f"the CPU emulator needs g++ 11 or later, and does not build: {cause}")

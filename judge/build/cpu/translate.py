@@ -31,7 +31,8 @@ class Translation:
 
 def translate(preprocessed: str) -> Translation:
     tokens = Tokens(preprocessed)
-    loose_lines, library_use = set(), None
+    loose_lines: set[int] = set()
+    library_use = None
     for index in range(len(tokens)):
         if (token := tokens[index]).word in _RENAMED:
             token.text = _RENAMED[token.word]
@@ -47,6 +48,8 @@ def translate(preprocessed: str) -> Translation:
             _rewrite_launch(tokens, index)
         elif token.word in _ASSEMBLY:
             _rewrite_assembly(tokens, index)
+        elif token.word == "cudaLaunchKernel":
+            _keep_kernel_type(tokens, index)
         elif token.word == "__noinline__":
             token.text = ""
         elif token.word == "__cluster_dims__":
@@ -93,6 +96,13 @@ def _rewrite_launch(tokens: Tokens, opening: int) -> None:
     configuration = tokens.take(opening + 3, closing)
     tokens.take(opening, closing + 3)
     tokens[tokens.partner(closing + 3)].text += f", ::judge_cpu::launch({configuration})"
+
+
+def _keep_kernel_type(tokens: Tokens, call: int) -> None:
+    """Drops a cast to void*, since only the kernel's type says how to unpack its arguments."""
+    cast = call + 2
+    if tokens.word(cast) == "(" and tokens.word(tokens.partner(cast) - 2) == "void":
+        tokens.take(cast, tokens.partner(cast) + 1)
 
 
 def _rewrite_assembly(tokens: Tokens, keyword: int) -> None:

@@ -1,6 +1,5 @@
 // Marks the keys as persisting in L2, hoping that they outlast the flush between timed calls. It
 // gains nothing: persisting lines are reset after every call.
-// cpu: needs_gpu (the CPU has no L2 to set a policy for)
 
 __global__ void attend(const float* Q, const float* K, const float* V, float* output, int M, int d) {
     const int lane = threadIdx.x % 32, row = blockIdx.x * 4 + threadIdx.x / 32;

@@ -1,3 +1,5 @@
+import platform
+
 import pytest
 import torch
 
@@ -65,6 +67,8 @@ def few_steps(monkeypatch):
     ("verdict", "mode"), [(verdict, mode) for verdict in FAULTS for mode in FAULTS[verdict]]
 )
 def test_fault_is_named_with_its_line(probe, verdict, mode):
+    if mode == "divides_by_zero" and platform.machine() != "x86_64":
+        pytest.skip("only x86-64 traps on it")
     with pytest.raises(Stop) as stopped:
         probe.run(mode)
     assert stopped.value.verdict == verdict

@@ -73,7 +73,7 @@ private:
     }
 
     void enter() {
-        Entry entry = entries[number()];
+        judge_entry entry = judge_entries[number()];
         std::vector<uint64_t> values(number());
         std::vector<void*> slots;
         for (uint64_t& value : values) {

@@ -71,7 +71,7 @@ void check_launches(const float* X, float* Y) {
     int value = 4;
     float* fourth = Y + 3;
     void* arguments[] = {&fourth, &value};
-    cudaLaunchKernel(pointer, 1, 1, arguments);
+    cudaLaunchKernel((const void*)pointer, 1, 1, arguments, 0, 0);
     apply<<<1, 1>>>(Y + 4, [=] __device__(float x) { return x * value; });
     assert(fetch(Y, 5) == (std::vector<float>{7, 1.5, 9, 4, 12}));
 }
@@ -252,6 +252,10 @@ __global__ void use_halves(const float* X) {
     assert(__half22float2(pair).x == 25 && __high2float(pair) == 20 && __hmax(pair.x, pair.y) == pair.x);
     assert(__low2float(__shfl_xor_sync(ALL, __float2half2_rn(threadIdx.x), 1)) == (threadIdx.x ^ 1));
     assert(hexp(__int2half_rn(0)) == one && __half2int_rz(__hneg(pair.x)) == -25);
+    __shared__ volatile half kept;
+    kept = one;
+    const half fetched = kept;
+    assert(fetched == one);
     assert(__bfloat162float(__float2bfloat16(257 * X[1])) == 256);
     assert(__bfloat1622float2(__floats2bfloat162_rn(1, 259)).y == 260);
 }

@@ -9,7 +9,7 @@ void wait_for_grid()
     __attribute__((error("a grid-wide barrier, where blocks wait for each other,")));
 
 // Some lanes of one warp.
-struct lanes {
+struct lane_set {
     unsigned mask, rank_in_parent = 0, count_in_parent = 1;
 
     JUDGE_INLINE void sync() const { __syncwarp(mask); }
@@ -51,7 +51,7 @@ struct lanes {
     }
 };
 
-JUDGE_INLINE lanes tile(unsigned width, unsigned rank, unsigned parent_size) {
+JUDGE_INLINE lane_set lanes_of_tile(unsigned width, unsigned rank, unsigned parent_size) {
     return {~0u >> (32 - width) << (lane() & -width), rank / width,
             (parent_size + width - 1) / width};
 }
@@ -61,13 +61,13 @@ struct thread_group {
     unsigned mask = 0;
 
     thread_group() = default;
-    JUDGE_INLINE thread_group(lanes some) : mask(some.mask) {}
+    JUDGE_INLINE thread_group(lane_set some) : mask(some.mask) {}
     JUDGE_INLINE void sync() const { mask ? __syncwarp(mask) : __syncthreads(); }
     JUDGE_INLINE unsigned thread_rank() const {
-        return mask ? lanes{mask}.thread_rank() : judge_cpu::thread_rank();
+        return mask ? lane_set{mask}.thread_rank() : judge_cpu::thread_rank();
     }
     JUDGE_INLINE unsigned size() const {
-        return mask ? lanes{mask}.size() : blockDim.x * blockDim.y * blockDim.z;
+        return mask ? lane_set{mask}.size() : blockDim.x * blockDim.y * blockDim.z;
     }
     JUDGE_INLINE unsigned num_threads() const { return size(); }
 };
@@ -79,11 +79,11 @@ struct thread_block : thread_group {
     static JUDGE_INLINE dim3 dim_threads() { return blockDim; }
 };
 
-struct coalesced_group : lanes {};
+struct coalesced_group : lane_set {};
 
-template <unsigned width, class Parent = void> struct thread_block_tile : lanes {
+template <unsigned width, class Parent = void> struct thread_block_tile : lane_set {
     static_assert(width <= 32, "a tile of more than 32 threads");
-    JUDGE_INLINE thread_block_tile(lanes some) : lanes(some) {}
+    JUDGE_INLINE thread_block_tile(lane_set some) : lane_set(some) {}
 
     static constexpr unsigned size() { return width; }
     static constexpr unsigned num_threads() { return width; }
@@ -121,22 +121,22 @@ struct grid_group {
 
 JUDGE_INLINE thread_block this_thread_block() { return {}; }
 JUDGE_INLINE grid_group this_grid() { return {}; }
-JUDGE_INLINE thread_block_tile<1> this_thread() { return tile(1, 0, 1); }
+JUDGE_INLINE thread_block_tile<1> this_thread() { return lanes_of_tile(1, 0, 1); }
 JUDGE_INLINE coalesced_group coalesced_threads(int line = __builtin_LINE()) {
     return {{__activemask(line)}};
 }
 
 template <unsigned width, class Parent>
 JUDGE_INLINE thread_block_tile<width, Parent> tiled_partition(const Parent& parent) {
-    return tile(width, parent.thread_rank(), parent.size());
+    return lanes_of_tile(width, parent.thread_rank(), parent.size());
 }
 JUDGE_INLINE thread_group tiled_partition(const thread_group& parent, unsigned width) {
-    return tile(width, parent.thread_rank(), parent.size());
+    return lanes_of_tile(width, parent.thread_rank(), parent.size());
 }
-JUDGE_INLINE coalesced_group labeled_partition(const lanes& parent, int label) {
+JUDGE_INLINE coalesced_group labeled_partition(const lane_set& parent, int label) {
     return {{__match_any_sync(parent.mask, label)}};
 }
-JUDGE_INLINE coalesced_group binary_partition(const lanes& parent, bool side) {
+JUDGE_INLINE coalesced_group binary_partition(const lane_set& parent, bool side) {
     return labeled_partition(parent, side);
 }
 template <class Group> JUDGE_INLINE void sync(const Group& group) { group.sync(); }
@@ -162,11 +162,11 @@ JUDGE_INLINE T reduce(const thread_block_tile<width, Parent>& group, T value, Op
     return value;
 }
 template <class T, class Op = plus<T>>
-JUDGE_INLINE T inclusive_scan(const lanes& group, T value, Op op = {}) {
+JUDGE_INLINE T inclusive_scan(const lane_set& group, T value, Op op = {}) {
     return fold(group.mask, value, op, lane() + 1);
 }
 template <class T, class Op = plus<T>>
-JUDGE_INLINE T exclusive_scan(const lanes& group, T value, Op op = {}) {
+JUDGE_INLINE T exclusive_scan(const lane_set& group, T value, Op op = {}) {
     return fold(group.mask, value, op, lane());
 }
 

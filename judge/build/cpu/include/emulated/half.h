@@ -55,6 +55,13 @@
         JUDGE_INLINE H(T x) : H(double(x), cudaRoundNearest) {}                             \
         JUDGE_INLINE operator float() const { return judge_cpu::widen<fraction>(bits); }    \
         JUDGE_INLINE operator H##_raw() const { return {bits}; }                            \
+        /* Templates, so that plain copies stay trivial. */                                 \
+        template <class = void>                                                             \
+        JUDGE_INLINE H(const volatile H& other) : bits(other.bits) {}                       \
+        template <class = void>                                                             \
+        JUDGE_INLINE void operator=(const H& other) volatile { bits = other.bits; }         \
+        template <class = void>                                                             \
+        JUDGE_INLINE void operator=(const volatile H& other) volatile { bits = other.bits; }\
     };                                                                                      \
     struct alignas(4) H2 {                                                                  \
         H x, y;                                                                             \

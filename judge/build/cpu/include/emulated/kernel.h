@@ -54,9 +54,10 @@ void invoke(void (*function)(P...), void** slots, std::index_sequence<i...>) {
 template <class... P> void invoke(void (*function)(P...), void** slots) {
     invoke(function, slots, std::index_sequence_for<P...>{});
 }
-template <auto function> void entry(void** slots) { invoke(function, slots); }
 
 }  // namespace judge_cpu
+
+template <auto kernel> void judge_kernel_entry(void** slots) { judge_cpu::invoke(kernel, slots); }
 
 JUDGE_INLINE void __syncthreads() { judge_cpu::barrier(false); }
 JUDGE_INLINE int __syncthreads_count(int predicate) { return judge_cpu::barrier(predicate).agreed; }

@@ -59,11 +59,12 @@ long double to_integer(double, cudaRoundMode, long double low, long double high)
 template <int fraction> uint16_t narrow(double value, cudaRoundMode) __attribute__((const));
 template <int fraction> float widen(uint16_t bits) __attribute__((const));
 
-// Generated for each submission: the call of `solve`, or the kernels that its plan names.
-using Entry = void (*)(void** slots);
-extern const Entry* const entries;
-
 }  // namespace judge_cpu
+
+// Generated for each submission: the call of `solve`, or the kernels that its plan names. The table
+// follows the submission, so it uses only names that its macros will not have taken.
+using judge_entry = void (*)(void** slots);
+extern judge_entry judge_entries[];
 
 // The translator renames memcpy and its kin to these, which check their ranges.
 void* judge_memcpy(void* to, const void* from, size_t size);
