@@ -107,7 +107,7 @@ def _trusted_hosts(listener: socket.socket, settings: Settings) -> list[str] | N
     address = listener.getsockname()[0]
     if settings.proxy or not ipaddress.ip_address(address).is_loopback:
         return None
-    return ["localhost", ".localhost", "127.0.0.1", "[::1]", address, settings.host]
+    return ["localhost", "127.0.0.1", "::1", address, settings.host.lower()]
 
 
 def _worker_arguments(settings: Settings, challenges: Challenges) -> list[str]:

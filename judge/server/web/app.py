@@ -1,12 +1,15 @@
 """Puts the Flask application together."""
 
 import logging
+import re
 import secrets
 import time
 from datetime import UTC, datetime
+from functools import partial
 
 from flask import Blueprint, Flask, Response, g, request
 from flask_wtf import CSRFProtect
+from werkzeug.exceptions import SecurityError
 
 from judge.present import text
 from judge.present.outline import verdict_tone
@@ -41,7 +44,6 @@ def create_app(
     app = Flask(__name__)
     app.config.update(
         SECRET_KEY=secret,
-        TRUSTED_HOSTS=trusted_hosts,
         MAX_CONTENT_LENGTH=MAX_SOURCE_BYTES,
         PERMANENT_SESSION_LIFETIME=accounts.BROWSER_SECONDS,
         SESSION_COOKIE_NAME="judge_session",
@@ -54,6 +56,8 @@ def create_app(
     )
     app.extensions.update(site=site, password_guard=PasswordGuard(site.quotas))
     app.before_request(_begin)
+    if trusted_hosts:
+        app.before_request(partial(_check_host, trusted_hosts))
     app.after_request(_finish)
     # The API checks for itself, wherever a cookie is what identifies the caller.
     CSRFProtect(app).exempt(api.blueprint)
@@ -80,6 +84,12 @@ def create_app(
 
 def _begin() -> None:
     g.started, g.nonce = time.perf_counter(), secrets.token_urlsafe(16)
+
+
+def _check_host(trusted: list[str]) -> None:
+    """Flask's own TRUSTED_HOSTS cannot name an IPv6 address."""
+    if re.sub(r":\d+$", "", request.host).strip("[]").lower() not in trusted:
+        raise SecurityError
 
 
 def _finish(response: Response) -> Response:

@@ -39,7 +39,6 @@ def _failed(error: HTTPException) -> ResponseReturnValue:
     headers = {}
     match error:
         case SecurityError():
-            # Without a trusted host no link can be built, so there is no page to show.
             return answer({"error": "This server answers only as localhost; see --proxy."}, status)
         case CSRFError():
             message = "This form has expired, or came from another site. Reload the page."

@@ -127,9 +127,9 @@ def test_logging_in_leads_only_within_the_site(desk, wanted, reached):
 
 
 def test_a_local_server_answers_to_no_other_name(desk):
-    desk.start(trusted_hosts=["localhost"])
-    assert desk.http.get("/").status_code == 200
-    assert desk.http.get("/", headers={"Host": "rebound.invalid"}).status_code == 400
+    desk.start(trusted_hosts=["localhost", "::1"])
+    hosts = {"LocalHost:8000": 200, "[::1]:8000": 200, "[::1]": 200, "localhost.invalid": 400}
+    assert {host: desk.http.get("/", headers={"Host": host}).status_code for host in hosts} == hosts
 
 
 def test_a_submissions_page_follows_it_through_the_queue(desk):
