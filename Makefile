@@ -18,16 +18,17 @@ lint: $(READY)
 
 # These two need a GPU.
 benchmark: $(READY)
-	$(BIN)/python benchmarks/goals.py
+	$(BIN)/python -m benchmarks.goals
 
 verdicts: $(READY)
-	$(BIN)/python benchmarks/verdicts.py
+	$(BIN)/python -m benchmarks.verdicts
+	$(BIN)/python -m benchmarks.margins causal_attention attention_with_sinks grouped_query_attention
 
 server-faults: $(READY)
-	$(BIN)/python benchmarks/server_faults.py
+	$(BIN)/python -m benchmarks.server_faults
 
 server-load: $(READY)
-	$(BIN)/python benchmarks/server_load.py
+	$(BIN)/python -m benchmarks.server_load
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

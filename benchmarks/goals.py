@@ -1,6 +1,6 @@
 """Measures each speed goal on a GPU, as a ratio within this one run, and says whether it holds.
 
-python benchmarks/goals.py [turnaround] [kernels] [clock] [cheats] [batch]
+python -m benchmarks.goals [turnaround] [kernels] [clock] [cheats] [batch]
 """
 
 import json
@@ -17,15 +17,22 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
+
+from judge.build.submission import Submission
+from judge.challenge.catalogue import load_manifest
+from judge.grading.options import Options
+from judge.grading.report import Report
+from judge.grading.session import Session
+from judge.runner.cards import find_card
+from judge.runner.gpu.child.kernels import Kernels
+from judge.runner.gpu.child.timer import Timer
+from judge.runner.gpu.cold import ColdCache
+from judge.runner.gpu.driver import checked, cuda
+from judge.runner.gpu.messages import Mode
+from judge.runner.gpu.work import describe_work
+
 ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT))
-
-from judge.build.submission import Submission  # noqa: E402
-from judge.grading.options import Options  # noqa: E402
-from judge.grading.report import Report  # noqa: E402
-from judge.grading.session import Session  # noqa: E402
-from judge.runner.gpu.tools import find_tool  # noqa: E402
-
 CAUSAL = "causal_attention"
 ACCEPTED = ROOT / "submissions" / CAUSAL / "accepted"
 FAST = ACCEPTED / "4_wgmma.cu"
@@ -129,6 +136,33 @@ def kernels(scratch: Path) -> Iterator[Figure]:
                 yield Figure(name, timing.speedup, at_least=goal if path == row[-1] else None)
 
 
+def cupti_milliseconds(session: Session, path: Path) -> float:
+    """From a plan's first kernel's start to its last one's end, here, after the same flush."""
+    exam = session.exam(load_manifest(CAUSAL), seed=1)
+    call, program = exam.call(exam.suite.performance), session.compile(Submission.read(path), exam)
+    sizes, launches = describe_work(program, exam.manifest, call)
+    buffers = {
+        name: torch.empty(size, dtype=torch.uint8, device="cuda") for name, size in sizes.items()
+    }
+    buffers |= {name: t for name, t in call.arguments().items() if isinstance(t, torch.Tensor)}
+    addresses = {name: tensor.data_ptr() for name, tensor in buffers.items()}
+    cache, module = ColdCache(find_card(0)), Kernels(program.binary)
+    timer = Timer(checked(cuda.cuCtxGetCurrent()))
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        for _ in range(25):
+            cache.flush()
+            module.call(launches, addresses, Mode.TIMED, timer)
+    names = tuple(kernel.name for kernel in program.resources)
+    spans = sorted(
+        (event.time_range.start, event.time_range.end)
+        for event in profile.events() or ()
+        if event.name.removeprefix("void ").startswith(names)
+    )
+    count = len(launches)
+    calls = [spans[first : first + count] for first in range(0, len(spans), count)]
+    return statistics.median(kernels[-1][1] - kernels[0][0] for kernels in calls) / 1e3
+
+
 def clock(scratch: Path) -> Iterator[Figure]:
     with Session("gpu", warm=True) as session:
         times = [milliseconds(accepted(session, FAST)) for _ in range(10)]
@@ -138,18 +172,22 @@ def clock(scratch: Path) -> Iterator[Figure]:
             at_most=0.02,
         )
 
-        if find_tool("ncu"):
-            for path in (PLAIN, ACCEPTED / "2_tiled.cu", FAST):
-                report = session.grade(CAUSAL, Submission.read(path), Options(1, profile=True))
-                durations = re.findall(
-                    r"Duration\s+(\w+)\s+([\d.]+)", report.tool_output["profile"]
+        for path in (PLAIN, ACCEPTED / "2_tiled.cu", FAST):
+            report = session.grade(CAUSAL, Submission.read(path), Options(1, profile=path == FAST))
+            outside = {"CUPTI": cupti_milliseconds(session, path)}
+            if durations := re.findall(
+                r"Duration +(.)s +([\d.]+)", report.tool_output.get("profile", "")
+            ):
+                outside["Nsight"] = sum(
+                    float(n) * {"n": 1e-6, "u": 1e-3, "m": 1}[u] for u, n in durations
                 )
-                scale = {"ns": 1e-6, "us": 1e-3, "ms": 1.0}
-                nsight = sum(scale[unit] * float(value) for unit, value in durations)
-                name = f"{path.stem}: |judge {milliseconds(report):.4f} - Nsight {nsight:.4f}| (ms)"
-                yield Figure(
-                    name, abs(milliseconds(report) - nsight), at_most=max(0.003, 0.03 * nsight)
-                )
+            ours = milliseconds(report)
+            listed = ", ".join(f"{tool} {figure:.4f}" for tool, figure in outside.items())
+            yield Figure(
+                f"{path.stem}: judge {ours:.4f} to the nearer of {listed} (ms)",
+                min(abs(ours - figure) for figure in outside.values()),
+                at_most=max(0.003, 0.03 * ours),
+            )
 
         stages: dict[str, float] = {}
         began = time.perf_counter()

@@ -46,7 +46,9 @@ def cached(key: Sequence[str | bytes], make: Callable[[Path], None]) -> Path:
 def _claimed(partial: Path, wait: bool = True) -> Iterator[None]:
     """Holds `partial`, empty, against other builders; removes it unless it has been renamed."""
     while True:
-        partial.mkdir(exist_ok=True)
+        # Not exist_ok, which fails if another builder renames it between its two system calls.
+        with suppress(FileExistsError):
+            partial.mkdir()
         with suppress(FileNotFoundError), _opened(partial) as descriptor:
             fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             if _is_at(descriptor, partial):

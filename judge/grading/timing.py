@@ -113,7 +113,7 @@ def _check_sample(grading: Grading, case: Case, runs: dict[int, TimedRun]) -> bo
             results = assess(grading.exam.challenge, answer, runs[index].outputs)
             if not all(result.passed for result in results):
                 occasion = f" in timed call {index}, on inputs drawn afresh"
-                return record(grading, case, answer, runs[index].outputs, results, occasion)
+                return record(grading, case, answer, runs[index].outputs, results, occasion, index)
     return True
 
 

@@ -48,3 +48,9 @@ def test_abandoned_and_old_builds_are_dropped(root, monkeypatch):
     assert entries[-1].is_dir() and not entries[0].exists()
     assert len(list(root.iterdir())) <= 11
     assert (root / "someone else's").exists() and not (root / "killed.partial").exists()
+
+
+def test_builders_of_many_keys_never_trip_over_each_other():
+    with ThreadPoolExecutor(8) as pool:
+        entries = pool.map(lambda n: cached([str(n // 8)], lambda _: None), range(2400))
+        assert len(set(entries)) == 300

@@ -1,7 +1,6 @@
 """A child with a submission loaded: turns calls into requests, and faults into verdicts."""
 
 import secrets
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +8,9 @@ from typing import Any
 
 import torch
 
-from judge.build.launches import resolve
 from judge.build.program import Program
 from judge.challenge.call import Call
 from judge.challenge.manifest import MIB, Manifest
-from judge.challenge.signature import ScalarParameter
 from judge.errors import JudgeError, Stop
 from judge.runner.cards import Card
 from judge.runner.gpu.buffers import Arena, Buffers, buffer_sizes, span
@@ -22,6 +19,7 @@ from judge.runner.gpu.interposer import build_interposer
 from judge.runner.gpu.messages import Fault, Mode, Reply
 from judge.runner.gpu.process import Process
 from judge.runner.gpu.usage import Usage
+from judge.runner.gpu.work import describe_work
 from judge.verdict import Verdict
 
 PLAIN_BUILD = "plain"
@@ -93,7 +91,7 @@ class Link:
         self.builds.add(build)
 
     def stage(self, call: Call, mode: Mode, build: str = PLAIN_BUILD) -> Staged:
-        scratch, work = self._work(call)
+        scratch, work = describe_work(self._program, self._manifest, call)
         room = _TIMED_SHIFT if mode is Mode.TIMED else 0
         memory = self._memory(span(buffer_sizes(call, scratch)) + room)
         shift = secrets.randbelow(room // _PAGE + 1) * _PAGE
@@ -145,31 +143,6 @@ class Link:
             self._known_pids |= usage.keys()
             self._pids = self.process.confined.pids()
         return sum(usage.get(pid, 0) for pid in self._pids)
-
-    def _work(self, call: Call) -> tuple[Mapping[str, int], list[Any]]:
-        """The scratch that the call needs, and what the child is to launch or pass."""
-        if not self._program.plan:
-            return {}, [
-                (p.type, call.scalars[p.name])
-                if isinstance(p, ScalarParameter)
-                else ("pointer", p.name)
-                for p in call.signature.parameters
-            ]
-        planned = resolve(self._program, self._manifest, call.scalars)
-        return planned.scratch, [
-            {
-                "label": f"the launch of {launch.kernel} on line {launch.line}",
-                "symbol": self._program.kernels[launch.kernel].symbol,
-                "grid": launch.grid,
-                "block": launch.block,
-                "shared": launch.shared,
-                "cooperative": launch.cooperative,
-                "args": [
-                    ("pointer", a) if isinstance(a, str) else (a.type, a.value) for a in launch.args
-                ],
-            }
-            for launch in planned.launches
-        ]
 
     def _memory(self, size: int) -> torch.Tensor:
         if self._arena and self._arena.size >= size:

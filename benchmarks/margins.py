@@ -1,0 +1,55 @@
+"""The most of its budget that each correct kernel uses on a GPU, over all cases and many seeds.
+
+python -m benchmarks.margins [--seeds N] CHALLENGE...
+"""
+
+from contextlib import ExitStack
+
+import click
+
+from judge.build.submission import Submission
+from judge.challenge.catalogue import load_manifest
+from judge.grading.answers import assess
+from judge.grading.session import Session
+from judge.validation.expectations import submissions_folder
+
+MOST_BUDGET_USED = 0.6
+
+
+def margins(challenge: str, seeds: int) -> dict[str, tuple[float, str]]:
+    manifest = load_manifest(challenge)
+    files = sorted((submissions_folder(manifest.directory) / "accepted").glob("*.cu"))
+    worst = {path.name: (0.0, "") for path in files}
+    with Session("gpu") as session, ExitStack() as stack:
+        exam = session.exam(manifest, 0)
+        programs = {path.name: session.compile(Submission.read(path), exam) for path in files}
+        runners = {
+            name: stack.enter_context(session.device.open(program, manifest))
+            for name, program in programs.items()
+        }
+        for seed in range(seeds):
+            exam = session.exam(manifest, seed)
+            exam.draw_ahead(exam.suite.cases)
+            for case in exam.suite.cases:
+                for name, runner in runners.items():
+                    outputs = runner.run(exam.call(case)).outputs
+                    for result in assess(exam.challenge, exam.answer(case), outputs):
+                        used = float("inf") if result.budget_used is None else result.budget_used
+                        worst[name] = max(worst[name], (used, f"{case.name}, seed {seed}"))
+    return worst
+
+
+@click.command()
+@click.argument("challenges", nargs=-1, required=True)
+@click.option("--seeds", default=20)
+def main(challenges: tuple[str, ...], seeds: int) -> None:
+    over = False
+    for challenge in challenges:
+        for name, (used, where) in margins(challenge, seeds).items():
+            click.echo(f"{challenge}/{name}: {used:.2f} ({where})")
+            over |= used > MOST_BUDGET_USED
+    raise SystemExit(over)
+
+
+if __name__ == "__main__":
+    main()
