@@ -1,12 +1,10 @@
 """Each person's best accepted time, for one version of a challenge on one kind of card."""
 
-import bisect
 import math
 import statistics
 from dataclasses import dataclass
-from operator import itemgetter
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
 from judge.grading.report import Form
@@ -32,56 +30,65 @@ class Board:
     ranks: tuple[Rank, ...]
     baseline_ms: float | None
     """The median of PyTorch's times in the gradings of the first page."""
-    baseline_after: int
-    """How many people are faster than PyTorch."""
     own: Rank | None
 
 
-def _ranked(challenge: str, version: str) -> tuple[ColumnElement[bool], ...]:
-    return (
-        Entry.challenge == challenge,
-        Entry.challenge_hash == version,
-        Entry.median_ms.is_not(None),
+_RANKED = (
+    Entry.challenge == bindparam("challenge"),
+    Entry.challenge_hash == bindparam("version"),
+    Entry.median_ms.is_not(None),
+)
+# Beside min(), SQLite takes a bare column from the row that holds the minimum.
+_BESTS = (
+    select(Entry.id, Entry.user_id, func.min(Entry.median_ms).label("ms"))
+    .where(*_RANKED, Entry.card == bindparam("card"))
+    .group_by(Entry.user_id)
+    .cte()
+)
+_ORDER = select(
+    _BESTS, func.row_number().over(order_by=(_BESTS.c.ms, _BESTS.c.id)).label("rank")
+).cte()
+# The first page, the page that was asked for, and the viewer.
+_ROWS = (
+    select(_ORDER, User.name, Entry.form, Entry.created, Entry.baseline_ms)
+    .add_columns(select(func.count()).select_from(_BESTS).scalar_subquery().label("people"))
+    .join_from(_ORDER, Entry, Entry.id == _ORDER.c.id)
+    .join(User)
+    .where(
+        (_ORDER.c.rank <= bindparam("size"))
+        | _ORDER.c.rank.between(bindparam("first"), bindparam("last"))
+        | (_ORDER.c.user_id == bindparam("viewer"))
     )
+    .order_by(_ORDER.c.rank)
+)
 
 
 def cards(db: Session, challenge: str, version: str) -> list[str]:
     """The cards that have a leaderboard, each found by one seek in the index."""
     found: list[str] = []
-    first = select(func.min(Entry.card)).where(*_ranked(challenge, version))
-    while card := db.scalar(first.where(Entry.card > (found[-1] if found else ""))):
+    query = select(func.min(Entry.card)).where(*_RANKED, Entry.card > bindparam("after"))
+    given = {"challenge": challenge, "version": version, "after": ""}
+    while card := db.scalar(query, given):
         found.append(card)
+        given["after"] = card
     return found
 
 
 def board(
     db: Session, challenge: str, version: str, card: str, page: int, viewer: int | None
 ) -> Board:
-    # Beside min(), SQLite takes a bare column from the row that holds the minimum.
-    best = func.min(Entry.median_ms)
-    query = select(Entry.id, Entry.user_id, best).where(*_ranked(challenge, version))
-    query = query.where(Entry.card == card).group_by(Entry.user_id).order_by(best, Entry.id)
-    order = db.connection().execute(query).all()
-    shown = range(len(order))[(page - 1) * PAGE : page * PAGE]
-    own = [index for index, (_, user_id, _) in enumerate(order) if user_id == viewer]
-    leaders = range(len(order))[:PAGE]
-
-    wanted = {order[index].id: index for index in (*leaders, *shown, *own)}
-    columns = (Entry.id, Entry.baseline_ms, User.name, Entry.median_ms, Entry.form, Entry.created)
-    rows = db.connection().execute(select(*columns).join(User).where(Entry.id.in_(wanted)))
-    details = {wanted[row.id]: row for row in rows}
-
-    def rank(index: int) -> Rank:
-        row = details[index]
-        return Rank(index + 1, row.name, row.median_ms, row.form, row.created)
-
-    baseline = statistics.median(details[i].baseline_ms for i in leaders) if order else None
+    first, last = (page - 1) * PAGE + 1, page * PAGE
+    which = {"challenge": challenge, "version": version, "card": card, "viewer": viewer}
+    rows = (
+        db.connection().execute(_ROWS, which | {"size": PAGE, "first": first, "last": last}).all()
+    )
+    ranks = {row.user_id: Rank(row.rank, row.name, row.ms, row.form, row.created) for row in rows}
+    people = rows[0].people if rows else 0
     return Board(
-        people=len(order),
+        people=people,
         page=page,
-        pages=math.ceil(len(order) / PAGE),
-        ranks=tuple(map(rank, shown)),
-        baseline_ms=baseline,
-        baseline_after=bisect.bisect_left(order, baseline or 0, key=itemgetter(2)),
-        own=rank(own[0]) if own else None,
+        pages=math.ceil(people / PAGE),
+        ranks=tuple(entry for entry in ranks.values() if first <= entry.rank <= last),
+        baseline_ms=statistics.median(row.baseline_ms for row in rows[:PAGE]) if rows else None,
+        own=ranks.get(viewer),
     )

@@ -23,7 +23,7 @@ def test_each_person_has_their_best_time_and_ties_go_to_the_earlier(desk):
         worker.grade(ms=ms)
     board = desk.board()
     assert times(board) == [(1, "ada", 1.5), (2, "bob", 1.5), (3, "eve", 3.0)]
-    assert (board["baseline_ms"], board["baseline_after"], board["card"]) == (2.0, 2, "H100")
+    assert (board["baseline_ms"], board["people"], board["card"]) == (2.0, 3, "H100")
     page = desk.http.get("/challenges/scale/leaderboard").text
     assert page.index(">bob<") < page.index(">PyTorch<") < page.index(">eve<")
 
