@@ -7,7 +7,7 @@ from typing import NoReturn
 import yaml
 
 from judge.errors import did_you_mean
-from judge.expressions import Expression, ExpressionError
+from judge.expressions import MAX_LENGTH, Expression, ExpressionError
 
 MAX_CHARACTERS = 65536
 MAX_DEPTH = 16
@@ -61,9 +61,8 @@ class Node:
             return [self] if self.value else []
         items: list[Node] = []
         for item in self.value:
-            last = items[-1].value if items else None
-            if isinstance(last, str) and last.count("(") > last.count(")"):
-                items[-1] = Node(f"{last}, {item.text()}", items[-1].line)
+            if items and _was_cut(items[-1], "()"):
+                items[-1] = Node(f"{items[-1].value}, {item.text()}", items[-1].line)
             else:
                 items.append(item)
         return items
@@ -79,6 +78,14 @@ class Node:
             return self.expression(()).value({})
         except ExpressionError as error:
             self.fail(str(error))
+
+
+def _was_cut(node: Node, *brackets: str) -> bool:
+    """Whether YAML has ended this text at a comma between such brackets."""
+    text = node.value
+    if not isinstance(text, str) or len(text) > MAX_LENGTH:
+        return False
+    return any(text.count(pair[0]) > text.count(pair[1]) for pair in brackets)
 
 
 def read_document(text: str, first_line: int = 1) -> Node:
@@ -117,10 +124,17 @@ def _convert(node: yaml.Node, first_line: int) -> Node:
         return Node(node.value.strip(), line)
     if isinstance(node, yaml.SequenceNode):
         return Node([_convert(item, first_line) for item in node.value], line)
+    assert isinstance(node, yaml.MappingNode)
     entries: dict[str, Node] = {}
     for key_node, value in node.value:
-        key = _convert(key_node, first_line)
-        if key.text() in entries:
+        key, converted = _convert(key_node, first_line), _convert(value, first_line)
+        last = next(reversed(entries), "")
+        # In `{kernel: attend<64, true>, grid: cdiv(M, 4)}`, YAML takes `true>` and `4)` for keys.
+        bare = node.flow_style and converted.value == ""
+        if bare and last and _was_cut(entries[last], "()", "<>"):
+            entries[last] = Node(f"{entries[last].value}, {key.text()}", entries[last].line)
+        elif key.text() in entries:
             key.fail(f"'{key.text()}' is given twice")
-        entries[key.text()] = Node(_convert(value, first_line).value, key.line)
+        else:
+            entries[key.text()] = Node(converted.value, key.line)
     return Node(entries, line)

@@ -9,6 +9,9 @@ from judge.errors import CompileError
 from judge.grading.report import Diagnostic, KernelResources
 
 MAX_DIAGNOSTICS = 50
+_MAX_NAME = 1000
+_DEMANGLE_SECONDS = 5
+"""With each level of nested templates, a plain name can double while its symbol barely grows."""
 
 _NOISE = re.compile(
     r"^(ptxas info\s*:(?!.*Performance Loss).*|.* \d+ bytes stack frame.*"
@@ -62,6 +65,17 @@ def _plain_names(symbols: list[str]) -> list[str]:
     """`attend<64>` for `_Z6attendILi64EEvPKf`. c++filt comes with the C++ compiler."""
     if not symbols:
         return []
-    command = ["c++filt", "--no-params"]
-    listing = subprocess.run(command, input="\n".join(symbols), capture_output=True, text=True)
-    return listing.stdout.replace("(anonymous namespace)::", "").splitlines() or symbols
+    try:
+        listing = subprocess.run(
+            ["c++filt", "--no-params"],
+            input="\n".join(symbols),
+            capture_output=True,
+            text=True,
+            timeout=_DEMANGLE_SECONDS,
+        )
+    except (FileNotFoundError, subprocess.TimeoutExpired):
+        return symbols
+    names = listing.stdout.replace("(anonymous namespace)::", "").split("\n")
+    if listing.returncode:
+        return symbols
+    return [name if len(name) <= _MAX_NAME else s for name, s in zip(names, symbols, strict=True)]

@@ -15,15 +15,21 @@ REJECTED = 65
 _INVALID_OPTION, _COMPILATION = 5, 6  # Of nvrtcResult.
 
 # NVRTC has no standard library. The prelude covers the C headers, and libcu++ the C++ ones.
-C_HEADERS = "assert.h float.h limits.h math.h stddef.h stdint.h stdio.h stdlib.h string.h cstdio"
+C_HEADERS = (
+    "assert.h float.h inttypes.h limits.h math.h stdbool.h stddef.h stdint.h stdio.h stdlib.h "
+    "string.h cstdio"
+)
 CPP_HEADERS = (
-    "array bit cassert cfloat climits cmath cstddef cstdint cstdlib cstring functional limits "
+    "array bit cassert cfloat climits cstddef cstdint cstring functional limits "
     "numeric tuple type_traits utility"
 )
 HEADERS = {
     **dict.fromkeys([*C_HEADERS.split(), "iostream", "device_launch_parameters.h", "cuda.h"], ""),
     **{name: f"#include <cuda/std/{name}>" for name in CPP_HEADERS.split()},
-    "algorithm": "#include <cuda/std/__algorithm_>",
+    "cstdlib": "#include <cuda/std/cstddef>",
+    "cmath": '#include "judge_min_max.h"',
+    "algorithm": '#include "judge_min_max.h"\n#include <cuda/std/__algorithm_>',
+    "cub/cub.cuh": '#include "judge_cub.h"',
 }
 
 

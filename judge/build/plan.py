@@ -12,6 +12,7 @@ from judge.errors import CompileError
 from judge.expressions import Expression, Scalars
 
 MAX_LAUNCHES = 64
+MAX_ARGUMENTS = 256
 MAX_SCRATCH_BUFFERS = 32
 
 _OPTION = re.compile(
@@ -72,12 +73,18 @@ def parse_plan(submission: Submission, signature: Signature) -> Plan:
     comment, *others = submission.plans
     if others:
         raise plan_error(submission, others[0].line, "a file may hold only one plan")
-    text = comment.text.expandtabs(4).replace("\N{NO-BREAK SPACE}", " ")
-    text = textwrap.dedent(re.sub(r"^ *\*( |$)", "", text, flags=re.MULTILINE))
     try:
-        return _plan(read_document(text, comment.line), signature)
+        return _plan(read_document(_without_margin(comment.text), comment.line), signature)
     except DocumentError as error:
         raise plan_error(submission, error.line, str(error)) from None
+
+
+def _without_margin(comment: str) -> str:
+    """The line that opens the comment has no margin. The others may share one, stars included."""
+    first, *lines = comment.expandtabs(4).replace("\N{NO-BREAK SPACE}", " ").split("\n")
+    if all(line.lstrip().startswith("*") for line in lines if line.strip()):
+        lines = [line.lstrip().removeprefix("*") for line in lines]
+    return first + "\n" + textwrap.dedent("\n".join(lines))
 
 
 def _plan(root: Node, signature: Signature) -> Plan:
@@ -139,6 +146,8 @@ def _launch(node: Node, scalars: list[str], buffers: list[str]) -> PlannedLaunch
         is_name = _CPP_NAME.fullmatch(text) and text not in (*scalars, "True", "False")
         return text if is_name else item.expression(scalars)
 
+    if len(fields["args"].items()) > MAX_ARGUMENTS:
+        fields["args"].fail(f"a launch has at most {MAX_ARGUMENTS} arguments")
     kernel = fields["kernel"]
     if not (match := _KERNEL.fullmatch(kernel.text())):
         kernel.fail(f"'{kernel.text()}' is not a kernel's name, such as attend or attend<64>")

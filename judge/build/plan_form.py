@@ -21,6 +21,13 @@ from judge.runner.sandbox import python_policy
 
 MAX_INSTANCES = 128
 
+# Every repeat is possessive and bounded, so that no source can make the search slow.
+_DECLARATION = re.compile(
+    r"__global__(?:\s|void\b|static\b|inline\b|__\w{1,40}+\s?\([^{;()]{0,80}+\)){0,80}+"
+    r"(\w{1,200}+)\s?\("
+)
+_HOST_CODE = re.compile(r'identifier "cuda[A-Z]\w*" is undefined|cannot open source file "\w+"')
+
 
 def build_plan_form(
     submission: Submission, signature: Signature, scalar_sets: Sequence[Scalars], target: Target
@@ -47,8 +54,10 @@ def build_plan_form(
         }
     )
 
+    source = _definitions(plan) + submission.numbered
+
     def make(workdir: Path) -> None:
-        (workdir / "submission.cu").write_bytes(submission.numbered.encode())
+        (workdir / "submission.cu").write_bytes(source.encode())
         (workdir / "request.json").write_text(request)
         policy = python_policy(workdir, readable=(toolkit.root, find_nvrtc().parent))
         env = {"LD_LIBRARY_PATH": str(find_nvrtc().parent)}  # For NVRTC's library of built-ins.
@@ -62,7 +71,7 @@ def build_plan_form(
             raise JudgeError(f"NVRTC does not run ({last_line}); {TOOLKIT_FIX}")
         (workdir / "log").write_bytes(finished.output.encode())
 
-    entry = cached(["plan", toolkit.identity, submission.numbered, request], make)
+    entry = cached(["plan", toolkit.identity, source, request], make)
     log = CompilerLog((entry / "log").read_text("utf-8"))
     symbols = json.loads((entry / "symbols.json").read_text())
     resources = log.resources
@@ -86,7 +95,13 @@ def build_plan_form(
 
 def _nvrtc_options(plan: Plan) -> list[str]:
     """NVRTC always optimises and allows constexpr calls, and refuses nvcc's flags for them."""
-    return [option for option in plan.options if not re.match(r"-O3|--?expt-", option)]
+    return [o for o in plan.options if not re.match(r"-O3|--?expt-|-D(?!NDEBUG$)", o)]
+
+
+def _definitions(plan: Plan) -> str:
+    """As lines of the file: as options they would reach NVRTC's own header, which has a T."""
+    macros = (option[2:].partition("=") for option in plan.options if option.startswith("-D"))
+    return "".join(f"#define {name} {value if equals else 1}\n" for name, equals, value in macros)
 
 
 def _instances(
@@ -113,7 +128,7 @@ def _instances(
 
 
 def _probe(kernel: str) -> str:
-    return f"&judge::parameters<judge::Codes<decltype(&{kernel})>::type>"
+    return f"&__judge::__parameters<__judge::_Codes<decltype(&{kernel})>::__type>"
 
 
 def _parameter(digits: str) -> KernelParameter:
@@ -127,17 +142,21 @@ def _rejection(
     """NVRTC blames a bad kernel name on a file of its own; the user wrote it in the plan."""
     in_source = any(d.severity == "error" for d in log.diagnostics(submission.name))
     in_name = re.search(r"^__nv_name_map\(\d+\): error: (.*)\n(.*)", log.text, re.MULTILINE)
-    if in_source or not in_name:
+    if in_source or not in_name or not instances:
         own_part = re.split(r"^__nv_name_map", log.text, flags=re.MULTILINE)[0]
-        return CompilerLog(own_part).error(submission.name)
+        error = CompilerLog(own_part).error(submission.name)
+        if _HOST_CODE.search(error.message):
+            hint = "a file with a launch plan holds no host code, so remove that code or the plan"
+            return CompileError(f"{error.message}; {hint}", error.log)
+        return error
     named = [name for name in instances if re.search(rf"\b{re.escape(name)}(?!\w)", in_name[2])]
     name = max(named, key=len, default=next(iter(instances)))
     launch = instances[name]
-    declared = re.findall(
-        r"__global__(?:\s|void\b|static\b|__\w+__\s*\([^{;]{0,200}?\))*(\w+)\s*\(", submission.text
-    )
+    declared = _DECLARATION.findall(submission.text)[:MAX_INSTANCES]
     if launch.kernel not in declared and "undefined" in in_name[1]:
         cause = f"unknown kernel '{launch.kernel}'; {did_you_mean(launch.kernel, declared)}"
+    elif launch.template is None and "function template" in in_name[1]:
+        cause = f"{name} is a template: write {name}<...>, or {name}<> for its defaults"
     else:
         cause = f"'{name}' does not name one kernel: {in_name[1]}"
     return plan_error(submission, launch.line, cause)

@@ -12,7 +12,9 @@ from judge.build.submission import Submission
 from judge.challenge.signature import ElementType
 from judge.grading.report import KernelResources
 
-_GLOBAL_ARRAY = re.compile(r"^[. \w]*\.global .*?\.[a-z](\d+) \w+\[(\d+)\]", re.MULTILINE)
+_GLOBAL_ARRAY = re.compile(
+    r"^[. \w]{0,40}\.global .{0,80}?\.[a-z](\d{1,3}) [\w$]++\[(\d{1,20})\]", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ _INTERPOSED = (
     "cuMemAlloc_v2 cuMemFree_v2 __cudaLaunchKernel __cudaRegisterFatBinary"
 )
 _SUPPLIED_AT_RUN_TIME = re.compile(r"__wrap_\w+|cu[A-Z]\w+")
+# The compiler indents the source that it quotes, which may say anything.
+_UNDEFINED = re.compile(r"^\S[^`\n]*undefined reference to `(.*)'$", re.MULTILINE)
+_LINK_WARNING = re.compile(r"undefined references? to `|: in function `")
 
 
 def nvcc_command(target: Target) -> list[str]:
@@ -87,9 +90,9 @@ def build_solve_form(submission: Submission, signature: Signature, target: Targe
 
 def entry_point(signature: Signature) -> str:
     arguments = ", ".join(
-        f"judge::scalar<{parameter.type.c_name}>(judge_slots[{index}])"
+        f"*static_cast<judge_{parameter.type}*>(judge_slots[{index}])"
         if isinstance(parameter, ScalarParameter)
-        else f"judge::pointer(judge_slots[{index}])"
+        else f"judge_pointer{{judge_slots[{index}]}}"
         for index, parameter in enumerate(signature.parameters)
     )
     return (
@@ -107,13 +110,11 @@ def _no_entry(submission: Submission, signature: Signature) -> CompileError:
 
 def _without_link_warnings(log: str, submission: Submission, signature: Signature) -> str:
     """Refuses a function that nothing defines, unless the driver or the runner will."""
-    for symbol in re.findall(r"undefined reference to `(.*)'", log):
+    for symbol in _UNDEFINED.findall(log):
         if symbol.partition("(")[0] == "solve":
             raise _no_entry(submission, signature)
         if symbol.startswith(("cublas", "cudnn")):
             raise CompileError(f"cuBLAS and cuDNN are not allowed, and the file calls {symbol}")
         if not _SUPPLIED_AT_RUN_TIME.fullmatch(symbol):
             raise CompileError(f"{submission.name} uses {symbol}, which it does not define")
-    return re.sub(
-        r"^.*(undefined references? to `|\bld: .*: in function `).*\n?", "", log, flags=re.M
-    )
+    return "".join(line for line in log.splitlines(True) if not _LINK_WARNING.search(line))

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ MAX_SOURCE_BYTES = 2**20
 _TOKENS = re.compile(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])'""", re.DOTALL
 )
-_PLAN_OPENING = re.compile(r"/\*++\s*+judge\b:?[^\S\n]*+(?=\n|\w++:)", re.IGNORECASE)
+_PLAN_OPENING = re.compile(r"/\*++\s*+judge\b:?[^\S\n]*+(?=[\n{#]|\w++:)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,13 @@ def _plan_comments(text: str) -> Iterator[PlanComment]:
         if opening := _PLAN_OPENING.match(token[0]):
             body = token[0][opening.end() :].removesuffix("/").rstrip("*")
             yield PlanComment(body, 1 + text.count("\n", 0, token.start() + opening.end()))
+
+
+def _open_at_once(path: str, flags: int) -> int:
+    """A named pipe that nobody writes to reads as empty, where a plain open would wait for ever."""
+    descriptor = os.open(path, flags | os.O_NONBLOCK)
+    os.set_blocking(descriptor, True)
+    return descriptor
 
 
 @dataclass(frozen=True)
@@ -69,8 +77,10 @@ class Submission:
     @classmethod
     def read(cls, path: str | Path) -> "Submission":
         try:
-            with Path(path).open("rb") as file:
+            with open(path, "rb", opener=_open_at_once) as file:
                 source = file.read(MAX_SOURCE_BYTES + 1)
         except OSError as error:
             raise BadInput(f"cannot read {path}: {error.strerror}") from None
+        except ValueError as error:
+            raise BadInput(f"cannot read {path}: {error}") from None
         return cls.from_bytes(source, Path(path).name)

@@ -3,6 +3,8 @@ import pytest
 from judge.build.launches import ScalarArgument, resolve
 from judge.build.logs import CompilerLog
 from judge.build.pauses import build_paused, insert_pauses
+from judge.build.plan import parse_plan
+from judge.build.submission import Submission
 from judge.errors import CompileError, Stop
 from judge.verdict import Verdict
 
@@ -94,6 +96,9 @@ def test_files_as_people_save_them(build, manifest, retype):
         (plan(top="options: [-I/etc]\n"), "the option '-I/etc' is not allowed"),
         (plan(top="scratch: {Q: 4}\n"), "scratch cannot be named 'Q'"),
         (plan(top="scratch: &a {s: 4}\noptions: *a\n"), "aliases"),
+        (plan("template <int N = 1> " + KERNEL), "or attend<> for its defaults"),
+        (plan(KERNEL + "void solve() { cudaDeviceSynchronize(); }"), "holds no host code"),
+        (plan(args="[" + "M, " * 300 + "]"), "at most 256 arguments"),
         (plan() + plan(), "only one plan"),
         (plan("#include <cublas_v2.h>\n" + KERNEL), "cuBLAS is not allowed"),
         (plan(KERNEL.replace("= M", "= oops")), 'mine.cu:8: identifier "oops" is undefined'),
@@ -150,3 +155,57 @@ def test_pauses_follow_entries_and_block_barriers_only():
     bar.sync 0; bar.warp.sync -1; barrier.sync.aligned 1, 64; bar.arrive 1, 64;
     { bar.red.or.pred %p1, 0, %p2; } mbarrier.arrive.b64 %r, [%a]; }"""
     assert insert_pauses(ptx).count("nanosleep") == 4
+
+
+def test_the_standard_mathematics_as_nvcc_has_it(build):
+    source = """
+    #include <cmath>
+    #include <cstdlib>
+    #include <stdbool.h>
+    using namespace std;
+    #define type float
+    __global__ void attend(T* Q, type* out, int M) {
+        const T x = Q[0];
+        static_assert(sizeof(sqrt(x)) == 4 && sizeof(std::exp(x)) == 4 && sizeof(fmax(x, x)) == 4);
+        static_assert(sizeof(sqrt(M)) == 8 && sizeof(std::pow(2, x)) == 8);
+        out[0] = exp(x) / sqrt(M) + abs(M) + std::max(x, 1.f) + fmax(x, 0) + log2(M) + ON;
+    }"""
+    assert build(plan(source, "options: [-DT=float, -DON]\n")).log == ""
+
+
+def test_all_of_cub_means_its_device_side(build):
+    source = "#include <cub/cub.cuh>\nusing Sum = cub::BlockReduce<float, 32>;\n" + KERNEL
+    assert list(build(plan(source)).kernels) == ["attend"]
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "judge scratch: {s: max(M, 4)}\n   launches: [{kernel: k<d, 2>, grid: cdiv(M, 4), REST}]",
+        "judge {scratch: {s: M}, launches: [{kernel: k<d,2>, grid: [cdiv(M,4)], REST}]} ",
+        "judge # one pass\nscratch:\n  s: M\n    * 1\n"
+        "launches:\n- {kernel: 'k<d, 2>', grid: 25, REST}  # all rows\n",
+    ],
+)
+def test_plans_as_people_type_them(manifest, comment):
+    source = f"/* {comment}*/".replace("REST", "block: 1, args: []")
+    parsed = parse_plan(Submission.from_bytes(source.encode(), "mine.cu"), manifest.signature)
+    (launch,) = parsed.launches
+    assert (parsed.scratch["s"].value(SCALARS), launch.grid[0].value(SCALARS)) == (100, 25)
+    assert launch.instance(SCALARS) == "k<50, 2>"
+
+
+def test_no_source_makes_the_search_for_kernels_endless(build):
+    comment = "// __global__ " + "__a__() " * 200 + "\n// " + "__global__" * 50_000 + "\n"
+    with pytest.raises(CompileError, match="did you mean 'attend'"):
+        build(plan(comment + KERNEL, kernel="atend"))
+
+
+def test_kernels_keep_their_symbols_where_nothing_can_demangle(monkeypatch):
+    log = (
+        "Function properties for _Z1kv\n 0 bytes stack frame, 0 bytes spill stores\n"
+        "ptxas info : Used 4 registers"
+    )
+    assert CompilerLog(log).resources["_Z1kv"].name == "k"
+    monkeypatch.setenv("PATH", "/nowhere")
+    assert CompilerLog(log).resources["_Z1kv"].name == "_Z1kv"

@@ -20,6 +20,9 @@ def test_leetgpu_habits(build):
             cuCtxSynchronize();
             fill<<<1, 1>>>(output, d);
         }
+        #define scalar float
+        #define pointer float*
+        #define int no_type
         """
     )
     assert [kernel.name for kernel in program.resources] == ["fill"]

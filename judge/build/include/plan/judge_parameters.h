@@ -1,39 +1,44 @@
 // Reveals a kernel's parameter types, which neither an extern "C" name nor PTX records. The judge
-// asks NVRTC for the mangled name of judge::parameters<judge::Codes<decltype(&kernel)>::type>,
-// which spells out one number per parameter: 1000 * is_pointer + 100 * kind + size.
+// asks NVRTC for the mangled name of __parameters<_Codes<decltype(&kernel)>::__type>, which spells
+// out one number per parameter: 1000 * is_pointer + 100 * kind + size.
+// The names are reserved ones, which a submission's macros (-DT=float) cannot meet.
 #pragma once
 
 struct __half;
 
-namespace judge {
+namespace __judge {
 
-template <class T> constexpr int kind = 0;  // The values of program.Kind.
-template <> constexpr int kind<__half> = 102;
-template <> constexpr int kind<float> = 104;
-template <> constexpr int kind<double> = 108;
-template <> constexpr int kind<char> = 201;
-template <> constexpr int kind<signed char> = 201;
-template <> constexpr int kind<short> = 202;
-template <> constexpr int kind<int> = 204;
-template <> constexpr int kind<long> = 208;
-template <> constexpr int kind<long long> = 208;
-template <> constexpr int kind<unsigned char> = 301;
-template <> constexpr int kind<unsigned short> = 302;
-template <> constexpr int kind<unsigned int> = 304;
-template <> constexpr int kind<unsigned long> = 308;
-template <> constexpr int kind<unsigned long long> = 308;
-template <> constexpr int kind<bool> = 401;
+template <class _Tp> constexpr int __kind = 0;  // The values of program.Kind.
+template <> constexpr int __kind<__half> = 102;
+template <> constexpr int __kind<float> = 104;
+template <> constexpr int __kind<double> = 108;
+template <> constexpr int __kind<char> = 201;
+template <> constexpr int __kind<signed char> = 201;
+template <> constexpr int __kind<short> = 202;
+template <> constexpr int __kind<int> = 204;
+template <> constexpr int __kind<long> = 208;
+template <> constexpr int __kind<long long> = 208;
+template <> constexpr int __kind<unsigned char> = 301;
+template <> constexpr int __kind<unsigned short> = 302;
+template <> constexpr int __kind<unsigned int> = 304;
+template <> constexpr int __kind<unsigned long> = 308;
+template <> constexpr int __kind<unsigned long long> = 308;
+template <> constexpr int __kind<bool> = 401;
 
-template <class T> struct Code { static constexpr int value = kind<T>; };
-template <class T> struct Code<const T> : Code<T> {};
-template <class T> struct Code<T*> { static constexpr int value = 1000 + Code<T>::value % 1000; };
-template <class T> struct Code<T* __restrict__> : Code<T*> {};
+template <class _Tp> struct _Code { static constexpr int __value = __kind<_Tp>; };
+template <class _Tp> struct _Code<const _Tp> : _Code<_Tp> {};
+template <class _Tp> struct _Code<_Tp*> {
+    static constexpr int __value = 1000 + _Code<_Tp>::__value % 1000;
+};
+template <class _Tp> struct _Code<_Tp* __restrict__> : _Code<_Tp*> {};
 
-template <int... codes> struct List {};
-template <class Kernel> struct Codes;
-template <class... T> struct Codes<void (*)(T...)> { using type = List<Code<T>::value...>; };
-template <class... T> struct Codes<void (*)(T...) noexcept> : Codes<void (*)(T...)> {};
+template <int... __codes> struct _List {};
+template <class _Kernel> struct _Codes;
+template <class... _Tp> struct _Codes<void (*)(_Tp...)> {
+    using __type = _List<_Code<_Tp>::__value...>;
+};
+template <class... _Tp> struct _Codes<void (*)(_Tp...) noexcept> : _Codes<void (*)(_Tp...)> {};
 
-template <class Codes> __device__ char parameters;
+template <class _Codes> __device__ char __parameters;
 
-}  // namespace judge
+}  // namespace __judge

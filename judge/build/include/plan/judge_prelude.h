@@ -6,6 +6,7 @@
 
 typedef unsigned int uint;
 typedef unsigned short ushort;
+typedef unsigned long ulong;
 
 #define FLT_MAX 3.40282347e+38F
 #define FLT_MIN 1.17549435e-38F
@@ -34,9 +35,10 @@ typedef unsigned short ushort;
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
-// <cmath>, <limits> and the like are libcu++'s headers of the same name.
+// <limits>, <type_traits> and the like are libcu++'s headers of the same name.
 namespace std {
 using namespace ::cuda::std;
 }
 
+#include "judge_math.h"
 #include "judge_parameters.h"
