@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judge.challenge.manifest import Manifest, read_manifest
-from judge.errors import BadInput, did_you_mean
+from judge.errors import BadInput, BrokenChallenge, did_you_mean
 
 if TYPE_CHECKING:
     from judge.challenge.definition import Challenge
@@ -40,10 +40,16 @@ def locate(challenge: str | Path) -> Path:
 
 
 def _in_leetgpu_format(directory: Path) -> bool:
-    return (
-        not (directory / "challenge.yaml").exists()
-        and b"ChallengeBase" in (directory / "challenge.py").read_bytes()
-    )
+    if (directory / "challenge.yaml").exists():
+        return False
+    return b"ChallengeBase" in _read(directory / "challenge.py")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BrokenChallenge(f"{path}: {error.strerror}") from None
 
 
 def load_manifest(challenge: str | Path) -> Manifest:
@@ -67,11 +73,12 @@ def load_challenge(challenge: str | Path) -> "Challenge":
 
 def challenge_hash(directory: Path) -> str:
     """Covers all that decides a verdict, shared code included; the statement decides none."""
-    files = sorted([*directory.glob("*.py"), *directory.glob("challenge.yaml")])
-    shared = re.compile(rb"^\s*(from|import)\s+reference\b", re.MULTILINE)
-    if any(shared.search(path.read_bytes()) for path in files):
-        files += sorted((DATA_ROOT / "reference").rglob("*.py"))
+    # Hidden files are editors' and copiers' own, such as the dangling link .#challenge.py.
+    files = sorted([*directory.glob("[!.]*.py"), *directory.glob("challenge.yaml")])
+    shared = re.compile(rb"^[ \t]*(from|import)\s+reference\b", re.MULTILINE)
+    if any(shared.search(_read(path)) for path in files):
+        files += sorted((DATA_ROOT / "reference").rglob("[!.]*.py"))
     digest = hashlib.sha256()
     for path in files:
-        digest.update(b"\0".join([path.name.encode(), *path.read_bytes().splitlines(), b""]))
+        digest.update(b"\0".join([path.name.encode(), *_read(path).splitlines(), b""]))
     return digest.hexdigest()

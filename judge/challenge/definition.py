@@ -1,7 +1,10 @@
 """challenge.py: the reference, the generators and the optional extras, loaded and checked."""
 
+import importlib
+import pkgutil
 import random
 import sys
+import threading
 import traceback
 import types
 from collections import Counter
@@ -24,6 +27,9 @@ Way = Callable[..., Any]
 does. A way that does not apply to a case returns NotImplemented."""
 Baseline = Callable[..., Callable[[], object]]
 """Takes the same arguments, prepares outside the clock, and returns the call to time."""
+
+_LOADING = threading.RLock()
+"""Loading changes sys.path and sys.modules, which all threads share."""
 
 
 @dataclass(frozen=True)
@@ -111,19 +117,47 @@ def run_module(path: Path, import_roots: Sequence[Path]) -> types.ModuleType:
     module = types.ModuleType(f"judge_challenge_{path.parent.name}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
+    with _LOADING, _importable(import_roots), authors_code(path.parent):
+        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    return module
+
+
+@contextmanager
+def _importable(roots: Sequence[Path]) -> Iterator[None]:
     search_path = sys.path
-    sys.path = [*map(str, import_roots), *search_path]
+    sys.path = [*map(str, roots), *search_path]
+    importlib.invalidate_caches()
     try:
-        with authors_code(path.parent):
-            exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+        yield
     finally:
         sys.path = search_path
-    return module
+
+
+@contextmanager
+def _own_modules(directory: Path) -> Iterator[None]:
+    """The modules beside challenge.py are its alone, and are read afresh on each load.
+
+    Another challenge may have one of the same name, and so may the catalogue: `reference`.
+    """
+    own = {module.name for module in pkgutil.iter_modules([str(directory)])}
+    private = own - ({name.partition(".")[0] for name in list(sys.modules)} - {"reference"})
+
+    def take_out() -> dict[str, types.ModuleType]:
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in private]
+        return {name: sys.modules.pop(name) for name in names}
+
+    others = take_out()
+    try:
+        yield
+    finally:
+        take_out()
+        sys.modules.update(others)
 
 
 def load_definition(manifest: Manifest) -> Challenge:
     path = manifest.directory / "challenge.py"
-    module = run_module(path, [DATA_ROOT, manifest.directory])
+    with _LOADING, _own_modules(manifest.directory):
+        module = run_module(path, [manifest.directory, DATA_ROOT])
 
     def required(name: str) -> Callable[..., Any]:
         if not callable(function := getattr(module, name, None)):

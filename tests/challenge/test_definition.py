@@ -1,0 +1,39 @@
+import shutil
+import sys
+
+import pytest
+
+from judge.challenge.catalogue import CATALOGUE, challenge_hash, load_challenge
+from judge.errors import BrokenChallenge
+
+DEFINITION = """\
+from SIBLING import way as reference_impl
+generate_example_test = generate_functional_test = generate_performance_test = list
+"""
+
+
+def write_challenge(directory, sibling, answer):
+    directory.mkdir(exist_ok=True)
+    shutil.copy(CATALOGUE / "causal_attention/challenge.yaml", directory)
+    (directory / "challenge.py").write_text(DEFINITION.replace("SIBLING", sibling))
+    (directory / f"{sibling}.py").write_text(f"def way():\n    return {answer}\n")
+    return directory
+
+
+@pytest.mark.parametrize("sibling", ["ways", "reference"])
+def test_each_load_has_its_own_sibling_modules(tmp_path, sibling):
+    load_challenge("causal_attention")
+    shared = sys.modules["reference"]
+    for name, answer in [("one", 1), ("other", 2), ("one", 1000)]:
+        directory = write_challenge(tmp_path / name, sibling, answer)
+        assert load_challenge(directory).reference_impl() == answer
+    assert sys.modules["reference"] is shared
+
+
+def test_an_editors_lock_is_no_part_of_a_challenge(tmp_path):
+    before = challenge_hash(write_challenge(tmp_path, "ways", 1))
+    (tmp_path / ".#challenge.py").symlink_to("nowhere")
+    assert challenge_hash(tmp_path) == before
+    (tmp_path / "gone.py").symlink_to("nowhere")
+    with pytest.raises(BrokenChallenge, match=r"gone\.py: No such file"):
+        challenge_hash(tmp_path)
