@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
-from importlib import import_module
 
 from judge.build.cache import cache_root
 from judge.build.compiler import compile_submission
@@ -14,6 +13,7 @@ from judge.build.toolchain import find_toolkit, host_compiler
 from judge.challenge.catalogue import challenge_names, load_manifest
 from judge.errors import JudgeError, Skip, Stop
 from judge.grading.report import Form
+from judge.grading.session import load_torch
 from judge.present.starter import starter
 from judge.runner.cards import card_count, find_card
 from judge.runner.gpu.process import Process
@@ -73,10 +73,7 @@ def _cards() -> str:
 
 
 def _torch() -> str:
-    try:
-        torch = import_module("torch")
-    except (ImportError, OSError) as error:
-        raise JudgeError(f"it does not load ({error}); pip install torch") from None
+    torch = load_torch()
     if card_count() and not torch.cuda.is_available():
         raise JudgeError(f"{torch.__version__} cannot use the GPU; install a build for CUDA 13")
     return torch.__version__

@@ -3,12 +3,14 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 import click
 
 from judge.errors import BadInput, Stop, did_you_mean
+from judge.verdict import Verdict
 from judge.version import VERSION
 
 # Command name → module of this package, which defines `command`.
@@ -29,6 +31,10 @@ COMMANDS = {
     "doctor": "doctor",
 }
 
+SWITCH_SECONDS = 0.0002
+"""While another thread loads torch, each system call waits this long to get the interpreter back.
+Python's default of 5 ms adds seconds to a build."""
+
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -48,6 +54,11 @@ class Commands(click.Group):
         except Stop as stop:
             complain(stop.message)
             ctx.exit(stop.verdict.exit_code)
+        except BrokenPipeError:  # The reader has left. Click would exit with 1: a rejection.
+            ctx.exit(128 + signal.SIGPIPE)
+        except OSError as error:
+            complain(str(error))
+            ctx.exit(Verdict.JUDGE_ERROR.exit_code)
         except KeyboardInterrupt:
             ctx.exit(128 + signal.SIGINT)
 
@@ -66,11 +77,13 @@ def cli() -> None:
 def main(*leading: str) -> None:
     """Runs the command line, after any `leading` words."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.setswitchinterval(SWITCH_SECONDS)
     try:
         cli([*leading, *sys.argv[1:]], prog_name="judge")
     except SystemExit as done:
         # Every command has cleaned up by now. An orderly exit would wait for a torch import that
         # a compile error has made needless, or spend a second in taking torch down.
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError):
+                stream.flush()
         os._exit(done.code if isinstance(done.code, int) else int(done.code is not None))

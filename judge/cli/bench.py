@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
@@ -38,14 +40,14 @@ def command(
 
     if plot and (plot.suffix.lower() not in _PLOT_FORMATS or not plot.parent.is_dir()):
         raise BadInput(f"--plot needs a {', '.join(_PLOT_FORMATS)} file in a folder that exists")
-    manifest = load_manifest(challenge)
     distinct = len({file.name for file in files}) == len(files)
     submissions = {file.name if distinct else str(file): Submission.read(file) for file in files}
-    with Session("gpu") as session, progress_display() as progress:
+    with Session("gpu") as session, progress_display() as progress, redirect_stdout(sys.stderr):
+        manifest = load_manifest(challenge)
         device = session.device
+        exam = session.exam(manifest, new_seed() if seed is None else seed)
         from judge.grading.sweep import run_sweep
 
-        exam = session.exam(manifest, new_seed() if seed is None else seed)
         sweep = run_sweep(exam, device, submissions, progress)
     if as_json:
         click.echo(json.dumps(dataclasses.asdict(sweep), indent=2, allow_nan=False))

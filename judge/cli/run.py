@@ -1,8 +1,11 @@
 """`judge run`: grade one file, once or whenever it is saved."""
 
 import dataclasses
+import sys
 import time
 from collections.abc import Iterator
+from contextlib import redirect_stdout
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -59,7 +62,11 @@ def command(
     from judge.grading.session import Session, new_seed
     from judge.present.progress import progress_display
 
+    if not as_json:
+        import_module("judge.present.terminal")  # Now, before torch's import slows all others.
     locate(challenge)
+    saves = _saves(file)
+    next(saves)
     submission = Submission.read(file)
     if html and html.exists() and html.samefile(file):
         raise BadInput(f"--html would overwrite the submission {file}")
@@ -72,13 +79,12 @@ def command(
     with Session(device, warm=watch) as session:
 
         def grade(submission: Submission) -> Report:
-            with progress_display() as progress:
+            # What a challenge's code prints is no part of the report.
+            with progress_display() as progress, redirect_stdout(sys.stderr):
                 report = session.grade(challenge, submission, chosen, progress)
             _show(report, as_json, html, compact=watch)
             return report
 
-        saves = _saves(file)
-        next(saves)
         report = grade(submission)
         while watch:
             click.echo(f"Watching {click.format_filename(file)}; Ctrl-C ends it.", err=True)

@@ -10,7 +10,7 @@ from judge.challenge.call import case_elements
 from judge.challenge.cases import Case
 from judge.errors import OverWorkLimit, Skip, Stop
 from judge.grading.answers import Answer, assess
-from judge.grading.grading import Grading
+from judge.grading.grading import FailedRun, Grading
 from judge.grading.mismatch import explain
 from judge.grading.report import OutputResult, Progress, Status
 from judge.verdict import Verdict
@@ -55,6 +55,7 @@ def record(
     outputs: Mapping[str, torch.Tensor],
     results: Sequence[OutputResult],
     occasion: str = "",
+    draw: int = 0,
 ) -> bool:
     """Enters a run's results as the case's, and says whether they pass."""
     findings = grading.findings
@@ -68,6 +69,7 @@ def record(
     )
     if not (failed := next((result for result in results if not result.passed), None)):
         return True
+    grading.failed_runs.setdefault(case.name, FailedRun(draw, outputs))
     message = f"mismatch in '{failed.name}'"
     if failed.budget_used is not None and failed.budget_used <= 1:
         gate = next(gate for gate in failed.gates if not gate.passed)

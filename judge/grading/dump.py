@@ -17,14 +17,18 @@ def dump_failed_case(grading: Grading, directory: Path) -> None:
     if not failed:
         return
     case = failed[0]
-    call = grading.exam.call(case)
+    run = grading.failed_runs.get(case.name)  # None after a fault, which leaves no output.
+    draw = run.draw if run else 0
+    call = grading.exam.call(case, draw)
     tensors = dict(call.contents)
-    for name, budget in grading.exam.answer(case).budgets.items():
+    for name, budget in grading.exam.answer(case, draw).budgets.items():
         tensors |= {f"{name}.exact": budget.exact, f"{name}.tolerance": budget.tolerance}
-    if run := grading.first_runs.get(case.name):
+    if run:
         tensors |= {f"{name}.got": output for name, output in run.outputs.items()}
     try:
         directory.mkdir(parents=True, exist_ok=True)
+        for output in call.signature.outputs:
+            (directory / f"{output.name}.got.npy").unlink(missing_ok=True)  # An earlier dump's.
         facts = {"case": case.name, "seed": grading.exam.seed, "scalars": call.scalars}
         (directory / "case.json").write_text(json.dumps(facts, indent=2))
         for name, tensor in tensors.items():

@@ -1,8 +1,10 @@
 """One grading while it is under way: what its checks work with."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+import torch
 
 from judge.challenge.cases import Case
 from judge.errors import Stop
@@ -16,6 +18,13 @@ class Halt(Exception):
     """A fault has been recorded, after which no more calls are made."""
 
 
+@dataclass(frozen=True)
+class FailedRun:
+    draw: int
+    """The index of the inputs' draw, as Exam counts them."""
+    outputs: Mapping[str, torch.Tensor]
+
+
 @dataclass
 class Grading:
     exam: Exam
@@ -24,6 +33,8 @@ class Grading:
     findings: Findings
     progress: Callable[[Progress], None]
     first_runs: dict[str, Run] = field(default_factory=dict)
+    failed_runs: dict[str, FailedRun] = field(default_factory=dict)
+    """By case: the first run that gave a wrong answer, which may be a repeat or a timed call."""
 
     @contextmanager
     def blaming(self, case: Case) -> Iterator[None]:

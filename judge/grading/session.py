@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
 from judge.build.compiler import compile_submission
@@ -18,7 +19,7 @@ from judge.build.program import Program
 from judge.build.submission import Submission
 from judge.challenge.catalogue import challenge_hash, load_manifest
 from judge.challenge.manifest import Manifest
-from judge.errors import CompileError, Skip, Stop
+from judge.errors import CompileError, JudgeError, Skip, Stop
 from judge.grading.findings import Findings
 from judge.grading.options import MAX_SEED, Options
 from judge.grading.report import Progress, Report
@@ -35,6 +36,19 @@ _DEFAULTS = Options()
 def new_seed() -> int:
     """Too many for a submission to search for the one that made its inputs."""
     return secrets.randbelow(MAX_SEED + 1)
+
+
+def load_torch() -> ModuleType:
+    try:
+        return import_module("torch")
+    except (ImportError, OSError) as error:
+        raise JudgeError(f"torch does not load ({error}); pip install torch") from None
+
+
+def _load_ahead() -> None:
+    with suppress(JudgeError):  # The grading will meet it again, and report it.
+        load_torch()
+        import_module("judge.grading.pipeline")
 
 
 class Session:
@@ -64,6 +78,7 @@ class Session:
 
     def exam(self, manifest: Manifest, seed: int) -> Exam:
         """The last one is kept, so files that share a seed share its inputs and budgets."""
+        load_torch()
         from judge.grading.exam import Exam
 
         key = (manifest.directory, challenge_hash(manifest.directory), seed)
@@ -107,12 +122,14 @@ class Session:
         """Raises BadInput for a bad call or a broken challenge; all else is a verdict."""
         progress = progress or (lambda _: None)
         manifest = load_manifest(challenge)
-        seed = self._take_seed(options)
+        seed, version = self._take_seed(options), challenge_hash(manifest.directory)
         findings, program, log = Findings(), None, ""
         # torch takes seconds to load. Meanwhile the runner starts and the compiler works.
-        loading = threading.Thread(target=import_module, args=["judge.grading.pipeline"])
+        loading = threading.Thread(target=_load_ahead)
         try:
             if not self._exam:
+                # First, since a module that two threads import can reach one of them half made.
+                import_module(f"judge.runner.{'cpu' if self._choice[0] == 'cpu' else 'gpu'}.device")
                 loading.start()
                 progress(Progress("compiling", submission.name))
                 target, probes = self.device.target, probe_scalars(manifest)
@@ -120,13 +137,13 @@ class Session:
                 self._builder.submit(self.device.prepare, program, manifest)
                 progress(Progress("loading the challenge"))
                 loading.join()
-            from judge.grading.pipeline import run_checks
-
             exam = self.exam(manifest, seed)
             exam.draw_ahead(exam.select(options.case))
             progress(Progress("compiling", submission.name))
             program = self.compile(submission, exam)
             self._builder.submit(self.device.prepare, program, manifest)
+            from judge.grading.pipeline import run_checks
+
             run_checks(program, exam, self.device, options, findings, progress)
         except Stop as stop:
             findings.faults.append(stop)
@@ -143,7 +160,7 @@ class Session:
             seed=seed,
             cases=tuple(findings.cases.values()),
             timing=findings.timing if verdict is Verdict.ACCEPTED else None,
-            challenge_hash=challenge_hash(manifest.directory),
+            challenge_hash=version,
             source_hash=submission.hash,
             file=submission.name,
             form=submission.form,

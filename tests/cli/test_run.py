@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -114,3 +115,42 @@ def test_watch_regrades_on_save_and_ctrl_c_leaves_nothing(tmp_path):
     assert watch.returncode == 130
     assert psutil.wait_procs(children, timeout=20)[1] == []
     assert list(temporary.iterdir()) == []
+
+
+def test_a_pipe_without_a_writer_is_an_empty_file(tmp_path):
+    os.mkfifo(tmp_path / "mine.cu")
+    result = judge("run", "causal_attention", tmp_path / "mine.cu")
+    assert result.exit_code == 2 and "is empty" in result.stderr
+
+
+def test_what_a_challenge_prints_stays_out_of_the_document(tmp_path):
+    shutil.copytree(ROOT / "challenges/causal_attention", tmp_path, dirs_exist_ok=True)
+    with (tmp_path / "challenge.py").open("a") as definition:
+        definition.write("print('loaded')\n")
+    result = judge("run", tmp_path, CAUSAL / "accepted/1_naive.cu", "--json", "--case", "example")
+    assert json.loads(result.stdout)["verdict"] == "provisional" and "loaded" in result.stderr
+
+
+def test_a_broken_torch_is_no_decision(tmp_path):
+    (tmp_path / "torch.py").write_text("raise OSError('libtorch.so is missing')\n")
+    done = subprocess.run(
+        [*SCRIPT, CAUSAL / "accepted/1_naive.cu", "--json", "--device", "cpu"],
+        env={**os.environ, "PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+    )
+    assert done.returncode == 3 and b"Traceback" not in done.stderr
+    assert "libtorch.so is missing" in json.loads(done.stdout)["message"]
+
+
+def test_output_that_cannot_be_written_is_never_a_rejection():
+    def listing(output):
+        command = [sys.executable, "-m", "judge", "list", "--json"]
+        done = subprocess.run(command, cwd=ROOT, stdout=output, stderr=subprocess.PIPE, text=True)
+        os.close(output)
+        return done.returncode, done.stderr
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert listing(writer) == (141, "")
+    full = os.open("/dev/full", os.O_WRONLY)
+    assert listing(full) == (3, "judge: [Errno 28] No space left on device\n")

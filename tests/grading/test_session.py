@@ -110,3 +110,15 @@ def test_source_is_never_judged_by_its_words(grade):
 def test_a_prepared_seed_is_used_once(grade, session, challenge):
     session.prepare(challenge)
     assert grade(case="example").seed != grade(case="example").seed
+
+
+def test_a_race_dumps_the_run_that_failed(grade, tmp_path):
+    # Right only if the first warp runs before the second, as it does on the CPU's first run.
+    body = """__shared__ float two;
+    if (!threadIdx.x) two = 2;
+    if (i < N) y[i] = two * x[i];"""
+    assert grade(body, case="ragged", dump=tmp_path / "dump").verdict is Verdict.RACE
+    got, exact = (np.load(tmp_path / f"dump/y.{name}.npy") for name in ("got", "exact"))
+    assert (got != exact).any()
+    grade("y[1ll << 34] = 0;", dump=tmp_path / "dump")
+    assert not (tmp_path / "dump/y.got.npy").exists()
