@@ -32,12 +32,13 @@ def _in_folder(folder: Path, default: Path | None) -> list[Job]:
     by_name = {name: locate(name) for name in challenge_names()}
     jobs = []
     for path in folder.resolve().rglob("*"):
-        if path.suffix.lower() == ".cu" and not path.is_dir():
+        label = str(path.relative_to(folder.resolve()))
+        # Hidden files are copies and metadata: .ipynb_checkpoints/a.cu, or macOS's ._a.cu.
+        if path.suffix.lower() == ".cu" and not path.is_dir() and "/." not in f"/{label}":
             names = (
                 part.lower().replace("-", "_") for part in reversed(path.with_suffix("").parts)
             )
             challenge = default or next((by_name[n] for n in names if n in by_name), None)
-            label = str(path.relative_to(folder.resolve()))
             if challenge is None:
                 raise BadInput(f"no part of the path of {label} names a challenge; use --challenge")
             jobs.append(Job(challenge, path, label))
@@ -69,11 +70,11 @@ def _in_manifest(manifest: Path, default: Path | None) -> list[Job]:
         file, name = cells.get("file", ""), cells.get("challenge", "")
         try:
             if name and name not in located:
-                beside = manifest.parent / name
+                beside = manifest.parent.resolve() / name
                 located[name] = locate(beside if (beside / "challenge.py").exists() else name)
             if not file or not (challenge := located.get(name, default)):
                 raise BadInput("it needs a file, and a challenge or --challenge")
-        except BadInput as error:
+        except (BadInput, OSError) as error:
             raise BadInput(f"{manifest}:{line}: {error}") from None
         jobs.append(Job(challenge, manifest.parent.resolve() / file, file))
     return jobs

@@ -4,7 +4,8 @@ import fcntl
 import functools
 import json
 import os
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,6 +14,7 @@ from judge.batch.jobs import Job
 from judge.build.submission import Submission
 from judge.challenge.catalogue import challenge_hash
 from judge.errors import BadInput
+from judge.runner.cpu.device import CpuDevice
 from judge.verdict import Verdict
 
 Line = dict[str, Any]
@@ -38,22 +40,33 @@ class Results:
 
 
 @contextmanager
-def open_results(path: Path, jobs: Sequence[Job]) -> Iterator[Results]:
-    """Keeps the lines that still hold, and those of files that this batch does not grade."""
-    rewritten = path.with_name(f".{path.name}.new")
+def open_results(
+    path: Path, jobs: Sequence[Job], on_gpu: bool = False, seed: int | None = None
+) -> Iterator[Results]:
+    """Keeps the lines that still hold, and those of files that this batch does not grade.
+
+    A GPU grades again what the CPU has graded, and a `seed` what another seed has.
+    """
+
+    def settles(line: Line) -> bool:
+        emulated = line.get("device") == CpuDevice.name
+        return not (on_gpu and emulated) and seed in (None, line.get("seed"))
+
     try:
+        if path.exists() and not path.is_file():
+            raise BadInput(f"{path} is not a regular file")
+        rewritten = path.resolve().with_name(f".{path.resolve().name}.new")
         with path.open("ab+") as old:
             try:
                 fcntl.flock(old, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise BadInput(f"another batch is writing to {path}") from None
-            if not path.is_file():
-                raise BadInput(f"{path} is not a regular file")
             old.seek(0)
             with rewritten.open("wb") as new:
                 fcntl.flock(new, fcntl.LOCK_EX)
                 try:
-                    verdicts = _carry_over(old, new, jobs, path)
+                    shutil.copymode(path, rewritten)
+                    verdicts = _carry_over(old, new, jobs, path, settles)
                     new.flush()
                     os.fsync(new.fileno())
                     rewritten.replace(path.resolve())
@@ -64,7 +77,9 @@ def open_results(path: Path, jobs: Sequence[Job]) -> Iterator[Results]:
         raise BadInput(f"cannot write {path}: {error.strerror}") from None
 
 
-def _carry_over(old: BinaryIO, new: BinaryIO, jobs: Sequence[Job], path: Path) -> dict[Job, str]:
+def _carry_over(
+    old: BinaryIO, new: BinaryIO, jobs: Sequence[Job], path: Path, settles: Callable[[Line], bool]
+) -> dict[Job, str]:
     by_key = {(job.label, job.challenge.name): job for job in jobs}
     version = functools.cache(challenge_hash)
     verdicts = {}
@@ -74,14 +89,14 @@ def _carry_over(old: BinaryIO, new: BinaryIO, jobs: Sequence[Job], path: Path) -
         try:
             line = json.loads(text)
             job = by_key.get((line["path"], line["challenge"]))
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             if not text.endswith(b"\n") and _OPENING.startswith(text[: len(_OPENING)]):
                 break  # The line that a kill cut short.
             raise BadInput(
                 f"{path}:{number} is not a batch's result; choose another --out"
             ) from None
         if job:
-            if not _still_holds(line, job, version(job.challenge)):
+            if not (settles(line) and _still_holds(line, job, version(job.challenge))):
                 continue
             verdicts[job] = line["verdict"]
         new.write(text.rstrip() + b"\n")
@@ -89,7 +104,7 @@ def _carry_over(old: BinaryIO, new: BinaryIO, jobs: Sequence[Job], path: Path) -
 
 
 def _still_holds(line: Line, job: Job, version: str) -> bool:
-    if line.get("verdict", Verdict.JUDGE_ERROR) == Verdict.JUDGE_ERROR:
+    if line.get("verdict") not in list(Verdict) or line["verdict"] == Verdict.JUDGE_ERROR:
         return False
     try:
         source_hash = Submission.read(job.path).hash

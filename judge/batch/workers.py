@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import signal
+import sys
+import traceback
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -14,7 +16,8 @@ from judge.batch.jobs import Job
 from judge.batch.results import Line, result_line
 from judge.build.submission import Submission
 from judge.challenge.catalogue import load_manifest
-from judge.errors import BadInput, JudgeError, Stop
+from judge.cli import SWITCH_SECONDS
+from judge.errors import BadInput, JudgeError
 from judge.grading.options import Options
 from judge.grading.session import Session
 
@@ -79,6 +82,8 @@ def _shares(jobs: Sequence[Job], workers: int) -> Iterator[list[Job]]:
 def _work(connection: Connection, device: str, card: int, seed: int, compilers: int) -> None:
     os.setpgrp()  # Ctrl-C reaches it once, as the parent's SIGTERM, and cannot cut its clean-up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    os.dup2(2, 1)  # What a challenge's code prints is no part of the summary.
     pool = ThreadPoolExecutor(compilers, "compile")
     ended = suppress(EOFError, ConnectionError, KeyboardInterrupt)
     with ended, Session(device, card, warm=True) as session:
@@ -98,7 +103,7 @@ def _compile_ahead(session: Session, share: list[Job], seed: int, pool: Executor
     def build(job: Job) -> None:
         session.build_ahead(Submission.read(job.path), exam)
 
-    with suppress(BadInput, Stop):
+    with suppress(Exception):
         exam = session.exam(load_manifest(share[0].challenge), seed)
         for job in share:
             pool.submit(build, job)
@@ -109,3 +114,6 @@ def _grade(session: Session, job: Job, seed: int) -> Line:
         return session.grade(job.challenge, Submission.read(job.path), Options(seed)).to_dict()
     except BadInput as error:
         return {"error": str(error)}
+    except Exception as error:  # Or this file would end the batch each time that it is resumed.
+        traceback.print_exc()
+        return {"error": f"the judge failed: {type(error).__name__}: {error}"}

@@ -47,7 +47,7 @@ def command(
         raise JudgeError(NO_CARD)
     workers = cards or min(8, len(os.sched_getaffinity(0)))
     began = time.monotonic()
-    with open_results(out, jobs) as results:
+    with open_results(out, jobs, on_gpu=bool(cards), seed=seed) as results:
         waiting = [job for job in jobs if job not in results.verdicts]
         for job, line in grade_all(waiting, device, workers, new_seed() if seed is None else seed):
             results.add(job, line)

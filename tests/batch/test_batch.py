@@ -1,13 +1,19 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from judge.batch import workers
 from judge.batch.jobs import find_jobs
-from judge.batch.results import open_results
+from judge.batch.results import open_results, result_line
+from judge.build.submission import Submission
+from judge.challenge.catalogue import challenge_hash
 from judge.cli import cli
 from judge.errors import BadInput
+from judge.grading.session import Session
+from judge.runner.cpu.device import CpuDevice
 
 NAIVE = Path(__file__).parents[2] / "submissions/causal_attention/accepted/1_naive.cu"
 
@@ -79,3 +85,51 @@ def test_two_batches_cannot_share_a_file(tmp_path):
     out = tmp_path / "results.jsonl"
     with open_results(out, []), pytest.raises(BadInput, match="another batch"):
         open_results(out, []).__enter__()
+
+
+@pytest.mark.parametrize(
+    ("conditions", "kept"),
+    [({}, True), ({"seed": 7}, True), ({"seed": 8}, False), ({"on_gpu": True}, False)],
+)
+def test_a_result_holds_only_for_its_device_and_seed(tmp_path, conditions, kept):
+    (tmp_path / "a.cu").write_text("int x;")
+    (job,) = find_jobs(tmp_path, "causal_attention")
+    hashes = {
+        "source_hash": Submission.read(job.path).hash,
+        "challenge_hash": challenge_hash(job.challenge),
+    }
+    line = result_line(job, {"verdict": "provisional", "device": CpuDevice.name, "seed": 7})
+    out = tmp_path / "results.jsonl"
+    out.write_text(json.dumps(line | hashes) + "\n")
+    out.chmod(0o600)
+    with open_results(out, [job], **conditions) as results:
+        assert (job in results.verdicts) == kept
+    assert (bool(out.read_text()), out.stat().st_mode & 0o777) == (kept, 0o600)
+
+
+def test_results_do_not_go_to_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(BadInput, match="not a regular file"), open_results(tmp_path / "pipe", []):
+        pass
+
+
+def test_hidden_files_are_not_graded(tmp_path):
+    (tmp_path / ".ipynb_checkpoints").mkdir()
+    for name in ("a.cu", "._a.cu", ".ipynb_checkpoints/a.cu"):
+        (tmp_path / name).touch()
+    assert [job.label for job in find_jobs(tmp_path, "causal_attention")] == ["a.cu"]
+
+
+def test_a_challenge_beside_the_manifest_wins_over_the_catalogue(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("causal_attention").mkdir()
+    Path("causal_attention/challenge.py").touch()
+    Path("list.csv").write_text("file,challenge\na.cu,causal_attention\n")
+    assert find_jobs(Path("list.csv"), None)[0].challenge == tmp_path / "causal_attention"
+
+
+def test_a_file_that_breaks_the_judge_does_not_end_the_batch(tmp_path, monkeypatch):
+    (tmp_path / "a.cu").write_text("int x;")
+    (job,) = find_jobs(tmp_path, "causal_attention")
+    monkeypatch.setattr(Session, "grade", lambda *_: 1 / 0)
+    assert "ZeroDivisionError" in workers._grade(Session(), job, 0)["error"]
