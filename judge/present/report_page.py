@@ -1,7 +1,9 @@
 """A report as HTML. The fragment needs judge.css, and holds no script and no inline style."""
 
 import bisect
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import groupby
 
 import jinja2
 from markupsafe import Markup
@@ -40,9 +42,21 @@ def _template(name: str) -> jinja2.Template:
     # Escaping keeps text from becoming markup; this keeps it from hiding or reordering itself.
     pages.finalize = lambda value: visible(value) if type(value) is str else value
     pages.filters.update(
-        kind=lambda block: type(block).__name__, heat=_heat_class, budget_share=budget_share
+        kind=lambda block: type(block).__name__,
+        heat=_heat_class,
+        heat_runs=_heat_runs,
+        budget_share=budget_share,
     )
     return pages.get_template(name, globals={"heat_steps": HEAT_STEPS})
+
+
+def _heat_runs(row: Sequence[float | None]) -> Iterator[tuple[str, int, int]]:
+    """Class, start and width: neighbours of one colour are drawn as one rectangle."""
+    start = 0
+    for heat, cells in groupby(map(_heat_class, row)):
+        width = len(list(cells))
+        yield heat, start, width
+        start += width
 
 
 def _heat_class(share: float | None) -> str:

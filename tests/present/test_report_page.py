@@ -16,7 +16,16 @@ def test_text_never_becomes_markup(report, with_text, tags):
 
 
 def test_the_heat_map_tells_passing_cells_from_failing_ones(report, tags):
-    drawn = Counter(a.get("class") for tag, a in tags(report_html(report)) if tag == "rect")
+    runs = [
+        a
+        for _, a in tags(report_html(report))
+        if a.get("class", "").startswith("heat-") and "x" in a
+    ]
+    drawn = Counter(run["class"] for run in runs for _ in range(int(run["width"])))
+    covered = [
+        (run["y"], int(run["x"]) + step) for run in runs for step in range(int(run["width"]))
+    ]
+    assert len(set(covered)) == len(covered)
     shares = [share for row in report.mismatch.heat_map.cells for share in row]
     assert drawn["heat-nan"] == shares.count(None) == 1
     assert drawn["heat-0"] + drawn["heat-1"] == sum(s is not None and s <= 1 for s in shares)
