@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
+import time
 import traceback
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -22,6 +24,8 @@ from judge.grading.options import Options
 from judge.grading.session import Session
 
 _MOST_AT_ONCE = 64
+_CLEAN_UP_SECONDS = 3
+"""After this, an interrupted worker only waits for a compiler, which ends when the worker does."""
 _CORES_FOR_GRADING = 4
 """Of a worker's share, left free of compilers so that its clock stays steady."""
 
@@ -62,9 +66,12 @@ def grade_all(
     except (EOFError, ConnectionError):
         raise JudgeError("a worker process died; run the same command again to go on") from None
     finally:
+        for process in processes if waiting else ():
+            process.terminate()
+        deadline = time.monotonic() + _CLEAN_UP_SECONDS
         for process in processes:
-            if waiting:
-                process.terminate()
+            process.join(max(deadline - time.monotonic(), 0) if waiting else None)
+            process.kill()
             process.join()
 
 
@@ -82,6 +89,7 @@ def _shares(jobs: Sequence[Job], workers: int) -> Iterator[list[Job]]:
 def _work(connection: Connection, device: str, card: int, seed: int, compilers: int) -> None:
     os.setpgrp()  # Ctrl-C reaches it once, as the parent's SIGTERM, and cannot cut its clean-up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     sys.setswitchinterval(SWITCH_SECONDS)
     os.dup2(2, 1)  # What a challenge's code prints is no part of the summary.
     pool = ThreadPoolExecutor(compilers, "compile")
@@ -95,6 +103,13 @@ def _work(connection: Connection, device: str, card: int, seed: int, compilers: 
                     connection.send((job, result_line(job, _grade(session, job, seed))))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _end_with_parent() -> None:
+    """Or a killed batch's worker would still be on its card when the batch is resumed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _compile_ahead(session: Session, share: list[Job], seed: int, pool: Executor) -> None:

@@ -1,7 +1,13 @@
 import json
 import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -133,3 +139,25 @@ def test_a_file_that_breaks_the_judge_does_not_end_the_batch(tmp_path, monkeypat
     (job,) = find_jobs(tmp_path, "causal_attention")
     monkeypatch.setattr(Session, "grade", lambda *_: 1 / 0)
     assert "ZeroDivisionError" in workers._grade(Session(), job, 0)["error"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_busy_worker_ends_with_its_batch(tmp_path, number):
+    shutil.copy(NAIVE, tmp_path)
+    stuck = tmp_path / "stuck"
+    (tmp_path / "torch.py").write_text(
+        f"import signal, time\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
+        f"open({str(stuck)!r}, 'w').close()\ntime.sleep(300)\n"
+    )
+    words = [tmp_path, "--challenge=causal_attention", "--device=cpu", "--out", tmp_path / "out"]
+    env = {**os.environ, "PYTHONPATH": str(tmp_path)}
+    command = [sys.executable, "-m", "judge", "batch", *words]
+    with subprocess.Popen(command, env=env, cwd=NAIVE.parents[3]) as batch:
+        while not stuck.exists():
+            assert batch.poll() is None
+            time.sleep(0.05)
+        children = psutil.Process(batch.pid).children()
+        batch.send_signal(number)
+        batch.wait(60)
+    left = psutil.wait_procs(children, timeout=3)[1]
+    assert children and [child for child in left if child.status() != "zombie"] == []
