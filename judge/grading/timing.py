@@ -59,12 +59,12 @@ def time_submission(grading: Grading, runner: CardRunner) -> None:
 def measure(grading: Grading, case: Case, stopwatch: Stopwatch) -> tuple[Median, str] | None:
     """The time and its method; or None, with the failure recorded, if a timed call was wrong."""
     runs = _timed_runs(grading, case, stopwatch)
-    if not _check_sample(grading, case, runs):
+    if not (checked := _check_sample(grading, case, runs)):
         return None
     median = Median.of([max(run.milliseconds, SETTLED_MS) for run in runs.values()])
     method = (
         f"the whole device, by CUDA events, each call on new inputs from a cold L2; "
-        f"{min(CHECKED_CALLS, len(runs))} of the calls checked"
+        f"{checked} of the calls checked"
     )
     if witnessed := [run.witnessed for run in runs.values() if run.witnessed is not None]:
         slack = statistics.median(run.slack for run in runs.values())
@@ -85,7 +85,7 @@ def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int,
     warm_up = [stopwatch.time(exam.call(case)) for _ in range(WARM_UPS)][-1]
     tensors = [*exam.call(case).contents.values(), *warm_up.outputs.values()]
     by_memory = _MAX_KEPT_BYTES // max(sum(tensor.nbytes for tensor in tensors), 1)
-    by_time = int(ENOUGH_MS / max(warm_up.milliseconds, warm_up.witnessed or 0, 1e-3))
+    by_time = int(ENOUGH_MS / max(warm_up.trusted, SETTLED_MS))
     most = max(MIN_CALLS, min(MAX_CALLS, by_memory, by_time))
     runs: dict[int, TimedRun] = {}
     while len(runs) < most:
@@ -98,23 +98,29 @@ def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int,
     return runs
 
 
-def _check_sample(grading: Grading, case: Case, runs: dict[int, TimedRun]) -> bool:
-    """A budget for every call would take too long, so the sample is chosen after the fact.
+def _check_sample(grading: Grading, case: Case, runs: dict[int, TimedRun]) -> int | None:
+    """How many calls were checked; None if one was wrong.
 
-    To lower a median, a submission must skip work in at least half of its calls, and those are
-    then the faster half. So the sample is the median call and others of that half, at random.
+    A budget for every call would take too long, so the sample is chosen after the fact. To lower
+    a median, a submission must skip work in at least half of its calls, and those are then the
+    faster half. So the sample is the median call and others of that half, at random.
     """
-    by_time = sorted(runs, key=lambda index: runs[index].milliseconds)
+    by_time = sorted(runs, key=lambda index: runs[index].trusted)
     middle = len(by_time) // 2
-    others = random.SystemRandom().sample(by_time[:middle], min(CHECKED_CALLS - 1, middle))
-    for index in (by_time[middle], *others):
+    checked = 0
+    for index in (by_time[middle], *random.SystemRandom().sample(by_time[:middle], middle)):
         with suppress(Skip):  # A draw whose answer a near-tie decides.
             answer = grading.exam.answer(case, index)
             results = assess(grading.exam.challenge, answer, runs[index].outputs)
             if not all(result.passed for result in results):
                 occasion = f" in timed call {index}, on inputs drawn afresh"
-                return record(grading, case, answer, runs[index].outputs, results, occasion, index)
-    return True
+                record(grading, case, answer, runs[index].outputs, results, occasion, index)
+                return None
+            if (checked := checked + 1) == CHECKED_CALLS:
+                break
+    if not checked:
+        raise JudgeError("no timed call could be checked: their answers cannot be decided")
+    return checked
 
 
 def _best_baseline(grading: Grading, call: Call, runner: CardRunner) -> tuple[str, float]:

@@ -79,6 +79,11 @@ class TimedRun:
     slack: float = 0.0
     """How far above an honest report that clock may read."""
 
+    @property
+    def trusted(self) -> float:
+        """The figure that a submission has no say in."""
+        return self.milliseconds if self.witnessed is None else self.witnessed
+
 
 class Stopwatch(Protocol):
     def time(self, call: Call) -> TimedRun:

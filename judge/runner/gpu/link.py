@@ -35,6 +35,10 @@ _TIMED_SHIFT = 16 * MIB
 _PAGE = 4096
 
 
+class KernelFault(Stop):
+    """A kernel trapped, failed an assertion or used a bad address."""
+
+
 @dataclass(frozen=True)
 class Staged:
     """A call laid out in the arena, with its outputs poisoned but its inputs not yet written."""
@@ -185,7 +189,7 @@ class Link:
                 is_address = reply.status in ADDRESS_FAULTS
                 verdict = Verdict.MEMORY_ERROR if is_address else Verdict.RUNTIME_ERROR
                 hint = "; --sanitize or --device cpu can give the line" if is_address else ""
-                raise Stop(verdict, f"a kernel faulted: {reply.detail}{hint}")
+                raise KernelFault(verdict, f"a kernel faulted: {reply.detail}{hint}")
         raise Stop(Verdict.RUNTIME_ERROR, reply.detail)
 
     def _over_limit(self, taken: int | None) -> Stop:

@@ -16,7 +16,7 @@ from judge.grading.report import SkippedCheck
 from judge.runner.cards import Card
 from judge.runner.gpu import tools
 from judge.runner.gpu.cold import ColdCache
-from judge.runner.gpu.link import PLAIN_BUILD, Link
+from judge.runner.gpu.link import PLAIN_BUILD, KernelFault, Link
 from judge.runner.gpu.messages import Mode
 from judge.runner.gpu.process import Process
 from judge.runner.gpu.spares import Spares
@@ -32,9 +32,9 @@ PAUSED = Schedule(
     "memory that they should not.",
 )
 
-# Pauses slow a kernel many times over, so of the calls that take longer than this, only the
-# first few are repeated. They are the ones with many more blocks than the card holds at once.
+# Pauses slow a kernel many times over, so of the slow calls only the first few are repeated.
 _QUICK_SECONDS = 0.002
+_SLOW_SECONDS = 0.05
 _SLOW_REPEATS = 3
 _PAUSED_SLOWDOWN = 4
 _PAUSED_BUILD = "paused"
@@ -77,8 +77,9 @@ class GpuRunner:
             return self._run(call, mode, _PAUSED_BUILD)
         except Stop as stop:
             # The pauses take registers and time, and a second copy of the library takes memory.
-            # But no pause makes a correct kernel leave its buffers.
-            if stop.verdict in (Verdict.MEMORY_ERROR, Verdict.JUDGE_ERROR):
+            # But no pause makes a correct kernel fault or leave its buffers.
+            decisive = stop.verdict in (Verdict.MEMORY_ERROR, Verdict.JUDGE_ERROR)
+            if decisive or isinstance(stop, KernelFault):
                 raise
             reason = f"only the build with pauses failed: {stop.message}"
         except Skip as skip:
@@ -87,11 +88,16 @@ class GpuRunner:
         raise Skip(reason)
 
     def repeats(self, first: Run, failed: bool) -> Sequence[Schedule]:
-        if first.cost <= _QUICK_SECONDS:
-            schedules = [AGAIN, PAUSED, PAUSED] if failed else [PAUSED]
-        else:
+        if first.cost > _SLOW_SECONDS:
             self._slow_repeats += 1
-            schedules = [AGAIN, PAUSED] if self._slow_repeats <= _SLOW_REPEATS else []
+            if (left_out := self._slow_repeats - _SLOW_REPEATS) > 0:
+                reason = f"{left_out} of the cases that take over {1e3 * _SLOW_SECONDS:g} ms a call"
+                self._skipped["repeats"] = f"{reason} ran only once"
+                return []
+        if first.cost > _QUICK_SECONDS:
+            schedules = [AGAIN, PAUSED]
+        else:
+            schedules = [AGAIN, PAUSED, PAUSED] if failed else [PAUSED]
         return [AGAIN if s.name in self._skipped else s for s in schedules]
 
     @contextmanager
@@ -101,7 +107,11 @@ class GpuRunner:
             self.close()  # The clock's overhead is measured where no submitted code has run.
         link = self._connected()
         self._spares.wait_ready()  # A process that is starting would disturb the card.
-        yield CardStopwatch(link, self._cache, call, witnessed=has_host_code)
+        try:
+            yield CardStopwatch(link, self._cache, call, witnessed=has_host_code)
+        except Stop:
+            self.close()
+            raise
 
     def time_torch(self, function: Callable[[], object]) -> float:
         return self._cache.time(function)

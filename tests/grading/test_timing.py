@@ -1,0 +1,67 @@
+"""What the judge makes of timed calls. The stopwatch is scripted; the checks are real."""
+
+from itertools import count
+
+import pytest
+
+from judge.challenge.catalogue import load_manifest
+from judge.grading.findings import Findings
+from judge.grading.grading import Grading
+from judge.grading.pipeline import list_cases
+from judge.grading.timing import MAX_CALLS, MIN_CALLS, ROUND, measure
+from judge.runner.interface import TimedRun
+
+
+class Scripted:
+    def __init__(self, script):
+        self.script, self.numbers, self.seen = script, count(), []
+
+    def time(self, call):
+        works, *times = self.script(next(self.numbers))
+        self.seen.append(call.contents["x"][0].item())
+        return TimedRun({"y": call.contents["x"] * (2 if works else 0)}, *times)
+
+
+@pytest.fixture
+def timed(session, challenge):
+    def timed(script):
+        exam, findings, stopwatch = (
+            session.exam(load_manifest(challenge), 1),
+            Findings(),
+            Scripted(script),
+        )
+        case = exam.suite.functional[0]
+        list_cases(exam, [case], findings)
+        measured = measure(Grading(exam, (case,), None, findings, print), case, stopwatch)
+        return measured, findings, stopwatch.seen
+
+    return timed
+
+
+@pytest.mark.parametrize(
+    ("script", "calls"),
+    [
+        (lambda n: (True, 1.0), ROUND),
+        (lambda n: (True, 1.0 + n % 2), MAX_CALLS),
+        (lambda n: (True, 900.0 + n), MIN_CALLS),
+    ],
+)
+def test_it_stops_when_settled_or_at_a_cap_and_never_reuses_inputs(timed, script, calls):
+    (median, _), _, seen = timed(script)
+    assert median.count == len(set(seen[-calls:]) - {seen[0]}) == calls
+
+
+def test_a_false_report_gets_the_judges_time(timed):
+    (median, method), findings, _ = timed(lambda n: (True, 0.5, 5.0, 0.3))
+    assert median.value == 5.0 and "the judge's own clock" in method and findings.notes
+    (median, _), findings, _ = timed(lambda n: (True, 4.8, 5.0, 0.3))
+    assert median.value == 4.8 and not findings.notes
+
+
+@pytest.mark.parametrize(
+    "skipped", [(False, 0.1), (False, 9.0, 0.1, 0.3)], ids=["told truly", "reported as slow"]
+)
+def test_skipping_most_calls_is_caught(timed, skipped):
+    honest = (True, 5.0, 5.0, 0.3)[: len(skipped)]
+    measured, findings, _ = timed(lambda n: skipped if n % 3 else honest)
+    assert measured is None and findings.faults[0].verdict == "wrong_answer"
