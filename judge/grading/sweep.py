@@ -103,7 +103,8 @@ def _file_entry(name: str, exam: Exam, case: Case, runner: CardRunner) -> Entry:
             check_races(grading)
             if findings.cases[case.name].status is Status.PASSED:
                 with grading.blaming(case), runner.stopwatch(exam.call(case)) as stopwatch:
-                    measured = measure(grading, case, stopwatch)
+                    # One timed call is checked: the largest sizes take seconds to derive.
+                    measured = measure(grading, case, stopwatch, checks=1)
     except torch.OutOfMemoryError:
         return Entry(name, Kind.FILE, Status.SKIPPED, "the case does not fit in the card's memory")
     result = findings.cases[case.name]

@@ -56,10 +56,12 @@ def time_submission(grading: Grading, runner: CardRunner) -> None:
     )
 
 
-def measure(grading: Grading, case: Case, stopwatch: Stopwatch) -> tuple[Median, str] | None:
+def measure(
+    grading: Grading, case: Case, stopwatch: Stopwatch, checks: int = CHECKED_CALLS
+) -> tuple[Median, str] | None:
     """The time and its method; or None, with the failure recorded, if a timed call was wrong."""
     runs = _timed_runs(grading, case, stopwatch)
-    if not (checked := _check_sample(grading, case, runs)):
+    if not (checked := _check_sample(grading, case, runs, checks)):
         return None
     median = Median.of([max(run.milliseconds, SETTLED_MS) for run in runs.values()])
     method = (
@@ -98,7 +100,9 @@ def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int,
     return runs
 
 
-def _check_sample(grading: Grading, case: Case, runs: dict[int, TimedRun]) -> int | None:
+def _check_sample(
+    grading: Grading, case: Case, runs: dict[int, TimedRun], checks: int
+) -> int | None:
     """How many calls were checked; None if one was wrong.
 
     A budget for every call would take too long, so the sample is chosen after the fact. To lower
@@ -116,7 +120,7 @@ def _check_sample(grading: Grading, case: Case, runs: dict[int, TimedRun]) -> in
                 occasion = f" in timed call {index}, on inputs drawn afresh"
                 record(grading, case, answer, runs[index].outputs, results, occasion, index)
                 return None
-            if (checked := checked + 1) == CHECKED_CALLS:
+            if (checked := checked + 1) == checks:
                 break
     if not checked:
         raise JudgeError("no timed call could be checked: their answers cannot be decided")
