@@ -1,7 +1,6 @@
 """One contained emulating process, which serves calls until one of them ends it."""
 
 import os
-import signal
 import socket
 import tempfile
 import time
@@ -12,7 +11,8 @@ from pathlib import Path
 from judge.challenge.manifest import MIB, Manifest
 from judge.errors import JudgeError, Stop
 from judge.runner.cpu.protocol import Reply
-from judge.runner.sandbox import Cap, Policy, spawn
+from judge.runner.death import explain_death
+from judge.runner.sandbox import Policy, spawn
 from judge.verdict import Verdict
 
 BACKSTOP_SECONDS = 120
@@ -93,18 +93,6 @@ class Process:
         return self._manifest.host_memory_limit + OWN_MEMORY + device_bytes + records
 
     def _death(self) -> Stop:
-        code = self.confined.wait(timeout=10)
-        if self.confined.exceeded is Cap.MEMORY:
-            limit = f"{self._manifest.host_memory_limit // MIB:,} MiB"
-            return Stop(Verdict.MEMORY_LIMIT, f"took more than the limit of {limit} of host memory")
-        if cap := self.confined.exceeded:
-            cause = f"passed the limit on {cap.name.lower().replace('_', ' ')}"
-        elif code is None:
-            cause = "closed a descriptor that belongs to the judge"
-        elif code == -signal.SIGSEGV:  # Once it has started, the runtime catches this itself.
-            return Stop(Verdict.NEEDS_GPU, "its static arrays do not fit this machine's memory")
-        elif code >= 0:
-            cause = f"ended its process (exit code {code}) instead of returning"
-        else:
-            cause = f"was ended by a signal ({signal.strsignal(-code)})"
-        return Stop(Verdict.RUNTIME_ERROR, cause)
+        # Once it has started, the runtime catches a segmentation fault itself.
+        unloaded = Stop(Verdict.NEEDS_GPU, "its static arrays do not fit this machine's memory")
+        return explain_death(self.confined, self._manifest.host_memory_limit, unloaded)

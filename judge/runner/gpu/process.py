@@ -16,8 +16,9 @@ from judge.build.toolchain import find_toolkit
 from judge.challenge.manifest import MIB
 from judge.errors import JudgeError, Stop
 from judge.runner.cards import Card
+from judge.runner.death import explain_death
 from judge.runner.gpu.messages import MAX_PACKET, Reply, send_request
-from judge.runner.sandbox import Cap, python_command, python_policy, spawn
+from judge.runner.sandbox import python_command, python_policy, spawn
 from judge.verdict import Verdict
 
 START_SECONDS = 120
@@ -126,18 +127,8 @@ class Process:
         raise Stop(Verdict.RUNTIME_ERROR, "wrote to a descriptor that belongs to the judge")
 
     def _death(self) -> Stop:
-        code = self.confined.wait(timeout=10)
-        if self.confined.exceeded is Cap.MEMORY:
-            limit = f"{self._host_limit // MIB:,} MiB"
-            return Stop(Verdict.MEMORY_LIMIT, f"took more than the limit of {limit} of host memory")
-        if cap := self.confined.exceeded:
-            cause = f"passed the limit on {cap.name.lower().replace('_', ' ')}"
-        elif code is None:
-            cause = "closed a descriptor that belongs to the judge"
-        elif code >= 0:
-            cause = f"ended its process (exit code {code}) instead of returning"
-        else:
-            cause = f"crashed in host code ({signal.strsignal(-code)})"
-            if -code == signal.SIGSEGV:
-                cause += "; remember that host code cannot read or write through a device pointer"
-        return Stop(Verdict.RUNTIME_ERROR, cause)
+        crash = (
+            f"crashed in host code ({signal.strsignal(signal.SIGSEGV)}); "
+            "remember that host code cannot read or write through a device pointer"
+        )
+        return explain_death(self.confined, self._host_limit, Stop(Verdict.RUNTIME_ERROR, crash))
