@@ -43,6 +43,8 @@ def _check_case(grading: Grading, case: Case) -> None:
     run = grading.first_runs[case.name] = grading.runner.run(grading.exam.call(case))
     findings.peak_scratch_bytes = max(findings.peak_scratch_bytes or 0, run.scratch_bytes)
     results = assess(grading.exam.challenge, answer, run.outputs)
+    if run.doubt and not all(result.passed for result in results):
+        raise Stop(Verdict.NEEDS_GPU, f"the answer is wrong on the CPU, but {run.doubt}")
     first_failure = findings.mismatch is None
     if not record(grading, case, answer, run.outputs, results) and first_failure:
         _try_zeroed(grading, case, answer)

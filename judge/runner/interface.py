@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ class Run:
     """The most device memory held at once, beyond the arguments."""
     cost: float
     """In the runner's own unit: seconds on a GPU, counted steps on the CPU."""
+    doubt: str = field(default="", kw_only=True)
+    """Why a card may have computed other outputs, so that wrong ones decide nothing."""
 
 
 @dataclass(frozen=True)

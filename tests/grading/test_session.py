@@ -122,3 +122,12 @@ def test_a_race_dumps_the_run_that_failed(grade, tmp_path):
     assert (got != exact).any()
     grade("y[1ll << 34] = 0;", dump=tmp_path / "dump")
     assert not (tmp_path / "dump/y.got.npy").exists()
+
+
+@pytest.mark.parametrize("session", ["cpu"], indirect=True)
+def test_the_cpu_does_not_blame_what_a_card_computes_otherwise(grade):
+    # PTX shifts the 1 out and so gets a full mask; x86-64 and AArch64 shift by 32 % 32.
+    body = "if (i < N) y[i] = __popc((1u << blockDim.x / 2) - 1) / 16 * x[i];"
+    report = grade(body, case="example")
+    assert report.verdict is Verdict.NEEDS_GPU
+    assert "mine.cu:5: thread 0 of block 0 shifts an integer" in report.message

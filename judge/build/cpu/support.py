@@ -18,6 +18,7 @@ SUBMISSION_FLAGS = (
     *("-fno-strict-aliasing", "-fwrapv", "-fno-finite-loops", "-fno-aggressive-loop-optimizations"),
     *("-fno-math-errno", "-ffp-contract=off", "-fno-lifetime-dse", "-fno-threadsafe-statics"),
     *("-fsanitize=thread,alignment,bounds,return", "-fsanitize-coverage=trace-pc"),
+    "-fsanitize=shift-exponent,float-cast-overflow",
     *("--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"),
     *("-fstack-protector-strong", "-fcf-protection=none", "-U_FORTIFY_SOURCE"),
     *("-ftrack-macro-expansion=0", "-fmax-errors=1"),
@@ -30,7 +31,9 @@ _RUNTIME_FLAGS = ("-std=c++17", "-O2", "-fno-pie", "-fcf-protection=none", "-U_F
 _STAND_INS = {
     "": "cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h "
     "device_atomic_functions.h driver_types.h builtin_types.h vector_types.h vector_functions.h "
-    "math_functions.h cuda_pipeline.h cuda_pipeline_primitives.h cuda_profiler_api.h solve.h",
+    "math_functions.h cuda_pipeline.h cuda_pipeline_primitives.h cuda_profiler_api.h solve.h "
+    "device_types.h cuda_device_runtime_api.h sm_20_atomic_functions.h sm_60_atomic_functions.h "
+    "sm_20_intrinsics.h sm_30_intrinsics.h sm_32_intrinsics.h sm_61_intrinsics.h",
     "toolkit/cuda.h": "cuda.h",
     "toolkit/math_constants.h": "math_constants.h",
     "cooperative_groups.h": "cooperative_groups/reduce.h cooperative_groups/scan.h "

@@ -103,6 +103,8 @@ def _keep_kernel_type(tokens: Tokens, call: int) -> None:
     cast = call + 2
     if tokens.word(cast) == "(" and tokens.word(tokens.partner(cast) - 2) == "void":
         tokens.take(cast, tokens.partner(cast) + 1)
+    elif tokens.word(cast) == "reinterpret_cast":
+        tokens.take(cast, next(i for i in tokens.outermost(cast) if tokens.word(i) == "("))
 
 
 def _rewrite_assembly(tokens: Tokens, keyword: int) -> None:

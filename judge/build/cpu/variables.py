@@ -32,14 +32,14 @@ def rewrite_declaration(tokens: Tokens, keyword: int) -> None:
     if not (names := _declared_names(tokens, parts)):
         raise Untranslatable(tokens[keyword].line, f"this form of {tokens.word(keyword)} variable")
 
-    space = "shared" if "__shared__" in words else "variable"
+    space = next((kind for kind in ("shared", "managed") if f"__{kind}__" in words), "variable")
     end = tokens[parts[-1]]
-    if space == "variable" and words & {"=", "{"}:
+    if space != "shared" and words & {"=", "{"}:
         for index in names:
             name = tokens.word(index)
             end.text += (
                 f" static const bool judge_declared_{index} = ::judge_cpu::declare(&{name}, "
-                f'sizeof {name}, 0, ::judge_cpu::Space::variable, "{name}");'
+                f'sizeof {name}, 0, ::judge_cpu::Space::{space}, "{name}");'
             )
         return
 

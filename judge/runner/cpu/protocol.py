@@ -30,6 +30,7 @@ _VERDICTS = "memory_limit|memory_error|runtime_error|time_limit|needs_gpu"
 _LINE = re.compile(
     rf"stop (?P<stop>{OUT_OF_STEPS}|{TOO_MANY_BLOCKS}|{_VERDICTS}) (?P<message>.*)"
     r"|holds (?P<held>\d{1,18})"
+    r"|doubt (?P<doubt>.+)"
     r"|wrote (?P<tensor>\d{1,4}) (?P<place>.*)"
     r"|conflict (?P<reach>[123]) (?P<distance>\d{1,18}) (?P<witness>.*)"
     r"|done (?P<steps>\d{1,18}) (?P<peak>\d{1,18})"
@@ -45,6 +46,7 @@ class Reply:
     peak_bytes: int = 0
     held_bytes: int = 0
     """Device memory that is about to be used, told ahead where it is much."""
+    doubt: str = ""
     input_writes: dict[int, str] = field(default_factory=dict)
     """Where each tensor, by its position, was first written."""
     conflicts: dict[Reach, Conflict] = field(default_factory=dict)
@@ -54,6 +56,8 @@ class Reply:
             raise Stop(Verdict.RUNTIME_ERROR, "wrote to a descriptor that belongs to the judge")
         if found["held"]:
             self.held_bytes = int(found["held"])
+        elif found["doubt"]:
+            self.doubt = found["doubt"]
         elif found["tensor"]:
             self.input_writes[int(found["tensor"])] = found["place"]
         elif found["reach"]:
@@ -100,6 +104,7 @@ def request(
     for tensor in call.signature.tensors:
         span, role = spans[tensor.name], "in" if tensor.role is Role.IN else "out"
         yield from ("tensor", _word(tensor.name), role, span.start, span.stop - span.start)
+        yield tensor.type.size if tensor.type.floating and tensor.role is not Role.IN else 0
     buffers = {name: position for position, name in enumerate(spans)}
     if program.plan:
         planned = resolve(program, manifest, call.scalars)

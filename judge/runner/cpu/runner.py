@@ -93,8 +93,8 @@ class CpuRunner:
                 self._overrun_sizes.append(len(before))
                 self._unrepeated += schedule != PLAIN
             raise self._stopped(reply, schedule, steps)
-        outputs = self._outputs(call, before, after, reply)
-        return CpuRun(outputs, reply.peak_bytes, reply.steps, reply.conflicts)
+        outputs, doubt = self._outputs(call, before, after, reply), self._doubt(reply)
+        return CpuRun(outputs, reply.peak_bytes, reply.steps, reply.conflicts, doubt=doubt)
 
     def _outputs(
         self, call: Call, before: bytearray, after: bytearray, reply: protocol.Reply
@@ -130,11 +130,19 @@ class CpuRunner:
         self._repeat_steps_left -= cost
         return [replace(s, meaning=self._places.name(s.meaning)) for s in schedules]
 
+    def _doubt(self, reply: protocol.Reply) -> str:
+        if not reply.doubt:
+            return ""
+        return f"{self._places.name(reply.doubt)}, which gives another value on a card"
+
     def _stopped(self, reply: protocol.Reply, schedule: Schedule, steps: int) -> Exception:
         if reply.stop == protocol.TOO_MANY_BLOCKS:
             return Skip(f"its grid takes more than the CPU's limit of {steps:,} steps")
-        message = self._places.name(reply.message)
+        message, doubt = self._places.name(reply.message), self._doubt(reply)
         if reply.stop == protocol.OUT_OF_STEPS:
-            return OverWorkLimit(f"still at {message} after the CPU's limit of {steps:,} steps")
+            message = f"still at {message} after the CPU's limit of {steps:,} steps"
+            return Skip(message) if doubt else OverWorkLimit(message)
+        if doubt:
+            return Stop(Verdict.NEEDS_GPU, f"{doubt}; on the CPU it then fails ({message})")
         occasion = "" if schedule == PLAIN else f" (schedule: {schedule.name})"
         return Stop(Verdict(reply.stop), message + occasion)

@@ -5,6 +5,8 @@ import torch
 
 from judge.errors import OverWorkLimit, Skip, Stop
 from judge.runner.cpu import process, runner
+from judge.runner.cpu.schedules import BACKWARDS
+from judge.runner.interface import PLAIN
 
 FAULTS = {
     "memory_error": {
@@ -22,8 +24,10 @@ FAULTS = {
         "misaligned_shared_store": "multiple of 8 bytes, and is at offset 4 of shared 'tile'",
         "long_memset": "host code writes 1028 bytes at offset 0 of 'Y'",
         "changed_input": "changed its input 'X', at element offset 9",
+        "variable_as_argument": "writes 'variable' by an address that host code took",
     },
     "runtime_error": {
+        "variable_to_memset": "is given 'variable' by an address that host code took",
         "too_many_threads": "its block has 2048 threads",
         "over_launch_bounds": "the most is 128, by its __launch_bounds__",
         "grid_too_tall": "grid.y is 65536",
@@ -47,6 +51,7 @@ FAULTS = {
     },
     "needs_gpu": {
         "grid_barrier": "blocks wait for each other",
+        "after_wide_shift": "shifts an integer by its whole width or more, which gives another",
         "divides_by_zero": "divides an integer by zero",
     },
 }
@@ -135,7 +140,18 @@ def test_an_input_that_is_put_back_has_not_changed(probe):
     assert probe.run("restored_input").outputs["Y"].isnan().all()
 
 
-@pytest.mark.parametrize(("zeroed", "bits"), [(False, -1), (True, 0)])
-def test_shared_memory_scratch_and_outputs_start_poisoned(probe, zeroed, bits):
-    output = probe.run("poison", zeroed=zeroed).outputs["Y"]
-    assert output.view(torch.int32).unique().tolist() == [bits]
+def test_shared_memory_scratch_and_outputs_start_poisoned_or_zeroed(probe):
+    assert probe.run("poison").outputs["Y"].isnan().all()
+    assert not probe.run("poison", zeroed=True).outputs["Y"].any()
+
+
+@pytest.mark.parametrize("schedule", [PLAIN, BACKWARDS])
+def test_a_result_computed_from_poison_is_the_cards_nan(probe, schedule):
+    output = probe.run("computed_from_poison", schedule=schedule).outputs["Y"]
+    assert output.view(torch.int32).tolist() == [0x7FFFFFFF] * 64 + [-1] * 192
+
+
+@pytest.mark.parametrize("mode", ["wide_shift", "large_float"])
+def test_what_the_card_computes_otherwise_puts_only_that_run_in_doubt(probe, mode):
+    assert probe.run(mode).doubt.startswith(f"{probe.line(mode)}: thread 0 of block 0 ")
+    assert not probe.run("none").doubt

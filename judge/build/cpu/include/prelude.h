@@ -47,6 +47,7 @@
 #include "emulated/groups.h"
 #include "emulated/half.h"
 #include "emulated/host.h"
+#include "emulated/integers.h"
 #include "emulated/kernel.h"
 #include "emulated/numbers.h"
 #include "emulated/warp.h"

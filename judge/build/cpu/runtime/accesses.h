@@ -16,8 +16,12 @@ static inline void keep_step(Access access, const Region& region) {
 
 static inline void watch(Cell* cells, Address address, size_t size, Access access, Address place,
                          const Region& region) {
-    if (!finding_conflicts) return keep_step(access, region);
     size_t words = (address % 4 + size + 3) / 4;
+    if (!finding_conflicts) {
+        for (size_t word = 0; access == Access::write && word < words; ++word)
+            cells[word].write.time = now;
+        return keep_step(access, region);
+    }
     spend(2 * words);
     Site site{size > 1 ? uint32_t(place) : 0, size >= 4 ? 3u : 1u << (address / 2 % 2)};
     for (size_t word = 0; word < words; ++word)
@@ -60,6 +64,8 @@ __attribute__((noinline)) static void uncached_access(Address address, size_t si
     Region* region = region_near(address);
     if (!region) {
         if (in_program(address)) return remember_program_window(address);
+        if (Region* variable = region_near(address - host_twin))
+            fault("memory_error", verb(access) + twin_of(*variable));
         fault("memory_error",
               verb(access) + format("%zu bytes at %s, which is not device memory", size,
                                     address < 1 << 20 ? "a null pointer" : "an address"));

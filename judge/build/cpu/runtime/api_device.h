@@ -56,6 +56,7 @@ NOTHING_TO_DO(cudaStreamDestroy, cudaStream_t)
 NOTHING_TO_DO(cudaStreamWaitEvent, cudaStream_t, cudaEvent_t, unsigned)
 NOTHING_TO_DO(cudaStreamSetAttribute, cudaStream_t, cudaStreamAttrID, const cudaStreamAttrValue*)
 NOTHING_TO_DO(cudaEventRecord, cudaEvent_t, cudaStream_t)
+NOTHING_TO_DO(cudaEventRecordWithFlags, cudaEvent_t, cudaStream_t, unsigned)
 NOTHING_TO_DO(cudaEventSynchronize, cudaEvent_t)
 NOTHING_TO_DO(cudaEventQuery, cudaEvent_t)
 NOTHING_TO_DO(cudaEventDestroy, cudaEvent_t)
@@ -71,6 +72,11 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
 }
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
     return make_handle(stream);
+}
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+    if (least) *least = 0;
+    if (greatest) *greatest = -5;
+    return cudaSuccess;
 }
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return make_handle(event); }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return make_handle(event); }
@@ -148,7 +154,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
     *attributes = {};
     attributes->sharedSizeBytes = kernel.static_shared;
     attributes->numRegs = kernel.registers;
-    attributes->maxThreadsPerBlock = std::min(1024u, 32 * most_warps(kernel));
+    attributes->maxThreadsPerBlock = std::min(kernel.most_threads, 32 * most_warps(kernel));
     attributes->maxDynamicSharedSizeBytes = most_dynamic_shared(kernel);
     attributes->ptxVersion = attributes->binaryVersion = 10 * card.major + card.minor;
     return cudaSuccess;

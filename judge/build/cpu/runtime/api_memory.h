@@ -36,10 +36,13 @@ static cudaError_t check_range(const void* pointer, size_t size, Access access,
     Address address = Address(pointer);
     Region* region = device_region(pointer);
     if (!region) {
-        if (!must_be_device && pointer) return cudaSuccess;
+        if (pointer && (!must_be_device || (in_program(address) && addresses_reach_host)))
+            return cudaSuccess;
         return refuse(cudaErrorInvalidValue,
                       "the call is given an address that is not device memory");
     }
+    if (must_be_device && named_by_host(address))
+        return refuse(cudaErrorInvalidValue, "the call is given " + twin_of(*region));
     if (!region->holds(address, size))
         fault("memory_error", verb(access) + outside(*region, address, size));
     touch(*region, address, size);
@@ -52,6 +55,7 @@ static cudaError_t copy(void* to, const void* from, size_t size, bool to_device,
     spend(100 + size / bytes_per_step);
     if (cudaError_t error = check_range(to, size, Access::write, to_device)) return error;
     if (cudaError_t error = check_range(from, size, Access::read, from_device)) return error;
+    addresses_reach_host |= !device_region(to);
     memmove(to, from, size);
     return cudaSuccess;
 }
@@ -88,8 +92,8 @@ cudaError_t cudaMallocPitch(void** address, size_t* pitch, size_t width, size_t 
 cudaError_t cudaFree(void* address) {
     if (!address) return cudaSuccess;
     Region* region = device_region(address);
-    bool allocated =
-        region && (region->space == Space::allocation || region->space == Space::managed);
+    bool allocated = region && !in_program(region->begin) &&
+                     (region->space == Space::allocation || region->space == Space::managed);
     if (!allocated || region->freed || region->begin != Address(address)) {
         return refuse(cudaErrorInvalidValue,
                       "cudaFree is given an address that is not a live allocation of this file");
@@ -124,9 +128,8 @@ cudaError_t cudaFreeHost(void* address) {
 // host's.
 cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
     bool both = kind == cudaMemcpyDeviceToDevice;
-    return copy(to, from, size,
-                (both || kind == cudaMemcpyHostToDevice) && !in_program(Address(to)),
-                (both || kind == cudaMemcpyDeviceToHost) && !in_program(Address(from)));
+    return copy(to, from, size, both || kind == cudaMemcpyHostToDevice,
+                both || kind == cudaMemcpyDeviceToHost);
 }
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind,
                             cudaStream_t) {
@@ -151,8 +154,7 @@ cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_
 cudaError_t cudaMemset(void* to, int byte, size_t size) {
     if (!size) return cudaSuccess;
     spend(100 + size / bytes_per_step);
-    if (cudaError_t error = check_range(to, size, Access::write, !in_program(Address(to))))
-        return error;
+    if (cudaError_t error = check_range(to, size, Access::write, true)) return error;
     memset(to, byte, size);
     return cudaSuccess;
 }
@@ -182,6 +184,7 @@ cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size
 }
 cudaError_t cudaGetSymbolAddress(void** address, const void* symbol) {
     *address = const_cast<void*>(symbol);
+    addresses_reach_host = true;
     return check_symbol(symbol, 0, 0);
 }
 

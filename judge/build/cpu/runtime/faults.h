@@ -51,6 +51,16 @@ static std::string who() {
     stop(kind, here() + ": " + who() + " " + what);
 }
 
+static bool doubted;
+
+// For what C++ leaves undefined, and the card and the CPU each settle in their own way. The result
+// may go unused, so the call goes on; but if it then fails, the submission is not blamed.
+static void doubt(const char* what) {
+    if (!current || std::exchange(doubted, true)) return;
+    fprintf(replies, "doubt %s: %s %s\n", here().c_str(), who().c_str(), what);
+    fflush(replies);
+}
+
 // A grid is finite, so steps spread over its many short blocks are no sign of an endless loop.
 [[noreturn]] __attribute__((noinline, cold)) static void out_of_steps() {
     bool wide = steps_left_at_launch > step_limit / 2 && steps_left_at_block < step_limit / 16;

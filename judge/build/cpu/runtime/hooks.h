@@ -108,6 +108,14 @@ void __ubsan_handle_out_of_bounds(judge_cpu::OutOfBounds* data, intptr_t index) 
                                  is_signed_int ? int(index) : index, data->array->name));
 }
 
+// The card shifts every bit out, and takes a float to the nearest integer of the type.
+void __ubsan_handle_shift_out_of_bounds(void*, void*, void*) {
+    judge_cpu::doubt("shifts an integer by its whole width or more");
+}
+void __ubsan_handle_float_cast_overflow(void*, void*) {
+    judge_cpu::doubt("converts a float to an integer type that cannot hold it");
+}
+
 void __ubsan_handle_missing_return(void*) {
     judge_cpu::fault(
         "needs_gpu",

@@ -5,7 +5,7 @@ namespace judge_cpu {
 
 static std::map<Address, Kernel> kernels;  // By the function's address.
 static Address staged;
-static unsigned staged_most_threads;
+static bool only_describing;
 
 static cudaError_t pending_error;
 static std::string pending_cause;
@@ -18,11 +18,20 @@ static cudaError_t refuse(cudaError_t error, const std::string& cause) {
 
 void stage(void (*thread)(const void*), const void* closure, size_t size, unsigned most_threads) {
     if (current) fault("needs_gpu", "launches a kernel from a kernel");
-    staged = Address(_Unwind_FindEnclosingFunction(__builtin_return_address(0)));
-    staged_most_threads = most_threads;
+    Address function = Address(_Unwind_FindEnclosingFunction(__builtin_return_address(0)));
+    kernels[function].most_threads = std::min(most_threads, 1024u);
+    if (std::exchange(only_describing, false)) return;
+    staged = function;
     kernel_body = thread;
-    memcpy(kernel_arguments, closure, std::min(size, sizeof kernel_arguments));
+    size = std::min(size, sizeof kernel_arguments);
+    memcpy(kernel_arguments, closure, size);
+    auto words = reinterpret_cast<Address*>(kernel_arguments);
+    for (Address* word = words; word < words + size / sizeof *word; ++word) {
+        if (named_by_host(*word)) *word += host_twin;
+    }
 }
+
+void describe_next_kernel() { only_describing = true; }
 
 static size_t most_dynamic_shared(const Kernel& kernel) {
     if (opt_in_always) return card.most_shared - kernel.static_shared;
@@ -50,7 +59,7 @@ static cudaError_t check_launch(const Kernel& kernel, dim3 grid, dim3 block, siz
                            format("%s is %u, and must be from 1 to %u", name, size, most));
         }
     }
-    unsigned threads = block.x * block.y * block.z, most = std::min(staged_most_threads, 1024u);
+    unsigned threads = block.x * block.y * block.z, most = kernel.most_threads;
     if (threads > most) {
         return refused(cudaErrorInvalidConfiguration,
                        format("its block has %u threads, and the most is %u%s", threads, most,
@@ -210,6 +219,15 @@ void launch(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
     steps_left_at_launch = 0;
     for (Region* region : std::exchange(launch_shared, {})) region->in_launch = false;
     forget_windows();
+}
+
+// The other attributes only ask for speed, or allow an overlap.
+void launch(const cudaLaunchConfig_t& how) {
+    for (unsigned i = 0; i < how.numAttrs; ++i) {
+        if (how.attrs[i].id == cudaLaunchAttributeClusterDimension)
+            fault("needs_gpu", "launches thread block clusters, which are not emulated");
+    }
+    launch(how.gridDim, how.blockDim, how.dynamicSmemBytes, how.stream);
 }
 
 }  // namespace judge_cpu

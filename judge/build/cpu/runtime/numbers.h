@@ -103,8 +103,14 @@ float __cosf(float x) noexcept { return cosf(x); }
 float __tanf(float x) noexcept { return tanf(x); }
 float __tanhf(float x) noexcept { return tanhf(x); }
 void __sincosf(float x, float* sine, float* cosine) noexcept { sincosf(x, sine, cosine); }
-float sinpif(float x) noexcept { return sin(M_PI * remainder(x, 2.0)); }
-float cospif(float x) noexcept { return cos(M_PI * remainder(x, 2.0)); }
+// Folded exactly into [-1/2, 1/2], so that the zeros are exact.
+double sinpi(double x) noexcept {
+    double turn = remainder(x, 2.0);
+    return sin(M_PI * (fabs(turn) > 0.5 ? copysign(1.0, turn) - turn : turn));
+}
+double cospi(double x) noexcept { return sinpi(0.5 - fabs(remainder(x, 2.0))); }
+float sinpif(float x) noexcept { return sinpi(x); }
+float cospif(float x) noexcept { return cospi(x); }
 float rsqrtf(float x) noexcept { return 1 / sqrt(double(x)); }
 double rsqrt(double x) noexcept { return 1 / sqrt(x); }
 }

@@ -50,6 +50,7 @@ constexpr size_t window_count = 1024;
 static Window windows[window_count];
 static std::vector<Region*> launch_shared;  // The shared regions that this launch has touched.
 static int fill_byte = poison;
+static bool addresses_reach_host;  // Host code may have learnt where a __device__ variable lies.
 
 DynamicShared dynamic_shared;
 static Region* dynamic_region;
@@ -65,6 +66,7 @@ static bool in_program(Address address) {
 
 static Region& add_region(Address begin, size_t size, size_t margin, Space space,
                           std::string name) {
+    addresses_reach_host |= space == Space::managed;
     return regions[begin + size + margin] = Region{begin, size, margin, space, std::move(name)};
 }
 
@@ -74,6 +76,21 @@ static Region* region_near(Address address) {
     return next != regions.end() && address + next->second.margin >= next->second.begin
                ? &next->second
                : nullptr;
+}
+
+// In host code, the name of a __device__ variable stands for a twin in host memory. Here the two
+// are one, so its address is told for the twin's only while the host has had no way to learn the
+// real one. A kernel that is given it gets it this far off, where nothing lies.
+constexpr Address host_twin = Address(1) << 60;
+
+static bool named_by_host(Address address) {
+    Region* region = addresses_reach_host ? nullptr : region_near(address);
+    return region && region->space == Space::variable && region->begin == address;
+}
+
+static std::string twin_of(const Region& region) {
+    return region.name + " by an address that host code took, which is not the card's; use the "
+                         "variable's name in the kernel, or cudaGetSymbolAddress";
 }
 
 static size_t held_bytes, peak_bytes;
@@ -94,7 +111,7 @@ static void hold(size_t size, const std::string& taker) {
 
 bool declare(const volatile void* address, size_t size, size_t margin, Space space,
              const char* name) {
-    if (space == Space::variable) hold(size, format("'%s'", name));
+    if (space != Space::shared) hold(size, format("'%s'", name));
     add_region(Address(address), size, margin, space,
                format("%s'%s'", space == Space::shared ? "shared " : "", name));
     return true;

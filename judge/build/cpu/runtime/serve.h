@@ -27,6 +27,7 @@ public:
         std::fill(std::begin(conflicts), std::end(conflicts), Conflict{});
         peak_bytes = held_bytes;
         slept = 0;
+        doubted = false;
     }
 
     void serve() {
@@ -43,7 +44,8 @@ public:
 private:
     struct Buffer {
         Region* region;
-        off_t offset;  // In the file of tensors; negative for scratch.
+        off_t offset;        // In the file of tensors; negative for scratch.
+        size_t float_bytes;  // Of each element; zero unless it is an output of floats.
     };
     std::vector<Buffer> buffers;
 
@@ -59,11 +61,24 @@ private:
         }
     }
 
+    // The card's arithmetic turns any NaN into 0x7F...F, and a CPU's passes its bits on. Left so,
+    // a result that was computed from poison would be reported as never written.
+    static void mark_computed_nans(const Buffer& buffer) {
+        const Region& region = *buffer.region;
+        if (!buffer.float_bytes || !region.cells) return;
+        auto bytes = reinterpret_cast<uint8_t*>(region.begin);
+        for (size_t at = 0; at < region.size; at += buffer.float_bytes) {
+            uint8_t* end = bytes + at + buffer.float_bytes;
+            bool poisoned = std::all_of(bytes + at, end, [](int byte) { return byte == poison; });
+            if (poisoned && region.cells[at / 4].write.time) end[-1] = 0x7F;
+        }
+    }
+
     void add_tensor() {
         std::string name = "'" + word() + "'";
         Space space = word() == "in" ? Space::input : Space::output;
         off_t offset = number();
-        buffers.push_back({&allocate(number(), space, name), offset});
+        buffers.push_back({&allocate(number(), space, name), offset, number()});
         transfer(buffers.back(), pread);
     }
 
@@ -96,6 +111,7 @@ private:
                 free_scratch(region);
                 continue;
             }
+            mark_computed_nans(buffer);
             transfer(buffer, pwrite);
             if (!region.first_write.empty()) {
                 fprintf(replies, "wrote %td %s\n", &buffer - buffers.data(),

@@ -62,6 +62,7 @@ struct Kernel {
     size_t static_shared = 0;
     unsigned registers = 0;
     long opted_shared = -1;
+    unsigned most_threads = 1024;  // By its __launch_bounds__; known once it has been called.
 };
 
 static Card card;

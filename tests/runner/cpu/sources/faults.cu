@@ -6,7 +6,8 @@
 enum Mode {
     read_past_input, write_before_output, past_static_shared, past_dynamic_shared, past_variable,
     past_local_array, through_local_pointer, in_called_function, after_free, host_pointer,
-    misaligned_load, misaligned_shared_store, long_memset, changed_input,
+    misaligned_load, misaligned_shared_store, long_memset, changed_input, variable_as_argument,
+    variable_to_memset, after_wide_shift, wide_shift, large_float, computed_from_poison,
     too_many_threads, over_launch_bounds, grid_too_tall, empty_grid, no_opt_in, static_and_dynamic,
     opt_in_too_large, freed_twice, failed_assertion, trapped, exits, aborts, host_reads_device,
     too_much_scratch, too_much_host_memory, shuffle_against_barrier, masks_disagree, long_sleep,
@@ -67,6 +68,11 @@ __global__ void kernel(float* X, float* Y, int N, int mode, float* other) {
         case endless_kernel: while (N) Y[t] += X[t]; break;  // endless_kernel
         case endless_barriers: while (N) __syncthreads(); break;  // endless_barriers
         case unanswered_wait: while (!never_set) {} break;  // unanswered_wait
+        case variable_as_argument: other[t] = 1; break;  // variable_as_argument
+        case after_wide_shift: Y[1 - 2 * int(1u << N / 8)] = 0; break;  // after_wide_shift
+        case wide_shift: Y[t] = (1u << N / 8) - 1; break;  // wide_shift
+        case large_float: Y[t] = int(1e20f * N); break;  // large_float
+        case computed_from_poison: if (!blockIdx.x) Y[t] += X[t]; break;
         case poison: if (t == 0) Y[0] = tile[3][3], Y[1] = dynamic[3], Y[2] = other[3]; break;
     }
 }
@@ -78,6 +84,8 @@ extern "C" void solve(float* X, float* Y, int N, int mode) {
     auto opt_in = cudaFuncAttributeMaxDynamicSharedMemorySize;
     switch (mode) {
         case after_free: cudaMalloc(&other, 16), cudaFree(other); break;  // the allocation
+        case variable_as_argument: other = variable; break;
+        case variable_to_memset: cudaMemset(variable, 0, 4); return;  // variable_to_memset
         case long_memset: cudaMemset(Y, 0, 4 * N + 4); return;  // long_memset
         case too_many_threads: bounded<<<1, dim3(64, 32)>>>(); return;  // too_many_threads
         case over_launch_bounds: bounded<<<1, 256>>>(); return;  // over_launch_bounds

@@ -72,8 +72,11 @@ void check_launches(const float* X, float* Y) {
     float* fourth = Y + 3;
     void* arguments[] = {&fourth, &value};
     cudaLaunchKernel((const void*)pointer, 1, 1, arguments, 0, 0);
+    cudaLaunchKernel(reinterpret_cast<void*>(pointer), 1, 1, arguments, 0, 0);
     apply<<<1, 1>>>(Y + 4, [=] __device__(float x) { return x * value; });
-    assert(fetch(Y, 5) == (std::vector<float>{7, 1.5, 9, 4, 12}));
+    cudaLaunchConfig_t how = {dim3(1), dim3(1)};
+    cudaLaunchKernelEx(&how, pointer, Y + 5, 6);
+    assert(fetch(Y, 6) == (std::vector<float>{7, 1.5, 9, 4, 12, 6}));
 }
 
 __shared__ int at_file_scope;
@@ -125,6 +128,8 @@ void check_variables() {
     cudaMemcpyFromSymbol(&after, counter, sizeof after);
     float* address;
     cudaGetSymbolAddress((void**)&address, workspace);
+    put<<<1, 1>>>(address, 3);
+    assert(fetch(address, 1)[0] == 3);
     assert(after - before == 28);
     assert(fetch(address + (1 << 20) - 4, 4) == (std::vector<float>{5, 7.5, 2.5, 2.5}));
 }
@@ -256,6 +261,14 @@ __global__ void use_halves(const float* X) {
     kept = one;
     const half fetched = kept;
     assert(fetched == one);
+    const half nan = __float2half(NAN * X[1]), zero = __float2half(0);
+    assert(__hisnan(__hmax_nan(one, nan)) && __hmax(one, nan) == one && __hmin_nan(one, tiny) == tiny);
+    assert(__hltu(one, nan) && !__hlt(one, nan) && !__hne(one, nan) && !__hgeu(tiny, one));
+    assert(__hgt2_mask(pair, __float2half2_rn(22)) == 0xffff && __high2float(__hisnan2({one, nan})) == 1);
+    assert(__hfma_relu(-one, one, tiny) == zero && __hfma_sat(one, one, one) == one);
+    assert(__low2half(__hadd2_sat(pair, pair)) == one && __half2char_rz(__float2half(300 * X[1])) == 127);
+    half counted = one;
+    assert(counted++ == one && float(++counted) == 3 && __half2_raw(half2(one, zero)).x == 0x3c00);
     assert(__bfloat162float(__float2bfloat16(257 * X[1])) == 256);
     assert(__bfloat1622float2(__floats2bfloat162_rn(1, 259)).y == 260);
 }
@@ -273,6 +286,10 @@ __global__ void use_intrinsics(const float* X) {
     assert(__popc(0xf0) == 4 && __ffs(8) == 4 && __clz(0) == 32 && __brev(1) == 1u << 31);
     assert(__byte_perm(0x33221100, 0x77665544, 0x7140) == 0x77114400 && __umulhi(1u << 31, 6) == 3);
     assert(__float_as_uint(cuda::std::numeric_limits<float>::infinity()) == 0x7f800000);
+    assert(__dp4a(int(one) * 0x01ff0203, 0x04030201, 10) == 18 && __dp4a(0xffu, 0xffu, 0u) == 65025);
+    assert(__hadd(INT_MAX, int(three)) == (1 << 30) + 1 && __sad(-int(three), 4, 1) == 8);
+    assert(__brevll(2) == 1ull << 62 && __funnelshift_rc(1, 2, 40) == 2);
+    assert(sinpif(three) == 0 && cospif(one / 2) == 0 && fabsf(norm3df(one, 2, 2) - 3) < 1e-5f);
     asm volatile("" ::: "memory");
 }
 template <int> __device__ void never_used() { asm volatile("exit;"); }
@@ -297,6 +314,8 @@ __global__ void use_groups(const float* X) {
     cg::memcpy_async(block, staged, X, sizeof staged);
     cg::wait(block);
     assert(staged[99 - t] == 99 - t);
+    int alike;
+    assert(eighth.match_all(t / 8, alike) == 0xff && alike);
     meet(block);
     meet(eighth);
 }
@@ -331,6 +350,8 @@ void check_runtime(const float* X, float* Y) {
     cudaFuncGetAttributes(&kernel, use_vectors);
     cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, ranks, 1024, 0);
     assert(kernel.sharedSizeBytes == 1024 && blocks == card.maxThreadsPerMultiProcessor / 1024);
+    cudaOccupancyMaxPotentialBlockSize(&blocks, &most, inner::scale<5, float>);
+    assert(most == 64);  // Its launch bounds.
 
     put<<<1, 1025>>>(Y, 1);
     assert(cudaPeekAtLastError() != cudaSuccess && cudaGetLastError() != cudaSuccess);

@@ -28,6 +28,9 @@ struct lane_set {
     template <class T> JUDGE_INLINE unsigned match_any(T value) const {
         return by_rank(__match_any_sync(mask, value));
     }
+    template <class T> JUDGE_INLINE unsigned match_all(T value, int& alike) const {
+        return by_rank(__match_all_sync(mask, value, &alike));
+    }
     template <class T> JUDGE_INLINE T shfl(T value, unsigned rank) const {
         return shuffle(mask, value, lane_of(rank % size()));
     }
@@ -177,6 +180,11 @@ JUDGE_INLINE void memcpy_async(const Group& group, void* to, const void* from, s
         judge_memcpy((char*)to + begin, (const char*)from + begin,
                      size - begin < 16 ? size - begin : 16);
     }
+}
+template <class Group, class T>
+JUDGE_INLINE void memcpy_async(const Group& group, T* to, size_t room, const T* from,
+                               size_t count) {
+    memcpy_async(group, to, from, sizeof(T) * (room < count ? room : count));
 }
 template <class Group> JUDGE_INLINE void wait(const Group& group) { group.sync(); }
 template <unsigned stage, class Group> JUDGE_INLINE void wait_prior(const Group& group) {

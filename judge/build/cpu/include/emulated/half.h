@@ -14,19 +14,45 @@
     JUDGE_INLINE H name(H a, H b) { return a op b; }                                 \
     JUDGE_INLINE H name##_rn(H a, H b) { return a op b; }                            \
     JUDGE_INLINE H name##_sat(H a, H b) { return __saturatef(a op b); }              \
+    JUDGE_INLINE H2 name##2_sat(H2 a, H2 b) {                                        \
+        return {name##_sat(a.x, b.x), name##_sat(a.y, b.y)};                         \
+    }                                                                                \
     JUDGE_INLINE H2 name##2(H2 a, H2 b) { return a op b; }                           \
     JUDGE_INLINE H2 name##2_rn(H2 a, H2 b) { return a op b; }
 
-#define JUDGE_NARROW_COMPARISON(H, H2, op, name, result)                     \
-    JUDGE_INLINE bool operator op(H a, H b) { return float(a) op float(b); } \
-    JUDGE_INLINE bool __h##name(H a, H b) { return result; }                 \
-    JUDGE_INLINE H2 __h##name##2(H2 a, H2 b) {                               \
-        return {H(__h##name(a.x, b.x)), H(__h##name(a.y, b.y))};             \
-    }                                                                        \
-    JUDGE_INLINE bool __hb##name##2(H2 a, H2 b) {                            \
-        return __h##name(a.x, b.x) && __h##name(a.y, b.y);                   \
-    }                                                                        \
-    JUDGE_INLINE bool operator op(H2 a, H2 b) { return a.x op b.x && a.y op b.y; }
+#define JUDGE_NARROW_PREDICATE(H, H2, name, result)                                \
+    JUDGE_INLINE bool __h##name(H a, H b) { return result; }                       \
+    JUDGE_INLINE H2 __h##name##2(H2 a, H2 b) {                                     \
+        return {H(__h##name(a.x, b.x)), H(__h##name(a.y, b.y))};                   \
+    }                                                                              \
+    JUDGE_INLINE unsigned __h##name##2_mask(H2 a, H2 b) {                          \
+        return 0xFFFFu * __h##name(a.x, b.x) + 0xFFFF0000u * __h##name(a.y, b.y);  \
+    }                                                                              \
+    JUDGE_INLINE bool __hb##name##2(H2 a, H2 b) {                                  \
+        return __h##name(a.x, b.x) && __h##name(a.y, b.y);                         \
+    }
+
+// Each has an unordered twin, which is true where either side is NaN.
+#define JUDGE_NARROW_COMPARISON(H, H2, op, name, result)                           \
+    JUDGE_INLINE bool operator op(H a, H b) { return float(a) op float(b); }       \
+    JUDGE_INLINE bool operator op(H2 a, H2 b) { return a.x op b.x && a.y op b.y; } \
+    JUDGE_NARROW_PREDICATE(H, H2, name, result)                                    \
+    JUDGE_NARROW_PREDICATE(H, H2, name##u, result || __builtin_isunordered(float(a), float(b)))
+
+#define JUDGE_NARROW_EXTREME(H, H2, name, suffix, result)                          \
+    JUDGE_INLINE H name##suffix(H a, H b) { return result; }                       \
+    JUDGE_INLINE H2 name##2##suffix(H2 a, H2 b) {                                  \
+        return {name##suffix(a.x, b.x), name##suffix(a.y, b.y)};                   \
+    }
+
+#define JUDGE_NARROW_FUSED(H, H2, suffix, result)                                  \
+    JUDGE_INLINE H __hfma##suffix(H a, H b, H c) {                                 \
+        double x = double(float(a)) * float(b) + float(c);                         \
+        return result;                                                             \
+    }                                                                              \
+    JUDGE_INLINE H2 __hfma2##suffix(H2 a, H2 b, H2 c) {                            \
+        return {__hfma##suffix(a.x, b.x, c.x), __hfma##suffix(a.y, b.y, c.y)};     \
+    }
 
 #define JUDGE_NARROW_FUNCTION(H, H2, name, result) \
     JUDGE_INLINE H h##name(H a) {                  \
@@ -63,9 +89,14 @@
         template <class = void>                                                             \
         JUDGE_INLINE void operator=(const volatile H& other) volatile { bits = other.bits; }\
     };                                                                                      \
+    struct alignas(4) H2##_raw {                                                            \
+        unsigned short x, y;                                                                \
+    };                                                                                      \
     struct alignas(4) H2 {                                                                  \
         H x, y;                                                                             \
         H2() = default;                                                                     \
+        constexpr H2(H2##_raw raw) : x(H##_raw{raw.x}), y(H##_raw{raw.y}) {}                \
+        constexpr operator H2##_raw() const { return {x.bits, y.bits}; }                    \
         constexpr H2(H low, H high) : x(low), y(high) {}                                    \
     };                                                                                      \
     JUDGE_NARROW_OPERATOR(H, H2, +, __hadd)                                                 \
@@ -88,6 +119,7 @@
     JUDGE_NARROW_FUNCTION(H, H2, rsqrt, rsqrt(x))                                           \
     JUDGE_NARROW_FUNCTION(H, H2, rcp, 1 / x)                                                \
     JUDGE_NARROW_FUNCTION(H, H2, tanh, tanh(x))                                             \
+    JUDGE_NARROW_FUNCTION(H, H2, tanh_approx, tanh(x))                                      \
     JUDGE_NARROW_FUNCTION(H, H2, sin, sin(x))                                               \
     JUDGE_NARROW_FUNCTION(H, H2, cos, cos(x))                                               \
     JUDGE_NARROW_FUNCTION(H, H2, floor, floor(x))                                           \
@@ -99,6 +131,9 @@
     JUDGE_NARROW_INTEGER(H, stem, unsigned short, ushort)                                   \
     JUDGE_NARROW_INTEGER(H, stem, unsigned, uint)                                           \
     JUDGE_NARROW_INTEGER(H, stem, long long, ll)                                            \
+    JUDGE_NARROW_INTEGER(H, stem, unsigned long long, ull)                                  \
+    JUDGE_TO_INTEGER(rz, cudaRoundZero, H, signed char, __##stem##2char)                    \
+    JUDGE_TO_INTEGER(rz, cudaRoundZero, H, unsigned char, __##stem##2uchar)                 \
     JUDGE_EACH_ROUNDING(JUDGE_TO_NARROW, H, float, __float2##stem)                          \
     JUDGE_INLINE H __float2##stem(float x) { return x; }                                    \
     JUDGE_INLINE H __double2##stem(double x) { return x; }                                  \
@@ -131,15 +166,19 @@
     JUDGE_INLINE H __habs(H a) { return __ushort_as_##stem(a.bits & 0x7FFF); }              \
     JUDGE_INLINE H2 __habs2(H2 a) { return {__habs(a.x), __habs(a.y)}; }                    \
     JUDGE_INLINE H2 __h2div(H2 a, H2 b) { return a / b; }                                   \
-    JUDGE_INLINE H __hmax(H a, H b) { return fmaxf(a, b); }                                 \
-    JUDGE_INLINE H __hmin(H a, H b) { return fminf(a, b); }                                 \
-    JUDGE_INLINE H2 __hmax2(H2 a, H2 b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }    \
-    JUDGE_INLINE H2 __hmin2(H2 a, H2 b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; }    \
-    JUDGE_INLINE H __hfma(H a, H b, H c) { return double(float(a)) * float(b) + float(c); } \
-    JUDGE_INLINE H2 __hfma2(H2 a, H2 b, H2 c) {                                             \
-        return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};                              \
-    }                                                                                       \
+    JUDGE_NARROW_EXTREME(H, H2, __hmax, , fmaxf(a, b))                                      \
+    JUDGE_NARROW_EXTREME(H, H2, __hmin, , fminf(a, b))                                      \
+    JUDGE_NARROW_EXTREME(H, H2, __hmax, _nan, a != a || b != b ? NAN : fmaxf(a, b))         \
+    JUDGE_NARROW_EXTREME(H, H2, __hmin, _nan, a != a || b != b ? NAN : fminf(a, b))         \
+    JUDGE_NARROW_FUSED(H, H2, , x)                                                          \
+    JUDGE_NARROW_FUSED(H, H2, _relu, x < 0 ? 0 : x)                                         \
+    JUDGE_NARROW_FUSED(H, H2, _sat, __saturatef(H(x)))                                      \
+    JUDGE_INLINE H& operator++(H& a) { return a += H(1); }                                  \
+    JUDGE_INLINE H& operator--(H& a) { return a -= H(1); }                                  \
+    JUDGE_INLINE H operator++(H& a, int) { return std::exchange(a, a + H(1)); }             \
+    JUDGE_INLINE H operator--(H& a, int) { return std::exchange(a, a - H(1)); }             \
     JUDGE_INLINE bool __hisnan(H a) { return a != a; }                                      \
+    JUDGE_INLINE H2 __hisnan2(H2 a) { return __hneu2(a, a); }                               \
     JUDGE_INLINE int __hisinf(H a) { return __builtin_isinf_sign(float(a)); }               \
     JUDGE_SHUFFLES(H)                                                                       \
     JUDGE_SHUFFLES(H2)                                                                      \

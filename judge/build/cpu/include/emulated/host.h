@@ -64,13 +64,26 @@ template <class T> JUDGE_INLINE cudaError_t cudaGetSymbolAddress(void** address,
     return cudaGetSymbolAddress(address, (const void*)&symbol);
 }
 
+namespace judge_cpu {
+
+// The kernel's address, once the runtime knows its launch bounds.
+template <class... P> const void* described(void (*kernel)(P...)) {
+    alignas(128) static char zeros[(sizeof(P) + ... + 1)];
+    describe_next_kernel();
+    kernel(*reinterpret_cast<P*>(zeros)...);
+    return (const void*)kernel;
+}
+inline const void* described(const void* kernel) { return kernel; }
+
+}  // namespace judge_cpu
+
 template <class T>
 JUDGE_INLINE cudaError_t cudaFuncSetAttribute(T* kernel, cudaFuncAttribute which, int value) {
     return cudaFuncSetAttribute((const void*)kernel, which, value);
 }
 template <class T>
 JUDGE_INLINE cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, T* kernel) {
-    return cudaFuncGetAttributes(attributes, (const void*)kernel);
+    return cudaFuncGetAttributes(attributes, judge_cpu::described(kernel));
 }
 template <class T>
 JUDGE_INLINE cudaError_t cudaFuncSetCacheConfig(T* kernel, cudaFuncCache preference) {
@@ -90,8 +103,10 @@ cudaError_t cudaOccupancyMaxPotentialBlockSize(int* grid, int* block, T kernel, 
     int multiprocessors, best = 0;
     cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0);
     *grid = *block = 0;
-    for (int threads = most > 0 && most < 1024 ? most : 1024; threads > 0;
-         threads = (threads - 1) / 32 * 32) {
+    cudaFuncAttributes attributes;
+    cudaFuncGetAttributes(&attributes, kernel);
+    if (most <= 0 || most > attributes.maxThreadsPerBlock) most = attributes.maxThreadsPerBlock;
+    for (int threads = most; threads > 0; threads = (threads - 1) / 32 * 32) {
         int blocks;
         cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared);
         if (blocks * threads > best)
@@ -106,5 +121,13 @@ JUDGE_INLINE cudaError_t cudaLaunchKernel(void (*kernel)(P...), dim3 grid, dim3 
                                           cudaStream_t stream = 0) {
     judge_cpu::invoke(kernel, arguments);
     judge_cpu::launch(grid, block, shared, stream);
+    return cudaPeekAtLastError();
+}
+
+template <class... P, class... A>
+JUDGE_INLINE cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* how, void (*kernel)(P...),
+                                            A&&... arguments) {
+    kernel(std::forward<A>(arguments)...);
+    judge_cpu::launch(*how);
     return cudaPeekAtLastError();
 }

@@ -11,15 +11,28 @@ float __logf(float) JUDGE_PURE, __log2f(float) JUDGE_PURE, __log10f(float) JUDGE
 float __sinf(float) JUDGE_PURE, __cosf(float) JUDGE_PURE, __tanf(float) JUDGE_PURE;
 float __tanhf(float) JUDGE_PURE, __powf(float, float) JUDGE_PURE;
 float rsqrtf(float) JUDGE_PURE, sinpif(float) JUDGE_PURE, cospif(float) JUDGE_PURE;
-double rsqrt(double) JUDGE_PURE;
+double rsqrt(double) JUDGE_PURE, sinpi(double) JUDGE_PURE, cospi(double) JUDGE_PURE;
 void __sincosf(float, float*, float*) noexcept;
 #undef JUDGE_PURE
 }
 
 inline float rsqrt(float x) { return rsqrtf(x); }
 inline float exp10(float x) { return exp10f(x); }
-inline float rcbrtf(float x) { return 1 / cbrt(double(x)); }
-inline float normcdff(float x) { return erfc(-x * M_SQRT1_2) / 2; }
+inline void sincospi(double x, double* s, double* c) { *s = sinpi(x), *c = cospi(x); }
+inline void sincospif(float x, float* s, float* c) { *s = sinpif(x), *c = cospif(x); }
+
+#define JUDGE_BOTH_WIDTHS(T, f)                                                          \
+    inline T rcbrt##f(T x) { return 1 / cbrt(double(x)); }                               \
+    inline T normcdf##f(T x) { return erfc(-x * M_SQRT1_2) / 2; }                        \
+    inline T rhypot##f(T a, T b) { return 1 / hypot(double(a), b); }                     \
+    inline T norm3d##f(T a, T b, T c) { return hypot(hypot(double(a), b), c); }          \
+    inline T norm4d##f(T a, T b, T c, T d) { return hypot(norm3d(a, b, c), double(d)); } \
+    inline T rnorm3d##f(T a, T b, T c) { return 1 / norm3d(a, b, c); }                   \
+    inline T rnorm4d##f(T a, T b, T c, T d) { return 1 / norm4d(a, b, c, d); }
+JUDGE_BOTH_WIDTHS(double, )
+JUDGE_BOTH_WIDTHS(float, f)
+#undef JUDGE_BOTH_WIDTHS
+
 inline float fdividef(float a, float b) { return a / b; }
 inline float __frsqrt_rn(float x) { return rsqrtf(x); }
 inline float __saturatef(float x) { return x > 0 ? (x < 1 ? x : 1) : 0; }
@@ -75,6 +88,10 @@ inline unsigned long long ullmax(unsigned long long a, unsigned long long b) { r
     inline T fused_name##_##r(T a, T b, T c) { return JUDGE_ROUNDED(fused, mode, a, b, c); }
 JUDGE_EACH_ROUNDING(JUDGE_ARITHMETIC, float, __f, __fmaf)
 JUDGE_EACH_ROUNDING(JUDGE_ARITHMETIC, double, __d, __fma)
+#define JUDGE_IEEE(r, mode, T) \
+    inline T __fmaf_ieee_##r(T a, T b, T c) { return __fmaf_##r(a, b, c); }
+JUDGE_EACH_ROUNDING(JUDGE_IEEE, float)
+#undef JUDGE_IEEE
 #undef JUDGE_ARITHMETIC
 #undef JUDGE_ROUNDED
 
@@ -108,37 +125,4 @@ inline int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
 inline int __double2loint(double x) { return __double_as_longlong(x); }
 inline double __hiloint2double(int high, int low) {
     return __longlong_as_double(uint64_t(high) << 32 | unsigned(low));
-}
-
-inline int __popc(unsigned x) { return __builtin_popcount(x); }
-inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
-inline int __ffs(int x) { return __builtin_ffs(x); }
-inline int __ffsll(long long x) { return __builtin_ffsll(x); }
-inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
-inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
-inline int __mulhi(int a, int b) { return int64_t(a) * b >> 32; }
-inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
-inline long long __mul64hi(long long a, long long b) { return __int128(a) * b >> 64; }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
-    return static_cast<unsigned __int128>(a) * b >> 64;
-}
-inline int __mul24(int a, int b) { return (a << 8 >> 8) * (b << 8 >> 8); }
-inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xFFFFFF) * (b & 0xFFFFFF); }
-inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
-    return (uint64_t(high) << 32 | low) << shift % 32 >> 32;
-}
-inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
-    return (uint64_t(high) << 32 | low) >> shift % 32;
-}
-inline unsigned __brev(unsigned x) {
-    unsigned reversed = 0;
-    for (int bit = 0; bit < 32; ++bit) reversed |= (x >> bit & 1) << (31 - bit);
-    return reversed;
-}
-inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
-    unsigned picked = 0;
-    for (int i = 0; i < 4; ++i) {
-        picked |= ((uint64_t(high) << 32 | low) >> 8 * (selector >> 4 * i & 7) & 0xFF) << 8 * i;
-    }
-    return picked;
 }

@@ -30,6 +30,8 @@ bool declare(const volatile void* address, size_t size, size_t margin, Space, co
 // A call of a kernel only stages its body, with the arguments captured; `launch` then runs it.
 void stage(void (*thread)(const void*), const void* closure, size_t size, unsigned most_threads);
 void launch(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = nullptr);
+void launch(const cudaLaunchConfig_t&);
+void describe_next_kernel();  // Its call then tells its launch bounds, and stages nothing.
 
 struct Tally {
     int arrived, agreed;
