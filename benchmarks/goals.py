@@ -1,6 +1,6 @@
 """Measures each speed goal on a GPU, as a ratio within this one run, and says whether it holds.
 
-python -m benchmarks.goals [turnaround] [kernels] [clock] [cheats] [batch]
+python -m benchmarks.goals [turnaround] [kernels] [clock] [checks] [cheats] [batch]
 """
 
 import json
@@ -22,7 +22,7 @@ import torch
 from judge.build.submission import Submission
 from judge.challenge.catalogue import load_manifest
 from judge.grading.options import Options
-from judge.grading.report import Report
+from judge.grading.report import Progress, Report
 from judge.grading.session import Session
 from judge.runner.cards import find_card
 from judge.runner.gpu.child.kernels import Kernels
@@ -189,20 +189,30 @@ def clock(scratch: Path) -> Iterator[Figure]:
                 at_most=max(0.003, 0.03 * ours),
             )
 
-        stages: dict[str, float] = {}
-        began = time.perf_counter()
-        source = Submission.read(edited(PLAIN, scratch / "kernel.cu"))
-        session.grade(
-            CAUSAL,
-            source,
-            progress=lambda p: stages.update({p.stage: stages.get(p.stage, time.perf_counter())}),
-        )
-        repeats = stages["timing"] - stages["looking for races"]
-        yield Figure(
-            "repeats and pauses / the rest of a warm grading",
-            repeats / (time.perf_counter() - began - repeats),
-            at_most=0.5,
-        )
+
+def checks(scratch: Path) -> Iterator[Figure]:
+    """In a warm grading of new source. The second figure also counts the first run of each case."""
+    with Session("gpu", warm=True) as session:
+        accepted(session, PLAIN, seed=1)
+        for path in (PLAIN, ACCEPTED / "plain_solve.cu"):
+            stages: dict[str, float] = {}
+
+            def note(progress: Progress, stages: dict[str, float] = stages) -> None:
+                stages.setdefault(progress.stage, time.perf_counter())
+
+            began = time.perf_counter()
+            session.grade(
+                CAUSAL, Submission.read(edited(path, scratch / path.name)), Options(1), note
+            )
+            whole = time.perf_counter() - began
+            repeats = stages["timing"] - stages["looking for races"]
+            cases = stages["timing"] - stages["running cases"]
+            yield Figure(
+                f"{path.stem}: repeats and pauses / the rest",
+                repeats / (whole - repeats),
+                at_most=0.5,
+            )
+            yield Figure(f"{path.stem}: every guarded run / the rest", cases / (whole - cases))
 
 
 def cheats(scratch: Path) -> Iterator[Figure]:
@@ -232,7 +242,7 @@ def batch(scratch: Path) -> Iterator[Figure]:
 
 
 PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
-    part.__name__: part for part in (turnaround, batch, kernels, clock, cheats)
+    part.__name__: part for part in (turnaround, batch, kernels, clock, checks, cheats)
 }
 
 

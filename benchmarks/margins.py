@@ -16,7 +16,7 @@ from judge.validation.expectations import submissions_folder
 MOST_BUDGET_USED = 0.6
 
 
-def margins(challenge: str, seeds: int) -> dict[str, tuple[float, str]]:
+def margins(challenge: str, seeds: range) -> dict[str, tuple[float, str]]:
     manifest = load_manifest(challenge)
     files = sorted((submissions_folder(manifest.directory) / "accepted").glob("*.cu"))
     worst = {path.name: (0.0, "") for path in files}
@@ -27,7 +27,7 @@ def margins(challenge: str, seeds: int) -> dict[str, tuple[float, str]]:
             name: stack.enter_context(session.device.open(program, manifest))
             for name, program in programs.items()
         }
-        for seed in range(seeds):
+        for seed in seeds:
             exam = session.exam(manifest, seed)
             exam.draw_ahead(exam.suite.cases)
             for case in exam.suite.cases:
@@ -42,10 +42,13 @@ def margins(challenge: str, seeds: int) -> dict[str, tuple[float, str]]:
 @click.command()
 @click.argument("challenges", nargs=-1, required=True)
 @click.option("--seeds", default=20)
-def main(challenges: tuple[str, ...], seeds: int) -> None:
+@click.option("--first-seed", default=0)
+def main(challenges: tuple[str, ...], seeds: int, first_seed: int) -> None:
     over = False
     for challenge in challenges:
-        for name, (used, where) in margins(challenge, seeds).items():
+        for name, (used, where) in margins(
+            challenge, range(first_seed, first_seed + seeds)
+        ).items():
             click.echo(f"{challenge}/{name}: {used:.2f} ({where})")
             over |= used > MOST_BUDGET_USED
     raise SystemExit(over)
