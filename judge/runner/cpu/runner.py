@@ -1,6 +1,7 @@
 """The runner interface on the CPU."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +17,14 @@ from judge.grading.report import SkippedCheck
 from judge.runner.cpu import protocol
 from judge.runner.cpu.places import Places
 from judge.runner.cpu.process import Process
-from judge.runner.cpu.schedules import BACKWARDS, Conflict, CpuSchedule, Reach, schedules_for
+from judge.runner.cpu.schedules import (
+    BACKWARDS,
+    SECOND_OPINION,
+    Conflict,
+    CpuSchedule,
+    Reach,
+    schedules_for,
+)
 from judge.runner.interface import PLAIN, Run, Schedule
 from judge.verdict import Verdict
 
@@ -69,6 +77,31 @@ class CpuRunner:
             self._process = None
 
     def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
+        try:
+            return self._call(call, schedule, zeroed)
+        except Stop as stop:
+            if stop.verdict is Verdict.MEMORY_ERROR and (why := self._race(call, schedule, zeroed)):
+                raise Stop(Verdict.RACE, f"{stop.message}, in some orders only. {why}") from None
+            raise
+
+    def _race(self, call: Call, schedule: Schedule, zeroed: bool) -> str:
+        """What is amiss, if a stray access comes of the order and not of an earlier call."""
+        if self._afresh(call, schedule, zeroed):
+            return ""
+        if schedule != PLAIN:
+            return schedule.meaning
+        second = self._afresh(call, SECOND_OPINION, zeroed)
+        schedules = schedules_for(second.conflicts) if second else []
+        return self._places.name(schedules[0].meaning) if schedules else ""
+
+    def _afresh(self, call: Call, schedule: Schedule, zeroed: bool) -> CpuRun | None:
+        """In a process of its own. None if it does not finish."""
+        runner = CpuRunner(self._executable, self._program, self._manifest)
+        with closing(runner), suppress(Stop, Skip):
+            return runner._call(call, schedule, zeroed)
+        return None
+
+    def _call(self, call: Call, schedule: Schedule, zeroed: bool) -> CpuRun:
         order = schedule if isinstance(schedule, CpuSchedule) else CpuSchedule(schedule.name)
         fill, spans = 0 if zeroed else POISON, protocol.layout(call)
         before = bytearray([fill]) * max((span.stop for span in spans.values()), default=0)

@@ -17,6 +17,8 @@ class Order(IntFlag):
     BLOCKS_REVERSED = 4
     BLOCKS_INTERLEAVED = 8
     """Four blocks at a time keep step in that way, in global memory."""
+    FINDING_CONFLICTS = 16
+    """As the plain order does."""
 
 
 class Reach(IntEnum):
@@ -56,6 +58,10 @@ BACKWARDS = CpuSchedule(
     "The answer changes when blocks and threads run in the opposite order, or from call to call.",
     Order.THREADS_REVERSED | Order.BLOCKS_REVERSED,
 )
+SECOND_OPINION = CpuSchedule(
+    "threads in step", order=Order.THREADS_IN_STEP | Order.FINDING_CONFLICTS
+)
+"""For a call that the plain order could not finish."""
 
 
 def schedules_for(conflicts: Mapping[Reach, Conflict]) -> list[CpuSchedule]:

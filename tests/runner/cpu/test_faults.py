@@ -21,6 +21,8 @@ FAULTS = {
         "after_free": "which has been freed",
         "host_pointer": "which is not device memory",
         "misaligned_load": "needs a multiple of 16 bytes, and is at offset 8 of 'X'",
+        "misaligned_reference": "needs a multiple of 16 bytes, and is at offset 4 of 'X'",
+        "misaligned_ldg": "needs a multiple of 8 bytes, and is at offset 4 of 'X'",
         "misaligned_shared_store": "multiple of 8 bytes, and is at offset 4 of shared 'tile'",
         "long_memset": "host code writes 1028 bytes at offset 0 of 'Y'",
         "changed_input": "changed its input 'X', at element offset 9",
@@ -143,6 +145,11 @@ def test_an_input_that_is_put_back_has_not_changed(probe):
 def test_shared_memory_scratch_and_outputs_start_poisoned_or_zeroed(probe):
     assert probe.run("poison").outputs["Y"].isnan().all()
     assert not probe.run("poison", zeroed=True).outputs["Y"].any()
+
+
+def test_local_arrays_start_poisoned_or_zeroed(probe):
+    assert probe.run("unset_local").outputs["Y"].isnan().all()
+    assert probe.run("unset_local", zeroed=True).outputs["Y"][:64].tolist() == [1] * 64
 
 
 @pytest.mark.parametrize("schedule", [PLAIN, BACKWARDS])

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from judge.errors import Stop
 from judge.runner.cpu import runner
 
 BARRIER = "A __syncthreads() is missing"
@@ -42,6 +43,24 @@ def test_race_changes_the_answer_and_is_explained(probe, mode, diagnosis, marker
     meaning = changing_schedules(probe, mode)[0].meaning
     assert diagnosis in meaning
     assert all(f"{probe.line(marker)} " in meaning for marker in markers)
+
+
+@pytest.mark.parametrize(
+    ("mode", "diagnosis"),
+    [("lockstep_index", LOCKSTEP), ("unawaited_index", BARRIER), ("early_index", BARRIER)],
+)
+def test_a_stray_access_in_some_orders_only_is_a_race(probe, mode, diagnosis):
+    with pytest.raises(Stop, match="at offset -4 of 'X'") as stopped:
+        changing_schedules(probe, mode)
+    assert stopped.value.verdict == "race"
+    assert diagnosis in stopped.value.message
+
+
+def test_a_stray_access_that_an_earlier_call_caused_is_no_race(probe):
+    probe.run("second_call")
+    with pytest.raises(Stop, match="at offset 1024 of 'X'") as stopped:
+        probe.run("second_call")
+    assert stopped.value.verdict == "memory_error"
 
 
 @pytest.mark.parametrize(

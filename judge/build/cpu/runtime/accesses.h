@@ -22,6 +22,7 @@ static inline void watch(Cell* cells, Address address, size_t size, Access acces
             cells[word].write.time = now;
         return keep_step(access, region);
     }
+    keep_step(access, region);
     spend(2 * words);
     Site site{size > 1 ? uint32_t(place) : 0, size >= 4 ? 3u : 1u << (address / 2 % 2)};
     for (size_t word = 0; word < words; ++word)

@@ -79,7 +79,6 @@ static void make_stack(Thread& thread) {
 }
 
 static void* first_context(Thread& thread, void (*function)()) {
-    if (!thread.stack) make_stack(thread);
     void** frame = reinterpret_cast<void**>(thread.stack) - frame_words;
     frame[0] = reinterpret_cast<void*>(function);
     frame[return_word] = reinterpret_cast<void*>(judge_fiber_base);

@@ -87,11 +87,11 @@ void __tsan_atomic_signal_fence(int) {}
 // A thread's own arrays are not checked: on the card they are usually registers.
 void __ubsan_handle_type_mismatch_v1(judge_cpu::TypeMismatch* data, Address address) {
     using namespace judge_cpu;
-    constexpr int load = 0, store = 1, member_access = 3;
+    // A load, a store, a reference or a member. g++ checks only the reference where a copy has one.
+    constexpr int last_access_kind = 3;
     size_t alignment = std::min(size_t(1) << data->log_alignment, size_t(16));
     Region* region = current ? region_near(address) : nullptr;
-    if (!region || address % alignment == 0) return;
-    if (data->use != load && data->use != store && data->use != member_access) return;
+    if (!region || address % alignment == 0 || data->use > last_access_kind) return;
     fault("memory_error", format("makes a misaligned access: %s needs a multiple of %zu bytes, and "
                                  "is at offset %td of %s",
                                  data->type->name, alignment, ptrdiff_t(address - region->begin),

@@ -212,6 +212,7 @@ void launch(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
     gridDim = grid;
     blockDim = block;
     dynamic_region->size = shared;
+    frame_bytes = unmeasured_frame;
     launch_began = ++now;
     block_beginnings.clear();
     steps_left_at_launch = steps_left;

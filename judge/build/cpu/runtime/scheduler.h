@@ -49,6 +49,22 @@ static bool release_converged(Block& block) {
 
 static void thread_main();
 
+// Local arrays start poisoned, and not with what an earlier thread left on that stack. A launch's
+// first thread measures how much that takes.
+constexpr size_t unmeasured_frame = 64 << 10;
+static size_t frame_bytes;
+
+void measure_frame() {
+    frame_bytes = current->stack - static_cast<char*>(__builtin_frame_address(0));
+}
+
+static void start(Thread& thread) {
+    if (!thread.stack) make_stack(thread);
+    memset(thread.stack - frame_bytes, fill_byte, frame_bytes);
+    steps_left -= frame_bytes / (8 * bytes_per_step);
+    thread.context = first_context(thread, thread_main);
+}
+
 // Leaves the context that `from` will hold for the block's next ready thread.
 static inline void run_next(Block& block, void** from) {
     unsigned warp = first_of(block.ready_warps);
@@ -59,7 +75,7 @@ static inline void run_next(Block& block, void** from) {
     if (&next == current) return;
     current = &next;
     threadIdx = next.index;
-    if (!next.context) next.context = first_context(next, thread_main);
+    if (!next.context) start(next);
     judge_switch(from, next.context);
 }
 

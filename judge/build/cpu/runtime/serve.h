@@ -21,7 +21,7 @@ public:
     Call() {
         uint64_t bits = number();
         order = {bool(bits & 1), bool(bits & 2), bool(bits & 4), bool(bits & 8), number()};
-        finding_conflicts = !bits;
+        finding_conflicts = !bits || bits & 16;
         fill_byte = number();
         steps_left = step_limit = number();
         std::fill(std::begin(conflicts), std::end(conflicts), Conflict{});

@@ -6,7 +6,8 @@
 enum Mode {
     read_past_input, write_before_output, past_static_shared, past_dynamic_shared, past_variable,
     past_local_array, through_local_pointer, in_called_function, after_free, host_pointer,
-    misaligned_load, misaligned_shared_store, long_memset, changed_input, variable_as_argument,
+    misaligned_load, misaligned_reference, misaligned_ldg, unset_local,
+    misaligned_shared_store, long_memset, changed_input, variable_as_argument,
     variable_to_memset, after_wide_shift, wide_shift, large_float, computed_from_poison,
     too_many_threads, over_launch_bounds, grid_too_tall, empty_grid, no_opt_in, static_and_dynamic,
     opt_in_too_large, freed_twice, failed_assertion, trapped, exits, aborts, host_reads_device,
@@ -49,6 +50,9 @@ __global__ void kernel(float* X, float* Y, int N, int mode, float* other) {
         case after_free: Y[t] = *other; break;  // after_free
         case host_pointer: *other = 1; break;  // host_pointer
         case misaligned_load: { float4 v = *(float4*)(X + 2 * t); Y[t] = v.x + v.w; } break;  // misaligned_load
+        case misaligned_reference: { float4 v = (const float4&)X[t]; Y[t] = v.x + v.w; } break;  // misaligned_reference
+        case misaligned_ldg: Y[t] = __ldg((float2*)(X + t)).y; break;  // misaligned_ldg
+        case unset_local: { float sums[64]; for (int i = 0; i < 64; ++i) sums[(i + N) % 64] += 1; Y[t] = sums[t]; } break;
         case misaligned_shared_store: *(float2*)&tile[0][t] = {1, 2}; break;  // misaligned_shared_store
         case changed_input: if (t == 9) X[t] = -1; break;  // changed_input
         case restored_input: X[t] += 1, __syncthreads(), X[t] -= 1; break;

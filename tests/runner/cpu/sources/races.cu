@@ -3,12 +3,12 @@
 
 enum Mode {
     missing_barrier, slot_reused, half_tile, lockstep_reduction, lockstep_staging, shared_scratch,
-    distant_blocks, last_writer,
+    distant_blocks, last_writer, lockstep_index, unawaited_index, early_index, second_call,
     barriers_in_place, synchronised_warp, same_value, float_atomics, neighbouring_halves, last_block
 };
 
 __device__ float scratch[64 * 64], partial[4];
-__device__ unsigned finished;
+__device__ unsigned finished, tickets;
 
 __global__ void kernel(const float* X, float* Y, int mode) {
     __shared__ float tile[64];
@@ -56,6 +56,15 @@ __global__ void kernel(const float* X, float* Y, int mode) {
         case last_writer:
             Y[t] = blockIdx.x;  // last_writer: one
             return;
+        case lockstep_index:
+        case unawaited_index:
+        case early_index: {
+            __shared__ int index[64];
+            index[t] = i;
+            result = X[index[mode == early_index ? 0 : mode == lockstep_index ? t ^ 1 : t ^ 32]];
+            break;
+        }
+        case second_call: result = X[atomicAdd(&tickets, 1)]; break;
         case barriers_in_place:
             for (int round = 0; round < 3; ++round) {
                 tile[t] = X[i] + round;

@@ -27,6 +27,7 @@ template <class To, class From> JUDGE_INLINE To from_bits(From from) {
 
 // Each thread works on its own copy of the arguments.
 template <class Body> void run_thread(const void* closure) {
+    measure_frame();
     Body own = *static_cast<const Body*>(closure);
     own();
 }

@@ -31,6 +31,7 @@ bool declare(const volatile void* address, size_t size, size_t margin, Space, co
 void stage(void (*thread)(const void*), const void* closure, size_t size, unsigned most_threads);
 void launch(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = nullptr);
 void launch(const cudaLaunchConfig_t&);
+void measure_frame();  // Of its caller, which holds the kernel's local arrays.
 void describe_next_kernel();  // Its call then tells its launch bounds, and stages nothing.
 
 struct Tally {
