@@ -63,6 +63,7 @@ def start(db: Session, taker: Taker) -> Attempt | None:
         worker=taker.worker,
         card=taker.card,
         challenge_hash=taker.versions[job.challenge],
+        turn=job.turn,
         started=time.time(),
     )
     db.add(attempt)
@@ -120,13 +121,20 @@ def _give_up(db: Session, job: Job, message: str) -> None:
     _conclude(db, job, report, version="", card=job.card, seconds=0)
 
 
+def _decides_less(new: Verdict, earlier: Verdict) -> bool:
+    """Such a rejudging leaves the earlier result standing, and with it a time on a leaderboard."""
+    if new is Verdict.PROVISIONAL:
+        return earlier is Verdict.ACCEPTED
+    return new.undecided and not earlier.undecided
+
+
 def _conclude(
     db: Session, job: Job, report: Report, version: str, card: str | None, seconds: float
 ) -> None:
     entry = db.get_one(Entry, job.submission_id)
     db.delete(job)
-    if report.verdict.undecided and entry.verdict and not entry.verdict.undecided:
-        return  # A rejudging that decides nothing leaves the earlier decision standing.
+    if entry.verdict and _decides_less(report.verdict, entry.verdict):
+        return
     ranked = entry.mode is Mode.SUBMIT and report.verdict is Verdict.ACCEPTED and card is not None
     timing = report.timing if ranked else None
     entry.finished, entry.grading_seconds = time.time(), seconds

@@ -52,7 +52,7 @@ class User(Base):
     name: Mapped[str] = mapped_column(String(collation="NOCASE"), unique=True)
     password_hash: Mapped[str]
     created: Mapped[float]
-    last_turn: Mapped[int] = mapped_column(default=0, index=True)
+    last_turn: Mapped[int] = mapped_column(default=0)
     """The turn of this user's latest job."""
 
 
@@ -143,6 +143,7 @@ class Attempt(Base):
     worker: Mapped[str]
     card: Mapped[str | None]
     challenge_hash: Mapped[str]
+    turn: Mapped[int] = mapped_column(index=True)
     started: Mapped[float]
     ended: Mapped[float | None]
     outcome: Mapped[Outcome | None] = mapped_column(_by_value(Outcome))

@@ -66,7 +66,7 @@ def add(db: Session, user_id: int, upload: Upload, quotas: Quotas) -> Entry:
         form=upload.form,
         created=now,
     )
-    turn = book_turn(db, user_id)
+    turn = book_turn(db, user_id, upload.card)
     db.add(entry)
     db.flush()
     db.add(Content(submission_id=entry.id, source=upload.source))
@@ -147,6 +147,8 @@ def rejudge(
 
     Unless told which or `everything`, it takes those that are out of date or were left undecided.
     """
+    if unknown := set(only) - set(db.scalars(select(Entry.id).where(Entry.id.in_(only)))):
+        raise Refusal(HTTPStatus.NOT_FOUND, f"There is no submission {min(unknown)}.")
     card = literal(None) if any_card else Entry.card
     undecided = Entry.verdict.in_([verdict for verdict in Verdict if verdict.undecided])
     columns = [Job.submission_id, Job.user_id, Job.challenge, Job.card, Job.turn]

@@ -120,6 +120,26 @@ def test_rejudging_waits_behind_people_and_may_change_cards(desk):
     assert desk.board()["cards"] == ["L4"]
 
 
+def test_a_rejudging_on_the_cpu_takes_no_time_away(desk):
+    ada, worker = desk.person(), desk.peer()
+    number = ada.submit()
+    worker.grade()
+    worker.beat(leaving=True)
+    desk.rejudge(everything=True, any_card=True)
+    desk.peer("cpu", None).grade(Verdict.PROVISIONAL)
+    assert ada.status(number)["state"] == "finished"
+    assert times(desk.board()) == [(1, "ada", 1.0)]
+
+
+def test_a_mistyped_number_rejudges_nothing(desk):
+    ada = desk.person()
+    number = ada.submit()
+    desk.peer().grade()
+    refused = desk.rejudge(submissions=[number, 99])
+    assert (refused.status_code, refused.json["error"]) == (404, "There is no submission 99.")
+    assert ada.status(number)["state"] == "finished"
+
+
 def test_only_the_operator_may_rejudge(desk):
     token = desk.person().headers["Authorization"].split()[1]
     assert [desk.rejudge(key).status_code for key in (token, "", "é")] == [403] * 3

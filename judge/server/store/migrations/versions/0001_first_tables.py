@@ -14,7 +14,7 @@ def upgrade() -> None:
         sa.Column("name", sa.String(collation="NOCASE"), nullable=False, unique=True),
         sa.Column("password_hash", sa.String, nullable=False),
         sa.Column("created", sa.Double, nullable=False),
-        sa.Column("last_turn", sa.Integer, nullable=False, index=True),
+        sa.Column("last_turn", sa.Integer, nullable=False),
     )
     op.create_table(
         "tokens",
@@ -70,6 +70,7 @@ def upgrade() -> None:
         sa.Column("worker", sa.String, nullable=False),
         sa.Column("card", sa.String),
         sa.Column("challenge_hash", sa.String, nullable=False),
+        sa.Column("turn", sa.Integer, nullable=False, index=True),
         sa.Column("started", sa.Double, nullable=False),
         sa.Column("ended", sa.Double),
         sa.Column("outcome", sa.String(20)),
