@@ -50,7 +50,7 @@ def command(
         raise BadInput("--gpu and --device cpu contradict each other")
     start_logging()
     name = one_line(name or socket.gethostname() + ("" if gpu is None else f"/{gpu}"))
-    with suppress(KeyboardInterrupt), closing(Broker(queue)) as broker:
+    with suppress(KeyboardInterrupt), closing(Broker(queue, create=False)) as broker:
         if attached:
             threading.Thread(target=_end_with_input, daemon=True).start()
         offered = offer(challenges)

@@ -40,10 +40,12 @@ class Mail:
 class Broker:
     """For one thread."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, create: bool = True) -> None:
         # Absolute, since the server's own worker starts in another directory.
         self.file = Path(url.removeprefix(_SQLITE)).absolute() if url.startswith(_SQLITE) else None
         self.url = f"{_SQLITE}{self.file}" if self.file else url
+        if self.file and not create and not self.file.exists():
+            raise BadInput(f"there is no queue at {self.file}; `judge serve` makes one in --data")
         self._inboxes: dict[str, BaseStorage] = {}
         self._pool = None
         try:
@@ -116,7 +118,8 @@ class Broker:
 
     def reply(self, attempt: str, reply: Reply) -> None:
         try:
-            data = msgspec.json.encode(reply)
+            # A figure can be numpy's subclass of float, as from a challenge's `flops`.
+            data = msgspec.json.encode(reply, enc_hook=float.__float__)
         except (TypeError, ValueError) as error:
             data = msgspec.json.encode(Failed(f"the report is not JSON ({type(error).__name__})"))
         self._results.put_data(_REPLY + attempt, data)

@@ -107,8 +107,10 @@ class Dispatcher:
         if not self.roster.queue_reachable:
             log.info("the queue is back")
         # The first heartbeats found may have been left long ago, by workers that are dead now.
-        for heartbeat in mail.heartbeats if self._listening else ():
-            self._hear(heartbeat)
+        # A goodbye stays true, as from the server's own worker when it was stopped in a grading.
+        for heartbeat in mail.heartbeats:
+            if self._listening or heartbeat.leaving:
+                self._hear(heartbeat)
         self._listening = True
         for attempt, reply in mail.replies.items():
             self._store(attempt, reply)

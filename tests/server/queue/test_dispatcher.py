@@ -2,12 +2,13 @@ import json
 import pickle
 import sqlite3
 
+import numpy as np
 import pytest
 from huey.storage import SqliteStorage
 
 from judge.grading.report import Progress
 from judge.server.limits import MAX_ATTEMPTS, MAX_GRADING_SECONDS
-from judge.server.queue.messages import Declined, Failed
+from judge.server.queue.messages import Declined, Failed, Heartbeat
 from judge.verdict import Verdict
 
 
@@ -195,6 +196,15 @@ def test_a_restart_trusts_no_old_heartbeat(desk):
     assert ada.status(number)["state"] == "queued"
 
 
+def test_a_restart_does_not_wait_out_the_lease_of_a_worker_that_said_goodbye(desk):
+    ada, worker = desk.person(), desk.peer()
+    number = ada.submit()
+    attempt = worker.take().attempt
+    desk.broker.beat(Heartbeat(**worker.about, attempt=attempt, leaving=True))
+    desk.start()
+    assert ada.status(number)["state"] == "queued"
+
+
 def test_a_restart_settles_jobs_whose_challenge_changed_or_went(desk):
     ada, worker = desk.person(), desk.peer()
     changed, gone = ada.submit(), ada.submit(challenge="causal_attention")
@@ -246,3 +256,9 @@ def test_a_report_that_cannot_be_json_fails_its_attempt(desk):
     number = ada.submit()
     desk.peer().grade(message="\udc80")
     assert ada.status(number)["failed_attempts"] == 1
+
+
+def test_a_report_may_hold_numpys_floats_as_it_may_in_judge_run(desk):
+    desk.person().submit()
+    desk.peer().grade(ms=np.float64(1.25))
+    assert desk.board()["ranks"][0]["median_ms"] == 1.25
