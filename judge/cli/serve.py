@@ -1,5 +1,6 @@
 """`judge serve`."""
 
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
 import click
@@ -25,7 +26,9 @@ _COUNT = click.IntRange(1, 10**9)
 @options.device
 @click.option("--no-worker", is_flag=True, help="Leave all grading to `judge worker`.")
 @server_options.allow_uncontained
-@click.option("--proxy", metavar="ADDRESS", help="The IP address of an HTTPS proxy in front.")
+@click.option(
+    "--proxy", type=ip_address, metavar="ADDRESS", help="The IP address of an HTTPS proxy in front."
+)
 @click.option(
     "--lease",
     type=click.IntRange(2, 3600),
@@ -59,7 +62,7 @@ def command(
     device: str,
     no_worker: bool,
     allow_uncontained: bool,
-    proxy: str | None,
+    proxy: IPv4Address | IPv6Address | None,
     lease: int,
     submissions_per_minute: int,
     max_unfinished: int,
@@ -79,7 +82,7 @@ def command(
             challenges=challenges,
             worker_device=None if no_worker else device,
             allow_uncontained=allow_uncontained,
-            proxy=proxy,
+            proxy=str(proxy) if proxy else None,
             lease_seconds=lease,
             quotas=Quotas(submissions_per_minute, max_unfinished, logins_per_minute),
         )

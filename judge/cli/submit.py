@@ -45,7 +45,9 @@ def command(
 
     with closing(Client(server, token)) as client:
         mode = "run" if example else "submit"
-        number = client.submit(Path(challenge).name, one_line(file.name), source, mode, card).id
+        # A directory stands for its name, as in `judge run`.
+        name = one_line(Path(challenge).absolute().name)
+        number = client.submit(name, one_line(file.name), source, mode, card).id
         click.echo(one_line(f"Submitted: {client.url}/submissions/{number}"), err=True)
         with progress_display() as progress:
             report = client.wait(number, progress)

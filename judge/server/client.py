@@ -38,12 +38,21 @@ class _Queued:
     queued: int
 
 
+def _is_address(url: str) -> bool:
+    try:
+        parts = httpx.URL(url)
+        # A larger port would wrap round, and the token go to another program.
+        return parts.scheme in ("http", "https") and bool(parts.host) and (parts.port or 0) < 2**16
+    except (httpx.InvalidURL, ValueError):
+        return False
+
+
 class Client:
     def __init__(self, url: str, token: str, trust_env: bool = True) -> None:
         token = token.strip()
         if not (token and token.isascii() and token.isprintable()):
             raise BadInput("that is not an API token; copy one from the site's Account page")
-        if not url.lower().startswith(("http://", "https://")):
+        if not _is_address(url):
             raise BadInput(f"'{url}' is not a server's address, such as http://127.0.0.1:8000")
         self.url = url.rstrip("/")
         self._answered = False
@@ -54,8 +63,8 @@ class Client:
                 timeout=30,
                 trust_env=trust_env,
             )
-        except httpx.InvalidURL as error:
-            raise BadInput(f"'{url}' is not a server's address: {error}") from None
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            raise BadInput(f"cannot use the proxy that the environment names: {error}") from None
 
     def close(self) -> None:
         self._http.close()
@@ -66,7 +75,7 @@ class Client:
         return self._call(
             Detail,
             "POST",
-            f"/challenges/{quote(challenge.encode(errors='replace'), safe='')}/submissions",
+            f"/challenges/{quote(challenge, safe='')}/submissions",
             params={"file": file, "mode": mode, "card": card},
             content=source,
             headers={"Idempotency-Key": secrets.token_hex(16), "Content-Type": "text/plain"},
@@ -110,6 +119,8 @@ class Client:
                     self._answered = True
                     return response
                 problem = f"HTTP {response.status_code}"
+            except UnicodeEncodeError as error:
+                raise BadInput(f"an argument is not UTF-8: {error.object}") from None
             except httpx.RequestError as error:
                 problem = str(error) or type(error).__name__
                 # Once the request may have arrived, only an answer tells whether it counted.

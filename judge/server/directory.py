@@ -36,8 +36,8 @@ class DataDirectory:
         return self.path / "secret"
 
     def secret(self) -> str:
-        """Signs cookies. It is made once, so that a restart logs nobody out."""
-        if not self.secret_file.exists():
+        """Signs cookies. Kept, so that a restart logs nobody out. A power cut can empty it."""
+        if not self.secret_file.exists() or not self.secret_file.stat().st_size:
             write_private(self.secret_file, secrets.token_hex(32))
         return self.secret_file.read_text()
 

@@ -16,6 +16,7 @@ import waitress
 from flask import Flask
 
 from judge.errors import BadInput
+from judge.runner.cards import find_card
 from judge.server.challenges import Challenges, offer, versions
 from judge.server.children import keep_worker
 from judge.server.containment import require_containment, require_unreadable
@@ -53,6 +54,8 @@ class Settings:
 def serve(settings: Settings) -> None:
     """Returns on Ctrl-C or SIGTERM."""
     challenges = offer(settings.challenges)
+    if settings.worker_device == "gpu":
+        find_card(0)  # Or its worker would fail and be restarted for ever.
     if settings.worker_device:
         require_containment(settings.allow_uncontained)
     with ExitStack() as stack:
@@ -89,6 +92,8 @@ def serve(settings: Settings) -> None:
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    if not host:  # To a socket that means every address, but it is likelier an unset variable.
+        raise BadInput("--host is empty; 0.0.0.0 means every address")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)

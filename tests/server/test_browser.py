@@ -58,7 +58,7 @@ def test_from_sign_up_to_a_pass(tmp_path):
         paste(BROKEN)
         button("Submit").click()
         page.get_by_role("main").get_by_role("link", name="Sign up").click()
-        page.get_by_label("Name").fill("ada")
+        page.get_by_label("Name").fill("W" * 32)  # The widest name.
         page.get_by_label("Password").fill(PASSWORD)
         page.keyboard.press("Enter")
         expect(editor).to_contain_text("Online softmax")

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import psutil
@@ -18,7 +19,7 @@ from benchmarks.server_rig import CHECKOUT, NO_QUOTAS, SCALE, free_port, rig, wa
 from judge.cli import cli
 from judge.runner import sandbox
 from judge.server.directory import claim
-from judge.server.queue.worker import claim_card
+from judge.server.queue.worker import IDLE_SECONDS, claim_card
 
 RIGHT = SCALE / "submissions" / "accepted" / "right.cu"
 WRONG = SCALE / "submissions" / "wrong_answer" / "wrong.cu"
@@ -119,25 +120,28 @@ def test_a_kernel_sent_through_the_api_reaches_the_leaderboard(tmp_path):
     kernel = CHECKOUT / "submissions" / "causal_attention" / "accepted" / "2_tiled.cu"
     waiver = [] if all(layer.present for layer in sandbox.layers()) else ["--allow-uncontained"]
     with rig(tmp_path, ["causal_attention"]) as site:
-        server = site.server("--device=gpu", *waiver)
+        server, reports = site.server("--device=gpu", *waiver), []
+        board_path = "/challenges/causal_attention/leaderboard"
         with closing(site.client(site.sign_up("ada"))) as client:
-            # The second meets a worker that is warm and has prepared.
-            reports = []
-            for _ in range(2):
+            # The second meets a worker that has been idle, and so has prepared its inputs.
+            for idle_seconds in (0, 2 * IDLE_SECONDS):
+                time.sleep(idle_seconds)
                 number = client.submit("causal_attention", kernel.name, kernel.read_bytes()).id
                 try:
                     wait_for(lambda n=number: client.status(n).verdict, "the verdict", seconds=90)
                 finally:
                     print(server.log.read_text())
-                reports.append(client.wait(number))
-        assert [report.verdict for report in reports] == ["accepted"] * 2
-        best = min(reports, key=lambda report: report.timing.median_ms)
-        board = site.http.get("/api/v1/challenges/causal_attention/leaderboard").json()
-        [rank] = board["ranks"]
-        assert (rank["user"], rank["median_ms"]) == ("ada", best.timing.median_ms)
-        assert (board["card"], board["baseline_ms"]) == (best.device, best.timing.baseline_ms)
-        assert "PyTorch</td>" in site.http.get("/challenges/causal_attention/leaderboard").text
-        print(board)
+                reports.append(report := client.wait(number))
+                assert report.verdict == "accepted", report.message
+                board = site.http.get(f"/api/v1{board_path}").json()
+                print(board)
+                best = min(reports, key=lambda each: each.timing.median_ms)
+                [rank] = board["ranks"]
+                assert (rank["user"], rank["median_ms"]) == ("ada", best.timing.median_ms)
+                assert board["baseline_ms"] == best.timing.baseline_ms
+                assert board["card"] == best.device
+        assert "PyTorch</td>" in site.http.get(board_path).text
+        assert "cannot prepare" not in server.log.read_text()
 
 
 @pytest.fixture
@@ -157,6 +161,7 @@ def serve(tmp_path):
 def test_nothing_runs_without_containment(serve, monkeypatch, tmp_path):
     monkeypatch.setattr(sandbox, "layers", lambda: (sandbox.Layer("seccomp", False, "install it"),))
     assert "seccomp: install it" in serve()
+    (tmp_path / "queue").touch()
     worker = judge_command("worker", f"--queue=sqlite:///{tmp_path}/queue")
     assert worker.exit_code == 2 and "--allow-uncontained" in worker.stderr
     # With the operator's word it gets as far as the next fault.
@@ -184,6 +189,24 @@ def test_a_second_server_is_refused(serve, tmp_path):
         assert "cannot listen" in serve(f"--port={taken.getsockname()[1]}")
 
 
+def test_options_that_could_never_work_are_refused(serve, monkeypatch, tmp_path):
+    # The queue's address is bad too, so that no server starts if a check is missing.
+    assert "--host is empty" in serve("--no-worker", "--host=", "--queue=none")
+    assert "--proxy" in serve("--no-worker", "--proxy=localhost", "--queue=none")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    ended = judge_command(
+        "serve", "--port=0", f"--data={tmp_path}/d", "--device=gpu", "--queue=none"
+    )
+    assert ended.exit_code == 3 and "no GPU was found" in ended.stderr
+
+
+def test_the_secret_lasts_and_an_empty_one_is_made_again(tmp_path):
+    with claim(tmp_path / "data") as data:
+        data.secret_file.touch()
+        secret = data.secret()
+        assert len(secret) == 64 and data.secret() == secret
+
+
 def test_a_card_has_one_worker_at_a_time(tmp_path):
     card = f"{os.getpid()}-{tmp_path.name}"
     with claim_card(card), claim_card(f"{card}-b"), pytest.raises(judge.BadInput, match="another"):
@@ -204,10 +227,21 @@ def test_the_clients_explain_what_is_missing(tmp_path):
         (["submit", "--server", nobody, "--token=é", "scale", RIGHT], 2, "not an API token"),
         (["submit", "--server", nobody, "--token=t", "scale", tmp_path], 2, "cannot read"),
         (["submit", "--server", nobody, "--token=t", "scale", RIGHT], 3, "cannot reach"),
+        (["submit", "--server=http://127.0.0.1:99999", "--token=t", "scale", RIGHT], 2, "address"),
+        (["submit", "--server", f"{nobody}/\udcff", "--token=t", "scale", RIGHT], 2, "address"),
+        (["submit", "--server", nobody, "--token=t", "--card=\udcff", "scale", RIGHT], 2, "UTF-8"),
+        (["worker", f"--queue=sqlite:///{tmp_path}/mistyped"], 2, "there is no queue"),
         (["rejudge", "--data", tmp_path], 2, "no server is running"),
     ]:
         ended = judge_command(*arguments)
         assert ended.exit_code == code and cause in ended.stderr
+
+
+def test_a_proxy_that_cannot_be_used_is_named(monkeypatch):
+    nobody = f"127.0.0.1:{free_port()}"
+    monkeypatch.setenv("all_proxy", f"gopher://{nobody}")
+    ended = judge_command("submit", f"--server=http://{nobody}", "--token=t", "scale", RIGHT)
+    assert ended.exit_code == 2 and "cannot use the proxy" in ended.stderr
 
 
 def test_each_side_imports_only_its_own():

@@ -144,7 +144,7 @@ def _upload(challenge: str, source: bytes) -> submissions.Upload:
     mode = request.args.get("mode", Mode.SUBMIT)
     key = request.headers.get("Idempotency-Key") or None
     try:
-        if request.mimetype == "multipart/form-data":
+        if request.is_json or request.mimetype == "multipart/form-data":
             raise BadInput("Send the file itself as the body, as curl --data-binary @FILE does.")
         if len(file) > MAX_FILE_NAME or "/" in file:
             raise BadInput(f"A file name has at most {MAX_FILE_NAME} characters, and no slash.")

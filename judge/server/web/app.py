@@ -51,6 +51,9 @@ def create_app(
         SESSION_COOKIE_SECURE=https,
         # A poll that is under way must not put the old cookie back after a log-in or log-out.
         SESSION_REFRESH_EACH_REQUEST=False,
+        # No cookie has this name. Other sites on the same host share cookies with this one, and
+        # Flask-Login would fail on reading theirs.
+        REMEMBER_COOKIE_NAME="",
         # People keep the editor open for hours.
         WTF_CSRF_TIME_LIMIT=None,
     )

@@ -148,6 +148,13 @@ def test_bad_submissions_are_explained_and_not_stored(desk, sent, cause):
     assert ada.get("submissions").json == []
 
 
+def test_a_source_wrapped_in_json_or_a_form_is_explained(desk):
+    path, headers = "/api/v1/challenges/scale/submissions", desk.person().headers
+    for kind in ("application/json", "multipart/form-data; boundary=b"):
+        refused = desk.http.post(path, data='{"source": "//"}', content_type=kind, headers=headers)
+        assert refused.status_code == 400 and "the file itself" in refused.json["error"]
+
+
 def test_a_request_sent_again_makes_no_second_submission(desk):
     desk.start(Quotas(submissions_per_minute=1))
     ada, bob = desk.person(), desk.person("bob")

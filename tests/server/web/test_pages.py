@@ -66,6 +66,11 @@ def test_a_cookie_alone_changes_nothing(desk):
     assert ada.get("submissions/1/source").data == b"a=b+c"
 
 
+@pytest.mark.parametrize("cookie", ["remember_token=1|é", "=1|é", "1|é", "judge_session=é.é.é"])
+def test_another_programs_cookie_is_ignored(desk, cookie):
+    assert desk.http.get("/", headers={"Cookie": cookie}).status_code == 200
+
+
 def test_logging_out_ends_a_copied_cookie_too(desk):
     desk.person()
     browser, thief = desk.browser("ada"), desk.browser()
