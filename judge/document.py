@@ -109,7 +109,7 @@ def _check_structure(text: str, first_line: int) -> None:
     """Refuses what would make the tree larger than its text, or deeper than the stack."""
     depth = 0
     for event in yaml.parse(text, yaml.BaseLoader):
-        line = first_line + event.start_mark.line
+        line = first_line + (event.start_mark.line if event.start_mark else 0)
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if isinstance(event, yaml.AliasEvent):
