@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -24,3 +25,9 @@ def pytest_collection_modifyitems(items):
         if card_count() == 0:
             for item in marked:
                 item.add_marker(pytest.mark.skip(reason="needs a GPU"))
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        if not shutil.which(program := marker.args[0]):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}")

@@ -112,8 +112,10 @@ def test_a_prepared_seed_is_used_once(grade, session, challenge):
     assert grade(case="example").seed != grade(case="example").seed
 
 
+@pytest.mark.parametrize("session", ["cpu"], indirect=True)
 def test_a_race_dumps_the_run_that_failed(grade, tmp_path):
     # Right only if the first warp runs before the second, as it does on the CPU's first run.
+    # For a card, the compiler folds the variable's one value away, and the race with it.
     body = """__shared__ float two;
     if (!threadIdx.x) two = 2;
     if (i < N) y[i] = two * x[i];"""

@@ -17,13 +17,13 @@ GRADING_MS = 120_000
 QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
 
 
+@pytest.mark.needs("chromium")
 def test_from_sign_up_to_a_pass(tmp_path):
     # Imported here, so that a machine without it can still collect the other tests.
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=GRADING_MS)
     chromium = shutil.which("chromium")
-    assert chromium, "install Chromium: apt-get install chromium"
     with rig(tmp_path, ["causal_attention"]) as site, sync_playwright() as playwright:
         site.server("--device=cpu")
         flags = [f"--disable-{feature}" for feature in QUIET]

@@ -87,6 +87,7 @@ def is_running(process):
         return False
 
 
+@pytest.mark.needs("redis-server")
 def test_two_workers_share_a_real_redis(tmp_path):
     with rig(tmp_path) as site:
         site.redis()
@@ -108,6 +109,7 @@ def test_two_workers_share_a_real_redis(tmp_path):
         wait_for(lambda: site.health()["workers"] == 1, "its goodbye", seconds=15)
 
 
+@pytest.mark.needs("redis-server")
 def test_kills_lose_and_duplicate_nothing(tmp_path):
     tally = trial(tmp_path, submissions=24, kills=4, seed=1)
     assert tally.faults == []
