@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from benchmarks.server_rig import CHECKOUT, PASSWORD, rig
 
 RIGHT = (CHECKOUT / "submissions" / "causal_attention" / "accepted" / "1_naive.cu").read_text()
