@@ -1,6 +1,5 @@
 """A challenge's cases under one seed, each drawn and derived once however many files take it."""
 
-import math
 import os
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -52,9 +51,9 @@ class Exam:
 
     def call(self, case: Case, index: int = 0) -> Call:
         """Raises Skip for a case that is too large for the device."""
-        if not self._fits(case):
-            raise Skip("its tensors are too large for the CPU's work limit")
         if (key := (case.name, index)) not in self._calls:
+            if not self._fits(case):
+                raise Skip("its tensors are too large for the CPU's work limit")
             self.draw_ahead([case], [index])
             call, place = self._drawing.pop(key).result(), self._device.tensor_device
             contents = {name: tensor.to(place) for name, tensor in call.contents.items()}
@@ -84,4 +83,4 @@ class Exam:
 
     def _fits(self, case: Case) -> bool:
         limit = self._device.work_limit
-        return case_elements(self.manifest, case) <= (limit.elements if limit else math.inf)
+        return limit is None or case_elements(self.manifest, case) <= limit.elements
