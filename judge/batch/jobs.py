@@ -5,7 +5,7 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge.challenge.catalogue import challenge_names, locate
+from judge.challenge.catalogue import challenge_names, folded_name, locate
 from judge.errors import BadInput
 
 MAX_MANIFEST_BYTES = 64 * 2**20
@@ -35,9 +35,7 @@ def _in_folder(folder: Path, default: Path | None) -> list[Job]:
         label = str(path.relative_to(folder.resolve()))
         # Hidden files are copies and metadata: .ipynb_checkpoints/a.cu, or macOS's ._a.cu.
         if path.suffix.lower() == ".cu" and not path.is_dir() and "/." not in f"/{label}":
-            names = (
-                part.lower().replace("-", "_") for part in reversed(path.with_suffix("").parts)
-            )
+            names = map(folded_name, reversed(path.with_suffix("").parts))
             challenge = default or next((by_name[n] for n in names if n in by_name), None)
             if challenge is None:
                 raise BadInput(f"no part of the path of {label} names a challenge; use --challenge")

@@ -89,7 +89,7 @@ def run_contained(argv: Sequence[str | Path], policy: Policy, env: dict[str, str
     if finished.exceeded is Cap.TIME:
         raise CompileError(f"compiling took longer than the limit of {COMPILE_SECONDS} s")
     if finished.exceeded is not None:
-        what = finished.exceeded.name.lower().replace("_", " ")
+        what = finished.exceeded.noun
         raise CompileError(f"compiling passed the limit on {what}", finished.output)
     if finished.returncode and shutil.disk_usage(policy.workdir).free < 2**24:
         raise JudgeError(f"the disk that holds {policy.workdir.parent} is full")

@@ -11,7 +11,7 @@ import torch
 from judge.challenge.cases import Case
 from judge.challenge.definition import authors_code
 from judge.challenge.manifest import Manifest
-from judge.challenge.signature import ElementType, Shape, Signature
+from judge.challenge.signature import ElementType, Shape, Signature, TensorParameter
 from judge.errors import BrokenChallenge
 from judge.expressions import Number, Scalars
 
@@ -30,6 +30,9 @@ class Call:
     """Of every input, and of any output that the case fills. Nothing may write to these."""
     device: str = "cpu"
 
+    def byte_size(self, tensor: TensorParameter) -> int:
+        return math.prod(self.shapes[tensor.name]) * tensor.type.size
+
     def arguments(self) -> dict[str, torch.Tensor | Number]:
         """Fresh copies in the signature's order, with poisoned outputs."""
         values: dict[str, torch.Tensor | Number] = dict(self.scalars)
@@ -38,7 +41,7 @@ class Call:
                 values[tensor.name] = self.contents[tensor.name].clone()
             else:
                 shape = self.shapes[tensor.name]
-                size = (math.prod(shape) * tensor.type.size,)
+                size = (self.byte_size(tensor),)
                 raw = torch.full(size, POISON, dtype=torch.uint8, device=self.device)
                 values[tensor.name] = raw.view(torch_type(tensor.type)).view(shape)
         return {parameter.name: values[parameter.name] for parameter in self.signature.parameters}

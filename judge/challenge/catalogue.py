@@ -21,9 +21,14 @@ def challenge_names() -> list[str]:
     return sorted(path.parent.name for path in CATALOGUE.glob("*/challenge.yaml"))
 
 
+def folded_name(name: str) -> str:
+    """A challenge's name as people type it, in any letter case and with - or _, made one."""
+    return name.strip().lower().replace("-", "_")
+
+
 def locate(challenge: str | Path) -> Path:
-    """The directory of a catalogue name (in any letter case, with - or _) or of a path."""
-    name = str(challenge).strip().lower().replace("-", "_")
+    """The directory of a catalogue name or of a path."""
+    name = folded_name(str(challenge))
     if name in challenge_names():
         return CATALOGUE / name
     try:

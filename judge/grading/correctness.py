@@ -38,8 +38,8 @@ def _is_smallest(grading: Grading, case: Case) -> bool:
 
 def _check_case(grading: Grading, case: Case) -> None:
     findings, answer = grading.findings, grading.exam.answer(case)
-    if answer.note and answer.note not in findings.notes:
-        findings.notes.append(answer.note)
+    if answer.note:
+        findings.note_once(answer.note)
     run = grading.first_runs[case.name] = grading.runner.run(grading.exam.call(case))
     findings.peak_scratch_bytes = max(findings.peak_scratch_bytes or 0, run.scratch_bytes)
     results = assess(grading.exam.challenge, answer, run.outputs)

@@ -21,6 +21,10 @@ class Findings:
     peak_scratch_bytes: int | None = None
     tool_output: dict[str, str] = field(default_factory=dict)
 
+    def note_once(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
+
     def fail(self, case: str, verdict: Verdict, message: str) -> None:
         status = Status.SKIPPED if verdict.undecided else Status.FAILED
         self.cases[case] = replace(self.cases[case], status=status, message=message)

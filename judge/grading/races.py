@@ -57,8 +57,7 @@ def _repeat(grading: Grading, case: Case) -> None:
             attempts.append(_Attempt(schedule, outputs, all(result.passed for result in results)))
             # Two runs within the budget may be two budgets apart, and are no race.
             if first.passed and attempts[-1].passed:
-                if _VARIES not in findings.notes:
-                    findings.notes.append(_VARIES)
+                findings.note_once(_VARIES)
                 continue
             if first.passed:
                 record(grading, case, answer, outputs, results, f" (schedule: {schedule.name})")

@@ -1,6 +1,5 @@
 """The least time in which a card could do a call, from its clock, its units and its memory."""
 
-import math
 from dataclasses import dataclass
 
 from judge.challenge.call import Call
@@ -30,7 +29,7 @@ class Floor:
 
 def least_time(card: Card, call: Call, flops: float | None) -> Floor:
     tensors = call.signature.tensors
-    moved = sum(math.prod(call.shapes[tensor.name]) * tensor.type.size for tensor in tensors)
+    moved = sum(map(call.byte_size, tensors))
     floors = [
         Floor(
             1e3 * moved / card.bytes_per_second,

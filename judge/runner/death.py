@@ -17,7 +17,7 @@ def explain_death(confined: Confined, host_limit: int, segmentation_fault: Stop)
         limit = f"{host_limit // MIB:,} MiB"
         return Stop(Verdict.MEMORY_LIMIT, f"took more than the limit of {limit} of host memory")
     if cap := confined.exceeded:
-        cause = f"passed the limit on {cap.name.lower().replace('_', ' ')}"
+        cause = f"passed the limit on {cap.noun}"
     elif code is None:
         cause = "closed a descriptor that belongs to the judge"
     elif code >= 0:

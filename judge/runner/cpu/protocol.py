@@ -4,7 +4,6 @@ The other side is build/cpu/runtime/serve.h. It shares its process with the subm
 is only ever a claim: the judge checks outputs and inputs for itself.
 """
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -73,7 +72,7 @@ def layout(call: "Call") -> dict[str, slice]:
     """Where each tensor's bytes lie in the file that both sides hold."""
     spans, offset = {}, 0
     for tensor in call.signature.tensors:
-        size = math.prod(call.shapes[tensor.name]) * tensor.type.size
+        size = call.byte_size(tensor)
         spans[tensor.name] = slice(offset, offset := offset + size)
     return spans
 

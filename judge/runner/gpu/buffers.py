@@ -4,7 +4,6 @@ The judge itself writes the inputs, the poison and the guard bands, and reads th
 check of them rests on the child's word, and nothing passes through the host.
 """
 
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -62,7 +61,7 @@ class Buffer:
 
 def buffer_sizes(call: Call, scratch: Mapping[str, int]) -> dict[str, int]:
     tensors = call.signature.tensors
-    return {t.name: math.prod(call.shapes[t.name]) * t.type.size for t in tensors} | dict(scratch)
+    return {t.name: call.byte_size(t) for t in tensors} | dict(scratch)
 
 
 def span(sizes: Mapping[str, int]) -> int:

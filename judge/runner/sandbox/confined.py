@@ -32,6 +32,11 @@ class Cap(Enum):
     FILE_SIZE = protocol.FILE_SIZE
     TIME = protocol.TIME
 
+    @property
+    def noun(self) -> str:
+        """For a message: 'the limit on file size'."""
+        return self.name.lower().replace("_", " ")
+
 
 @dataclass(frozen=True)
 class Finished:

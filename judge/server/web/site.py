@@ -7,6 +7,7 @@ from http import HTTPStatus
 
 from flask import current_app, request
 
+from judge.challenge.catalogue import folded_name
 from judge.errors import did_you_mean
 from judge.server.challenges import Challenges, Offered, versions
 from judge.server.limits import LOGINS_PER_NAME, Quotas, Refusal
@@ -36,15 +37,11 @@ class Site:
 
     def challenge(self, name: str) -> Offered:
         """By its name, in any letter case, with - or _."""
-        folded = {_folded(known): offered for known, offered in self.challenges.items()}
-        if found := self.challenges.get(name) or folded.get(_folded(name)):
+        folded = {folded_name(known): offered for known, offered in self.challenges.items()}
+        if found := self.challenges.get(name) or folded.get(folded_name(name)):
             return found
         hint = did_you_mean(name[:100], self.challenges)
         raise Refusal(HTTPStatus.NOT_FOUND, f"There is no challenge '{name[:100]}'; {hint}")
-
-
-def _folded(name: str) -> str:
-    return name.strip().lower().replace("-", "_")
 
 
 class PasswordGuard:
