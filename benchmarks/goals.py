@@ -167,7 +167,7 @@ def clock(scratch: Path) -> Iterator[Figure]:
     with Session("gpu", warm=True) as session:
         times = [milliseconds(accepted(session, FAST)) for _ in range(10)]
         yield Figure(
-            "ten gradings: (slowest - fastest) / median",
+            f"ten gradings, {min(times):.5f} to {max(times):.5f} ms: range / median",
             (max(times) - min(times)) / statistics.median(times),
             at_most=0.02,
         )

@@ -15,8 +15,11 @@ from judge.runner.gpu.spares import Spares
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import Runner
 
-_MOST_PROCESSES = 2
-"""That a grading uses: a `solve` is timed in a process of its own."""
+_SOLVE_PROCESSES = 2
+"""A `solve` is timed in a process of its own."""
+_WARM_AWAKE = _SOLVE_PROCESSES + 1
+"""So that one is ready when a grading ends, whatever that grading took."""
+_WARM_ASLEEP = _SOLVE_PROCESSES
 
 
 class GpuDevice:
@@ -30,14 +33,16 @@ class GpuDevice:
         self._warm = warm
         self._usage = Usage(card)
         self._spares = Spares(card)
-        self._spares.fill(_MOST_PROCESSES if warm else 1)
+        self._spares.fill(1)
+        self._restock()
         # torch will find this context already made.
         device = cuda.CUdevice(card.ordinal)
         threading.Thread(target=cuda.cuDevicePrimaryCtxRetain, args=[device]).start()
 
     def prepare(self, program: Program, manifest: Manifest) -> None:
         if not program.plan:
-            self._spares.fill(_MOST_PROCESSES)
+            if not self._warm:
+                self._spares.fill(_SOLVE_PROCESSES)
             build_interposer()
         with suppress(Skip):  # The runner reports it.
             build_paused(program)
@@ -53,8 +58,6 @@ class GpuDevice:
                 f"torch {torch.__version__} cannot use the GPU; install a CUDA build of torch, "
                 "or use --device cpu"
             )
-        if self._warm:
-            self._spares.fill(_MOST_PROCESSES + (1 if program.plan else _MOST_PROCESSES))
         runner = GpuRunner(self._card, self._spares, self._usage, program, manifest)
         try:
             with torch.cuda.device(self._card.ordinal), closing(runner):
@@ -62,6 +65,12 @@ class GpuDevice:
         except (DriverError, torch.OutOfMemoryError, torch.AcceleratorError) as error:
             cause = str(error).partition("\n")[0].partition(". ")[0]
             raise JudgeError(f"the judge cannot use the card: {cause}") from error
+        finally:
+            self._restock()
 
     def close(self) -> None:
         self._spares.close()
+
+    def _restock(self) -> None:
+        if self._warm:
+            self._spares.fill_soon(_WARM_AWAKE, _WARM_ASLEEP)

@@ -81,6 +81,10 @@ class Link:
 
     def close(self) -> None:
         self.process.close()
+        self.release_memory()
+
+    def release_memory(self) -> None:
+        """The driver frees it once the child has let go of it too."""
         if self._arena:
             self._arena.close()
             self._arena = None
@@ -151,9 +155,7 @@ class Link:
     def _memory(self, size: int) -> torch.Tensor:
         if self._arena and self._arena.size >= size:
             return self._arena.bytes
-        if self._arena:
-            self._arena.close()
-            self._arena = None
+        self.release_memory()
         try:
             self._arena = arena = Arena(max(size, _SMALLEST_ARENA), self._card.ordinal)
         except DriverError:

@@ -8,7 +8,7 @@ import socket
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,7 @@ class Process:
             self._resources = stack.pop_all()
         self._poller = select.poll()
         self._poller.register(self._channel, select.POLLIN)
+        self.awake = False
         self._ready = False
         self._host_limit = 0
 
@@ -64,10 +65,18 @@ class Process:
         self.confined.wait(seconds)
         return self.confined.output
 
+    def wake(self) -> None:
+        """Lets the child start CUDA. Returns at once."""
+        if not self.awake:
+            self.awake = True
+            with suppress(OSError):  # It has died, and `wait_ready` says why.
+                send_request(self._channel, {"do": "wake"}, ())
+
     def wait_ready(self) -> None:
         """No submitted code has run yet, so any failure here is the judge's."""
         if self._ready:
             return
+        self.wake()
         try:
             self._receive(0, START_SECONDS)
         except Stop as stop:

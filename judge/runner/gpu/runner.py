@@ -64,10 +64,16 @@ class GpuRunner:
         return [SkippedCheck(*entry) for entry in self._skipped.items()]
 
     def close(self) -> None:
+        self._printed, link, self._link = self.printed, self._link, None
+        if link:
+            self._spares.retire(link.process)
+            link.release_memory()
+
+    def _abort(self) -> None:
+        """Its context may be lost, or a kernel still running, so nothing goes on until it ends."""
         if self._link:
-            self._printed = self.printed
-            self._link.close()
-            self._link = None
+            self._link.process.close()
+        self.close()
 
     def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
         mode = Mode.ZEROED if zeroed else Mode.POISONED
@@ -106,11 +112,11 @@ class GpuRunner:
         if has_host_code:
             self.close()  # The clock's overhead is measured where no submitted code has run.
         link = self._connected()
-        self._spares.wait_ready()  # A process that is starting would disturb the card.
+        self._spares.settle()
         try:
             yield CardStopwatch(link, self._cache, call, witnessed=has_host_code)
         except Stop:
-            self.close()
+            self._abort()
             raise
 
     def time_torch(self, function: Callable[[], object]) -> float:
@@ -148,7 +154,7 @@ class GpuRunner:
             outputs = staged.buffers.read_outputs()
             staged.buffers.verify()
         except Stop:
-            self.close()  # Its context may be lost, or a kernel still running.
+            self._abort()
             raise
         return Run(outputs, link.peak_bytes(staged, reply), reply.milliseconds / 1e3)
 

@@ -1,8 +1,17 @@
-"""Children started ahead of need, since CUDA takes about a second to start."""
+"""Starts children before they are needed and ends them afterwards, beside the grading.
+
+Loading Python and CuPy takes a second or more, but only of the host, so it may overlap anything.
+Making or destroying a CUDA context uses the card, so it may overlap all but a timed call.
+"""
 
 import threading
 from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from itertools import islice
 
+from judge.errors import JudgeError
 from judge.runner.cards import Card
 from judge.runner.gpu.process import Process
 
@@ -12,15 +21,31 @@ class Spares:
         self._card = card
         self._waiting: deque[Process] = deque()
         self._lock = threading.Lock()
+        self._filling = threading.Lock()
         self._closed = False
+        self._threads = ThreadPoolExecutor(thread_name_prefix="spares")
+        self._chores: list[Future[None]] = []
 
-    def fill(self, count: int) -> None:
-        with self._lock:
-            while len(self._waiting) < count and not self._closed:
+    def fill(self, awake: int, asleep: int = 0) -> None:
+        """Keeps `awake` children with a CUDA context, and `asleep` more without one."""
+        with self._filling:
+            while True:
+                with self._lock:
+                    for process in islice(self._waiting, awake):
+                        process.wake()
+                    if self._closed or len(self._waiting) >= awake + asleep:
+                        return
                 self._waiting.append(Process(self._card))
 
+    def fill_soon(self, awake: int, asleep: int) -> None:
+        def fill() -> None:
+            with suppress(JudgeError):  # `take` will meet it again, and report it.
+                self.fill(awake, asleep)
+
+        self._in_background(fill)
+
     def take(self) -> Process:
-        """The one that was started first. It is the caller's to close."""
+        """The one that was started first. It is the caller's to close or retire."""
         with self._lock:
             while self._waiting:
                 process = self._waiting.popleft()
@@ -29,13 +54,23 @@ class Spares:
                 process.close()
         return Process(self._card)
 
-    def wait_ready(self) -> None:
-        with self._lock:
+    def retire(self, process: Process) -> None:
+        self._in_background(process.close)
+
+    def settle(self) -> None:
+        """Returns once no child is making or destroying a context."""
+        wait(self._chores)
+        with self._filling, self._lock:
             for process in self._waiting:
-                process.wait_ready()
+                if process.awake:
+                    process.wait_ready()
 
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
+        self._closed = True
+        with self._filling, self._lock:
             while self._waiting:
-                self._waiting.pop().close()
+                self.retire(self._waiting.pop())
+        self._threads.shutdown()
+
+    def _in_background(self, chore: Callable[[], None]) -> None:
+        self._chores = [*(c for c in self._chores if not c.done()), self._threads.submit(chore)]

@@ -1,4 +1,4 @@
-"""Starts CUDA, says that it is ready, then serves the judge's requests until the socket closes."""
+"""Starts CUDA when woken, says that it is ready, then serves requests until the socket closes."""
 
 import ctypes
 import dataclasses
@@ -107,4 +107,6 @@ def _copied(fd: int, name: str) -> Path:
 
 
 if __name__ == "__main__":
-    Child(socket.socket(fileno=int(sys.argv[1]))).serve()
+    judge = socket.socket(fileno=int(sys.argv[1]))
+    if receive_request(judge):
+        Child(judge).serve()
