@@ -4,10 +4,18 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 SETTLED_SHARE = 0.003
 SETTLED_MS = 0.0001
 """Finer than this, CUDA's events say nothing."""
+
+_T = TypeVar("_T")
+
+
+def lower_quartile(ordered: Sequence[_T]) -> _T:
+    """A busy host only ever adds time, so this stays put until most calls are disturbed."""
+    return ordered[len(ordered) // 4]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Times an accepted submission on inputs that it has not seen, and checks what it computed."""
 
 import random
-import statistics
 from contextlib import suppress
 
 import torch
@@ -16,7 +15,7 @@ from judge.grading.correctness import record
 from judge.grading.grading import Grading
 from judge.grading.report import Progress, Timing
 from judge.grading.roofline import least_time
-from judge.grading.samples import SETTLED_MS, Median
+from judge.grading.samples import SETTLED_MS, Median, lower_quartile
 from judge.runner.interface import CardRunner, Stopwatch, TimedRun
 
 WARM_UPS = 3
@@ -68,21 +67,22 @@ def measure(
         f"the whole device, by CUDA events, each call on new inputs from a cold L2; "
         f"{checked} of the calls checked"
     )
-    if witnessed := [run.witnessed for run in runs.values() if run.witnessed is not None]:
-        slack = statistics.median(run.slack for run in runs.values())
-        if statistics.median(witnessed) <= median.value + slack:
-            return median, f"{method}; confirmed by the judge's clock within {slack:.2f} ms"
-        grading.findings.notes.append(
-            f"The submission's process reported {median.value:.4f} ms a call, which is more than "
-            f"{slack:.2f} ms under the judge's own clock: its timer was changed, or the machine "
-            "is busy. The time shown is the judge's."
-        )
-        return Median.of(witnessed), method.replace("CUDA events", "the judge's own clock")
-    return median, method
+    witness = lower_quartile(list(runs.values()))
+    if witness.witnessed is None:
+        return median, method
+    if witness.witnessed <= median.value + witness.slack:
+        return median, f"{method}; confirmed by the judge's clock within {witness.slack:.2f} ms"
+    grading.findings.notes.append(
+        f"The submission's process reported {median.value:.4f} ms a call, which is more than "
+        f"{witness.slack:.2f} ms under the judge's own clock: its timer was changed, or the "
+        "machine is busy. The time shown is the judge's."
+    )
+    own = Median.of([max(run.trusted, SETTLED_MS) for run in runs.values()])
+    return own, method.replace("CUDA events", "the judge's own clock")
 
 
 def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int, TimedRun]:
-    """By the index of their draw. Rounds go on until the median has settled, or a cap is met."""
+    """By their draw's index, fastest first. Rounds go on until the median settles, or to a cap."""
     exam = grading.exam
     warm_up = [stopwatch.time(exam.call(case)) for _ in range(WARM_UPS)][-1]
     tensors = [*exam.call(case).contents.values(), *warm_up.outputs.values()]
@@ -97,7 +97,7 @@ def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int,
         runs |= {index: stopwatch.time(call) for index, call in calls.items()}
         if Median.of([run.milliseconds for run in runs.values()]).settled:
             break
-    return runs
+    return dict(sorted(runs.items(), key=lambda entry: entry[1].trusted))
 
 
 def _check_sample(
@@ -105,14 +105,15 @@ def _check_sample(
 ) -> int | None:
     """How many calls were checked; None if one was wrong.
 
-    A budget for every call would take too long, so the sample is chosen after the fact. To lower
-    a median, a submission must skip work in at least half of its calls, and those are then the
-    faster half. So the sample is the median call and others of that half, at random.
+    A budget for every call would take too long, so the sample is chosen after the fact. A time
+    stands only if the call at the lower quartile took about as long or less, so skipping work
+    lowers it only if that call skipped too. The sample is that call, and others of the faster
+    half at random.
     """
-    by_time = sorted(runs, key=lambda index: runs[index].trusted)
-    middle = len(by_time) // 2
+    first = lower_quartile(list(runs))
+    others = [index for index in list(runs)[: len(runs) // 2 + 1] if index != first]
     checked = 0
-    for index in (by_time[middle], *random.SystemRandom().sample(by_time[:middle], middle)):
+    for index in (first, *random.SystemRandom().sample(others, len(others))):
         with suppress(Skip):  # A draw whose answer a near-tie decides.
             answer = grading.exam.answer(case, index)
             results = assess(grading.exam.challenge, answer, runs[index].outputs)

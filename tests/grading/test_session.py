@@ -133,3 +133,19 @@ def test_the_cpu_does_not_blame_what_a_card_computes_otherwise(grade):
     report = grade(body, case="example")
     assert report.verdict is Verdict.NEEDS_GPU
     assert "mine.cu:5: thread 0 of block 0 shifts an integer" in report.message
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict"),
+    [
+        ("for (long t = time(0); time(0) < t + 30;)", Verdict.TIME_LIMIT),
+        ("abort()", Verdict.RUNTIME_ERROR),
+    ],
+)
+def test_a_fault_in_a_timed_call_gets_its_verdict(grade, session, fault, verdict):
+    if session.device.work_limit:
+        pytest.skip("only a GPU times calls")
+    host = f"static int calls; if (N > 999 && ++calls == 9) {fault};"
+    report = grade(host=host)
+    assert (report.verdict, report.timing) == (verdict, None)
+    assert grade(host="").verdict is Verdict.ACCEPTED

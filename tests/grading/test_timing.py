@@ -24,7 +24,7 @@ class Scripted:
 
 @pytest.fixture
 def timed(session, challenge):
-    def timed(script):
+    def timed(script, **options):
         exam, findings, stopwatch = (
             session.exam(load_manifest(challenge), 1),
             Findings(),
@@ -32,7 +32,9 @@ def timed(session, challenge):
         )
         case = exam.suite.functional[0]
         list_cases(exam, [case], findings)
-        measured = measure(Grading(exam, (case,), None, findings, print), case, stopwatch)
+        measured = measure(
+            Grading(exam, (case,), None, findings, print), case, stopwatch, **options
+        )
         return measured, findings, stopwatch.seen
 
     return timed
@@ -65,3 +67,24 @@ def test_skipping_most_calls_is_caught(timed, skipped):
     honest = (True, 5.0, 5.0, 0.3)[: len(skipped)]
     measured, findings, _ = timed(lambda n: skipped if n % 3 else honest)
     assert measured is None and findings.faults[0].verdict == "wrong_answer"
+
+
+def test_a_host_that_delays_most_calls_does_not_make_a_true_report_false(timed):
+    (median, _), findings, _ = timed(lambda n: (True, 5.0, 15.0 if n % 3 else 5.02, 0.1))
+    assert median.value == 5.0 and not findings.notes
+
+
+def skipping_one_in(period):
+    """And reporting every call as fast as a skipped one."""
+    return lambda n: (True, 0.1, 5.0, 0.1) if n % period else (False, 0.1, 0.1, 0.1)
+
+
+@pytest.mark.parametrize("period", [2, 3])
+def test_skipping_enough_calls_to_confirm_a_false_report_is_caught_by_one_check(timed, period):
+    measured, findings, _ = timed(skipping_one_in(period), checks=1)
+    assert measured is None and findings.faults[0].verdict == "wrong_answer"
+
+
+def test_skipping_a_few_calls_confirms_no_false_report(timed):
+    (median, _), _, _ = timed(skipping_one_in(8), checks=1)
+    assert median.value == 5.0

@@ -85,6 +85,12 @@ class Buffers:
             self._buffers.append(Buffer(name, offset, size, tensors.get(name)))
             start = offset + size
         self._add_guard(start, len(memory))
+        # Made now, so that no clock sees an allocation.
+        self._copies = [
+            (buffer, self._bytes(buffer), torch.empty_like(self._bytes(buffer)))
+            for buffer in self._buffers
+            if buffer.tensor and buffer.tensor.role is not Role.IN
+        ]
 
     def _add_guard(self, start: int, end: int) -> None:
         # NaN as half and as float, so that a stray read shows; and different in each band, so
@@ -110,14 +116,17 @@ class Buffers:
             if buffer.name in self._call.contents:
                 self._bytes(buffer).copy_(self._original(buffer))
 
-    def read_outputs(self) -> dict[str, torch.Tensor]:
+    def copy_outputs(self) -> None:
+        for _, lent, own in self._copies:
+            own.copy_(lent)
+
+    @property
+    def outputs(self) -> dict[str, torch.Tensor]:
+        """As `copy_outputs` found them."""
         return {
-            b.name: self._bytes(b)
-            .clone()
-            .view(torch_type(b.tensor.type))
-            .view(self._call.shapes[b.name])
-            for b in self._buffers
-            if b.tensor and b.tensor.role is not Role.IN
+            b.name: own.view(torch_type(b.tensor.type)).view(self._call.shapes[b.name])
+            for b, _, own in self._copies
+            if b.tensor
         }
 
     def verify(self) -> None:

@@ -21,11 +21,14 @@ class ColdCache:
         cuda.cuCtxResetPersistingL2Cache()
         self._filler.sum()
 
+    def hold(self) -> None:
+        """Keeps the stream busy while Python queues work, as the gate does for a plan."""
+        torch.cuda._sleep(self._gate_cycles)
+
     def time(self, function: Callable[[], object]) -> float:
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         self.flush()
-        # Holds the stream while Python queues the work, as the gate does for a plan.
-        torch.cuda._sleep(self._gate_cycles)
+        self.hold()
         start.record()
         function()
         end.record()

@@ -1,5 +1,6 @@
 """A child with a submission loaded: turns calls into requests, and faults into verdicts."""
 
+import os
 import secrets
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -13,11 +14,12 @@ from judge.challenge.call import Call
 from judge.challenge.manifest import MIB, Manifest
 from judge.errors import JudgeError, Stop
 from judge.runner.cards import Card
+from judge.runner.gpu.baton import Baton, baton_file
 from judge.runner.gpu.buffers import Arena, Buffers, buffer_sizes, span
 from judge.runner.gpu.driver import ADDRESS_FAULTS, DriverError
 from judge.runner.gpu.interposer import build_interposer
 from judge.runner.gpu.messages import Fault, Mode, Reply
-from judge.runner.gpu.process import Process
+from judge.runner.gpu.process import Meanwhile, Process
 from judge.runner.gpu.usage import Usage
 from judge.runner.gpu.work import describe_work
 from judge.verdict import Verdict
@@ -98,6 +100,15 @@ class Link:
             self._send_files("load_library", files, build=build)
         self.builds.add(build)
 
+    def share_baton(self) -> Baton:
+        """From now on, each timed call of a `solve` waits for it."""
+        fd = baton_file()
+        try:
+            self._raise_fault(self.process.ask({"do": "take_baton"}, LOAD_SECONDS, [fd]))
+            return Baton(fd)
+        finally:
+            os.close(fd)
+
     def stage(self, call: Call, mode: Mode, build: str = PLAIN_BUILD) -> Staged:
         scratch, work = describe_work(self._program, self._manifest, call)
         room = _TIMED_SHIFT if mode is Mode.TIMED else 0
@@ -115,15 +126,21 @@ class Link:
         }
         return Staged(buffers, request, sum(scratch.values()) + self._program.static_bytes)
 
-    def call(self, staged: Staged, watched: bool = True, slowdown: float = 1) -> Reply:
-        """Everything that the judge has queued on the card must have finished."""
+    def call(
+        self,
+        staged: Staged,
+        watched: bool = True,
+        slowdown: float = 1,
+        meanwhile: Meanwhile | None = None,
+    ) -> Reply:
+        """What the judge has queued on the card must finish before the child begins."""
         build, limit = staged.request["build"], self._manifest.time_limit
         seconds = limit * slowdown + (0 if build in self._called else FIRST_CALL_SECONDS)
         self._called.add(build)
         self._seen_bytes = 0
         try:
-            watch = (lambda: self.check_memory(staged)) if watched else None
-            reply = self.process.ask(staged.request, seconds, watch=watch, spin=not watched)
+            watch = (lambda: self._check_memory(staged)) if watched else None
+            reply = self.process.ask(staged.request, seconds, watch=watch, meanwhile=meanwhile)
         except Stop as stop:
             if stop.verdict is Verdict.TIME_LIMIT:
                 stop = Stop(stop.verdict, f"did not finish within the limit of {limit:g} s a call")
@@ -131,7 +148,12 @@ class Link:
         self._raise_fault(reply)
         return reply
 
-    def check_memory(self, staged: Staged) -> None:
+    def inspect(self, staged: Staged) -> None:
+        """After a call: raises Stop if it took too much memory, or wrote where it must not."""
+        self._check_memory(staged)
+        staged.buffers.verify()
+
+    def _check_memory(self, staged: Staged) -> None:
         """The driver's account covers what no interposer sees: stacks, pools, its own calls."""
         if self.watches_memory:
             self._seen_bytes = max(self._seen_bytes, self._driver_account() - self._own_bytes)

@@ -26,6 +26,9 @@ OWN_HOST_MEMORY = 512 * MIB
 """Python, CuPy and the driver, which do not count against a submission."""
 _WATCH_SECONDS = 0.004
 
+Meanwhile = Callable[[Callable[[], bool]], None]
+"""Work for the judge during a request. Its argument says whether a reply is still awaited."""
+
 
 class Process:
     def __init__(self, card: Card, tool: Sequence[str] = ()) -> None:
@@ -78,7 +81,7 @@ class Process:
             return
         self.wake()
         try:
-            self._receive(0, START_SECONDS)
+            self._receive(0, time.monotonic() + START_SECONDS)
         except Stop as stop:
             self.confined.kill()
             cause = self.confined.output.strip().rpartition("\n")[2] or stop.message
@@ -95,29 +98,26 @@ class Process:
         seconds: float,
         fds: Sequence[int] = (),
         watch: Callable[[], None] | None = None,
-        spin: bool = False,
+        meanwhile: Meanwhile | None = None,
     ) -> Reply:
         """Raises Stop if the child dies, misbehaves or takes longer than `seconds`.
 
-        `watch` is called every few milliseconds. To `spin` keeps the wait's own delay short and
-        steady enough for the judge's clock.
+        `watch` is called every few milliseconds.
         """
         ticket = secrets.randbits(62)
         try:
             send_request(self._channel, {**request, "ticket": ticket}, fds)
         except OSError:
             raise self._death() from None
-        return self._receive(ticket, seconds, watch, spin)
+        deadline = time.monotonic() + seconds
+        if meanwhile:
+            meanwhile(lambda: time.monotonic() < deadline and not self._poller.poll(0))
+        return self._receive(ticket, deadline, watch)
 
     def _receive(
-        self,
-        ticket: int,
-        seconds: float,
-        watch: Callable[[], None] | None = None,
-        spin: bool = False,
+        self, ticket: int, deadline: float, watch: Callable[[], None] | None = None
     ) -> Reply:
-        deadline = time.monotonic() + seconds
-        while not self._poller.poll(0 if spin else 1e3 * _WATCH_SECONDS):
+        while not self._poller.poll(1e3 * _WATCH_SECONDS):
             if time.monotonic() > deadline:
                 raise Stop(Verdict.TIME_LIMIT, "did not finish in time")
             if watch:

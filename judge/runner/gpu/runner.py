@@ -20,7 +20,7 @@ from judge.runner.gpu.link import PLAIN_BUILD, KernelFault, Link
 from judge.runner.gpu.messages import Mode
 from judge.runner.gpu.process import Process
 from judge.runner.gpu.spares import Spares
-from judge.runner.gpu.stopwatch import CardStopwatch
+from judge.runner.gpu.stopwatch import PlanStopwatch, SolveStopwatch
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import PLAIN, Run, Schedule, Stopwatch, ToolRun
 from judge.verdict import Verdict
@@ -108,13 +108,15 @@ class GpuRunner:
 
     @contextmanager
     def stopwatch(self, call: Call) -> Iterator[Stopwatch]:
-        has_host_code = self._program.plan is None
-        if has_host_code:
+        if not self._program.plan:
             self.close()  # The clock's overhead is measured where no submitted code has run.
         link = self._connected()
         self._spares.settle()
         try:
-            yield CardStopwatch(link, self._cache, call, witnessed=has_host_code)
+            if self._program.plan:
+                yield PlanStopwatch(link, self._cache)
+            else:
+                yield SolveStopwatch(link, self._cache, call)
         except Stop:
             self._abort()
             raise
@@ -150,13 +152,12 @@ class GpuRunner:
             staged.buffers.write_inputs()
             torch.cuda.synchronize()
             reply = link.call(staged, slowdown=_PAUSED_SLOWDOWN if paused else 1)
-            link.check_memory(staged)
-            outputs = staged.buffers.read_outputs()
-            staged.buffers.verify()
+            staged.buffers.copy_outputs()
+            link.inspect(staged)
         except Stop:
             self._abort()
             raise
-        return Run(outputs, link.peak_bytes(staged, reply), reply.milliseconds / 1e3)
+        return Run(staged.buffers.outputs, link.peak_bytes(staged, reply), reply.milliseconds / 1e3)
 
     def _connected(self) -> Link:
         if not self._link:

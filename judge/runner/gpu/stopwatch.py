@@ -1,18 +1,19 @@
 """Times single calls from a cold L2, and checks a `solve`'s times against the judge's own clock.
 
-The judge's clock runs from before it writes the inputs until it has its own copy of the outputs.
-A child can do nothing useful outside that span, so the span less its overhead bounds the true
-time from below. The overhead is measured on a trivial kernel, before any submitted code is loaded.
+That clock is a pair of events in the judge's own context: one before it writes the inputs, and one
+after it has its own copy of the outputs. A child can do nothing useful outside that span, so the
+span less its overhead bounds the true time from below. The overhead is measured on a trivial
+kernel, before any submitted code is loaded.
 """
 
 import dataclasses
-import statistics
-import time
-from collections.abc import Mapping
+from collections.abc import Callable
 
 import torch
 
 from judge.challenge.call import Call
+from judge.grading.samples import lower_quartile
+from judge.runner.gpu.baton import Step
 from judge.runner.gpu.cold import ColdCache
 from judge.runner.gpu.link import Link, Staged
 from judge.runner.gpu.messages import Mode
@@ -20,47 +21,72 @@ from judge.runner.interface import TimedRun
 
 REHEARSALS = 24
 MIN_SLACK_MS = 0.05
-SLACK_SHARE = 0.05
-"""The overhead grows a little with the length of the wait."""
+SLACK_SHARE = 0.01
+"""The overhead grows a little with the length of the wait, as the host's caches cool."""
 
 
-class CardStopwatch:
-    def __init__(self, link: Link, cache: ColdCache, call: Call, witnessed: bool) -> None:
-        """`link` has run no submitted host code yet, if its times are to be `witnessed`."""
+class PlanStopwatch:
+    def __init__(self, link: Link, cache: ColdCache) -> None:
         self._link, self._cache = link, cache
-        self._overhead = self._rehearse(call) if witnessed else None
         if not link.builds:
             link.load()
 
     def time(self, call: Call) -> TimedRun:
         staged = self._link.stage(call, Mode.TIMED)
-        outputs, reported_ms, span_ms = self._call(staged)
-        self._link.check_memory(staged)
-        staged.buffers.verify()
-        if self._overhead is None:
-            return TimedRun(outputs, reported_ms)
-        overhead_ms, slack_ms = self._overhead
-        witnessed = span_ms - overhead_ms
-        return TimedRun(outputs, reported_ms, witnessed, slack_ms + SLACK_SHARE * witnessed)
-
-    def _rehearse(self, call: Call) -> tuple[float, float]:
-        """The overhead's median, and a slack of twice its interquartile range."""
-        overheads = []
-        for _ in range(REHEARSALS):
-            staged = self._link.stage(call, Mode.TIMED)
-            empty = dataclasses.replace(staged, request={**staged.request, "do": "rehearse"})
-            _, reported_ms, span_ms = self._call(empty)
-            overheads.append(span_ms - reported_ms)
-        low, middle, high = statistics.quantiles(overheads[REHEARSALS // 4 :])
-        return middle, max(2 * (high - low), MIN_SLACK_MS)
-
-    def _call(self, staged: Staged) -> tuple[Mapping[str, torch.Tensor], float, float]:
-        torch.cuda.synchronize()
-        began = time.perf_counter()
         staged.buffers.write_inputs()
         self._cache.flush()
         torch.cuda.synchronize()
         reply = self._link.call(staged, watched=False)
-        outputs = staged.buffers.read_outputs()
-        torch.cuda.synchronize()
-        return outputs, reply.milliseconds, 1e3 * (time.perf_counter() - began)
+        staged.buffers.copy_outputs()
+        self._link.inspect(staged)
+        return TimedRun(staged.buffers.outputs, reply.milliseconds)
+
+
+class SolveStopwatch:
+    def __init__(self, link: Link, cache: ColdCache, call: Call) -> None:
+        """`link` has run no submitted code yet."""
+        self._link, self._cache = link, cache
+        self._baton = link.share_baton()
+        self._overhead_ms, self._slack_ms = self._rehearse(call)
+        link.load()
+
+    def time(self, call: Call) -> TimedRun:
+        staged = self._link.stage(call, Mode.TIMED)
+        reported_ms, span_ms = self._witness(staged)
+        self._link.inspect(staged)
+        witnessed_ms = span_ms - self._overhead_ms
+        slack_ms = self._slack_ms + SLACK_SHARE * witnessed_ms
+        return TimedRun(staged.buffers.outputs, reported_ms, witnessed_ms, slack_ms)
+
+    def _rehearse(self, call: Call) -> tuple[float, float]:
+        """The overhead's lower quartile, and a slack of twice the range below that."""
+        overheads = []
+        for _ in range(REHEARSALS):
+            staged = self._link.stage(call, Mode.TIMED)
+            empty = dataclasses.replace(staged, request={**staged.request, "do": "rehearse"})
+            reported_ms, span_ms = self._witness(empty)
+            overheads.append(span_ms - reported_ms)
+        ordered = sorted(overheads[REHEARSALS // 4 :])
+        quartile = lower_quartile(ordered)
+        return quartile, max(2 * (quartile - ordered[0]), MIN_SLACK_MS)
+
+    def _witness(self, staged: Staged) -> tuple[float, float]:
+        """The child's report, and the judge's span."""
+        began, ended = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+
+        def relay(pending: Callable[[], bool]) -> None:
+            self._cache.hold()
+            began.record()
+            staged.buffers.write_inputs()
+            self._cache.flush()
+            torch.cuda.synchronize()
+            self._baton.set(Step.GO)
+            self._baton.wait(Step.DONE, pending)
+            staged.buffers.copy_outputs()
+            ended.record()
+
+        ended.record()  # torch makes an event when it is first recorded, which must not be timed.
+        self._baton.set(Step.WAIT)
+        reply = self._link.call(staged, watched=False, meanwhile=relay)
+        ended.synchronize()
+        return reply.milliseconds, began.elapsed_time(ended)

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from judge.runner.gpu.baton import Baton
 from judge.runner.gpu.child.kernels import Kernels
 from judge.runner.gpu.child.library import Interposer, Library
 from judge.runner.gpu.child.timer import Timer
@@ -60,6 +61,10 @@ class Child:
         handle = checked(cuda.cuMemImportFromShareableHandle(fd, SHAREABLE))
         self._arena = Mapping(handle, size, 0)
         checked(cuda.cuMemRelease(handle))
+        os.close(fd)
+
+    def take_baton(self, fd: int) -> None:
+        self._timer.baton = Baton(fd)
         os.close(fd)
 
     def load_kernels(self, binary: int, build: str) -> None:

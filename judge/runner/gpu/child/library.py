@@ -36,7 +36,7 @@ class Interposer:
 
     def call(self, solve: Callable[[], object], mode: Mode, timer: Timer) -> Reply:
         self._native.judge_begin(list(Mode).index(mode))
-        milliseconds = timer.host_call(solve)
+        milliseconds = timer.host_call(solve, witnessed=mode is Mode.TIMED)
         status = ctypes.c_int()
         error = self._native.judge_pending_error(ctypes.byref(status))
         if overrun := self._native.judge_overrun():

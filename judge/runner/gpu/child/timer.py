@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Callable
 from typing import Any
 
+from judge.runner.gpu.baton import Baton, Step
 from judge.runner.gpu.driver import checked, cuda
 
 _DEFAULT_STREAM = 0
@@ -12,6 +13,7 @@ _DEFAULT_STREAM = 0
 class Timer:
     def __init__(self, context: Any) -> None:
         self._context = context
+        self.baton: Baton | None = None
         self._start, self._end = (checked(cuda.cuEventCreate(0)) for _ in range(2))
         self._all_streams = checked(cuda.cuEventCreate(cuda.CUevent_flags.CU_EVENT_DISABLE_TIMING))
         address = int(checked(cuda.cuMemHostAlloc(4, cuda.CU_MEMHOSTALLOC_DEVICEMAP)))
@@ -37,14 +39,19 @@ class Timer:
             self._gate.value += 1
         return self._elapsed()
 
-    def host_call(self, solve: Callable[[], object]) -> float:
+    def host_call(self, solve: Callable[[], object], witnessed: bool) -> float:
         """Milliseconds from the call until every stream has finished, whatever its flags."""
+        if baton := self.baton if witnessed else None:
+            baton.wait(Step.GO)
         checked(cuda.cuEventRecord(self._start, _DEFAULT_STREAM))
         checked(cuda.cuEventSynchronize(self._start))
         solve()
         checked(cuda.cuCtxRecordEvent(self._context, self._all_streams))
         checked(cuda.cuStreamWaitEvent(_DEFAULT_STREAM, self._all_streams, 0))
         checked(cuda.cuEventRecord(self._end, _DEFAULT_STREAM))
+        if baton:
+            checked(cuda.cuEventSynchronize(self._end))
+            baton.set(Step.DONE)
         return self._elapsed()
 
     def _elapsed(self) -> float:
