@@ -1,0 +1,125 @@
+"""How long a verdict takes: cold, warm and in a batch."""
+
+import json
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.goals.figure import Figure
+from benchmarks.goals.files import CAUSAL, FAST, PLAIN, PLAIN_SOLVE, ROOT, edited, grade, timing
+from benchmarks.server_rig import NO_QUOTAS, rig
+from judge.build.submission import Submission
+from judge.grading.options import Options
+from judge.grading.report import Progress
+from judge.grading.session import Session
+
+JUDGE = [sys.executable, "-m", "judge"]
+IMPORT_TORCH = "import torch; a = torch.ones(64, 64, device='cuda'); (a @ a).sum().item()"
+BATCH_FILES = 40
+_WARM_GRADINGS = 3
+_EDITING_SECONDS = 4
+"""Between two submissions to the server, in which its worker prepares a new seed."""
+
+
+def turnaround(scratch: Path) -> Iterator[Figure]:
+    file = scratch / "kernel.cu"
+    imports, colds = [], []
+    for _ in range(2):  # The first of each also fills the system's file cache.
+        imports.append(_seconds(sys.executable, "-c", IMPORT_TORCH))
+        colds.append(_seconds(*JUDGE, "run", CAUSAL, edited(FAST, file)))
+    unit = min(imports)
+    yield Figure("import torch, to a first matmul (s)", unit)
+    yield Figure("cold judge run, new source / import", min(colds) / unit, at_most=1.8)
+    yield Figure("judge run --watch, save to verdict / import", _watched(file) / unit, at_most=0.6)
+    yield Figure("judge serve, submission to verdict / import", _served(file) / unit, at_most=0.6)
+
+    for words in (["--help"], ["list"], ["start", CAUSAL, str(scratch / "starter.cu")]):
+        yield Figure(f"judge {words[0]} / import", _seconds(*JUDGE, *words) / unit, at_most=0.5)
+    file.write_text(PLAIN.read_text() + "oops")
+    rejection = _seconds(*JUDGE, "run", CAUSAL, file, exit_code=1)
+    yield Figure("a compile error / import", rejection / unit, at_most=0.5)
+
+
+def batch(scratch: Path) -> Iterator[Figure]:
+    folder, results = scratch / CAUSAL, scratch / "results.jsonl"
+    folder.mkdir()
+    for index in range(BATCH_FILES):
+        edited(PLAIN_SOLVE if index % 2 else PLAIN, folder / f"{index}.cu")
+    elapsed = _seconds(*JUDGE, "batch", folder, "--out", results)
+    lines = [json.loads(line) for line in results.read_text().splitlines()]
+    assert [line["verdict"] for line in lines] == ["accepted"] * BATCH_FILES
+    name = f"judge batch: plain files an hour, over {BATCH_FILES} with the start-up"
+    yield Figure(name, BATCH_FILES * 3600 / elapsed, at_least=1500)
+    doubted = sum("judge's own clock" in line["timing"]["method"] for line in lines)
+    yield Figure("judge batch: honest times that the judge's clock doubted", doubted, at_most=0)
+
+
+def checks(scratch: Path) -> Iterator[Figure]:
+    """In a warm grading of new source. The second figure also counts the first run of each case."""
+    with Session("gpu", warm=True) as session:
+        timing(grade(session, PLAIN))
+        for path in (PLAIN, PLAIN_SOLVE):
+            stages: dict[str, float] = {}
+
+            def note(progress: Progress, stages: dict[str, float] = stages) -> None:
+                stages.setdefault(progress.stage, time.perf_counter())
+
+            began = time.perf_counter()
+            session.grade(
+                CAUSAL, Submission.read(edited(path, scratch / path.name)), Options(1), note
+            )
+            whole = time.perf_counter() - began
+            repeats = stages["timing"] - stages["looking for races"]
+            cases = stages["timing"] - stages["running cases"]
+            yield Figure(
+                f"{path.stem}: repeats and pauses / the rest",
+                repeats / (whole - repeats),
+                at_most=0.5,
+            )
+            yield Figure(f"{path.stem}: every guarded run / the rest", cases / (whole - cases))
+
+
+def _seconds(*command: str | Path, exit_code: int = 0) -> float:
+    began = time.perf_counter()
+    finished = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert finished.returncode == exit_code, finished.stdout + finished.stderr
+    return time.perf_counter() - began
+
+
+def _watched(file: Path) -> float:
+    command = [*JUDGE, "run", CAUSAL, str(file), "--watch", "--json"]
+    times = []
+    with subprocess.Popen(
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as watch:
+        try:
+            assert watch.stdout
+            watch.stdout.readline()
+            for _ in range(_WARM_GRADINGS):
+                began = time.perf_counter()
+                edited(FAST, file)
+                assert json.loads(watch.stdout.readline())["verdict"] == "accepted"
+                times.append(time.perf_counter() - began)
+        finally:
+            watch.send_signal(signal.SIGINT)
+    return statistics.median(times)
+
+
+def _served(file: Path) -> float:
+    """Through the API, the queue and the server's own worker."""
+    times = []
+    with rig(file.parent, [CAUSAL]) as site:
+        site.server(*NO_QUOTAS)
+        with closing(site.client(site.sign_up("benchmark"))) as client:
+            for _ in range(1 + _WARM_GRADINGS):
+                time.sleep(_EDITING_SECONDS)
+                source, began = edited(FAST, file).read_bytes(), time.perf_counter()
+                number = client.submit(CAUSAL, file.name, source, "submit", "").id
+                timing(client.wait(number, lambda _: None))
+                times.append(time.perf_counter() - began)
+    return statistics.median(times[1:])
