@@ -8,7 +8,8 @@ import re
 from pathlib import Path
 
 from judge.build.cache import cached
-from judge.build.program import Program
+from judge.build.plan import Plan
+from judge.build.program import Program, Target
 from judge.build.solve_form import nvcc_command
 from judge.build.toolchain import INCLUDE, find_toolkit, run_compiler
 from judge.errors import CompileError, Skip
@@ -19,6 +20,8 @@ _SITES = re.compile(
     |\b(?:bar|barrier)(?:\.cta|\.cluster)?\.(?:sync|red|wait)\b[^;]*;""",
     re.VERBOSE | re.DOTALL,
 )
+_BUILD_FOLDER = re.compile(r'^(\s\.file\s\d+ ")/.*\.partial/', re.MULTILINE)
+"""In the line information: all that differs between two builds of one source."""
 
 
 def insert_pauses(ptx: str) -> str:
@@ -28,10 +31,14 @@ def insert_pauses(ptx: str) -> str:
 
 def build_paused(program: Program) -> Path:
     """A fatbin with the same kernels as the program. Raises Skip if only this build fails."""
-    ptx = insert_pauses(program.ptx.read_text("latin-1")).encode("latin-1")
-    options = program.plan.options if program.plan else ()
+    return assemble_paused(program.ptx, program.target, program.plan)
+
+
+def assemble_paused(plain_ptx: Path, target: Target, plan: Plan | None) -> Path:
+    ptx = insert_pauses(_BUILD_FOLDER.sub(r"\1", plain_ptx.read_text("latin-1"))).encode("latin-1")
+    options = plan.options if plan else ()
     command = [
-        *nvcc_command(program.target),
+        *nvcc_command(target),
         *(option for option in options if re.match(r"--?(maxrregcount|fmad)=", option)),
         *("-Xptxas=--split-compile=0", "-fatbin", "paused.ptx"),
     ]

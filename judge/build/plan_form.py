@@ -3,13 +3,16 @@
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 
 from judge.build import nvrtc_child
 from judge.build.cache import cached
 from judge.build.launches import describe_scalars
 from judge.build.logs import CompilerLog
+from judge.build.pauses import assemble_paused
 from judge.build.plan import Plan, PlannedLaunch, parse_plan, plan_error
 from judge.build.program import Kernel, KernelParameter, Kind, Program, Target
 from judge.build.submission import Submission
@@ -30,48 +33,22 @@ _HOST_CODE = re.compile(r'identifier "cuda[A-Z]\w*" is undefined|cannot open sou
 
 
 def build_plan_form(
-    submission: Submission, signature: Signature, scalar_sets: Sequence[Scalars], target: Target
+    submission: Submission,
+    signature: Signature,
+    scalar_sets: Sequence[Scalars],
+    target: Target,
+    pauses_in: Executor | None = None,
 ) -> Program:
     plan = parse_plan(submission, signature)
     instances = _instances(submission, plan, scalar_sets, target)
-    toolkit = find_toolkit()
-    includes = [INCLUDE / "common", INCLUDE / "plan", toolkit.include, toolkit.include / "cccl"]
-    request = json.dumps(
-        {
-            "library": str(find_nvrtc()),
-            "names": [name for kernel in sorted(instances) for name in (kernel, _probe(kernel))],
-            "options": [
-                f"--gpu-architecture={target.architecture}",
-                "--generate-line-info",
-                "--ptxas-options=-v",
-                "--ptxas-options=--split-compile=0",
-                "--device-as-default-execution-space",
-                "--device-int128",
-                "--pre-include=judge_prelude.h",
-                *(f"-I{directory}" for directory in includes),
-                *_nvrtc_options(plan),
-            ],
-        }
-    )
+    nvrtc = partial(_run_nvrtc, submission, plan, instances)
 
-    source = _definitions(plan) + submission.numbered
+    def build_paused_from_ptx() -> None:
+        """NVRTC has the same PTX in half the time if it makes no cubin."""
+        assemble_paused(nvrtc(target.virtual_architecture) / "kernels.ptx", target, plan)
 
-    def make(workdir: Path) -> None:
-        (workdir / "submission.cu").write_bytes(source.encode())
-        (workdir / "request.json").write_text(request)
-        policy = python_policy(workdir, readable=(toolkit.root, find_nvrtc().parent))
-        env = {"LD_LIBRARY_PATH": str(find_nvrtc().parent)}  # For NVRTC's library of built-ins.
-        finished = run_contained([sys.executable, "-I", "-S", nvrtc_child.__file__], policy, env)
-        if finished.returncode == nvrtc_child.REJECTED:
-            raise _rejection(submission, instances, CompilerLog(finished.output))
-        if finished.returncode < 0:
-            raise CompileError("the CUDA compiler crashed on this file", finished.output)
-        if finished.returncode:
-            last_line = finished.output.strip().rpartition("\n")[2]
-            raise JudgeError(f"NVRTC does not run ({last_line}); {TOOLKIT_FIX}")
-        (workdir / "log").write_bytes(finished.output.encode())
-
-    entry = cached(["plan", toolkit.identity, source, request], make)
+    start = partial(pauses_in.submit, build_paused_from_ptx) if pauses_in else None
+    entry = nvrtc(target.architecture, start)
     log = CompilerLog((entry / "log").read_text("utf-8"))
     symbols = json.loads((entry / "symbols.json").read_text())
     resources = log.resources
@@ -91,6 +68,56 @@ def build_plan_form(
         log.messages,
         tuple(resources[kernel.symbol] for kernel in kernels.values()),
     )
+
+
+def _run_nvrtc(
+    submission: Submission,
+    plan: Plan,
+    instances: dict[str, PlannedLaunch],
+    architecture: str,
+    on_start: Callable[[], object] | None = None,
+) -> Path:
+    """The cache's entry. `on_start` is called only if it has to be made."""
+    toolkit = find_toolkit()
+    includes = [INCLUDE / "common", INCLUDE / "plan", toolkit.include, toolkit.include / "cccl"]
+    request = json.dumps(
+        {
+            "library": str(find_nvrtc()),
+            "names": [name for kernel in sorted(instances) for name in (kernel, _probe(kernel))],
+            "options": [
+                f"--gpu-architecture={architecture}",
+                "--generate-line-info",
+                "--ptxas-options=-v",
+                "--ptxas-options=--split-compile=0",
+                "--device-as-default-execution-space",
+                "--device-int128",
+                "--pre-include=judge_prelude.h",
+                *(f"-I{directory}" for directory in includes),
+                *_nvrtc_options(plan),
+            ],
+        }
+    )
+
+    source = _definitions(plan) + submission.numbered
+
+    def make(workdir: Path) -> None:
+        if on_start:
+            on_start()
+        (workdir / "submission.cu").write_bytes(source.encode())
+        (workdir / "request.json").write_text(request)
+        policy = python_policy(workdir, readable=(toolkit.root, find_nvrtc().parent))
+        env = {"LD_LIBRARY_PATH": str(find_nvrtc().parent)}  # For NVRTC's library of built-ins.
+        finished = run_contained([sys.executable, "-I", "-S", nvrtc_child.__file__], policy, env)
+        if finished.returncode == nvrtc_child.REJECTED:
+            raise _rejection(submission, instances, CompilerLog(finished.output))
+        if finished.returncode < 0:
+            raise CompileError("the CUDA compiler crashed on this file", finished.output)
+        if finished.returncode:
+            last_line = finished.output.strip().rpartition("\n")[2]
+            raise JudgeError(f"NVRTC does not run ({last_line}); {TOOLKIT_FIX}")
+        (workdir / "log").write_bytes(finished.output.encode())
+
+    return cached(["plan", toolkit.identity, source, request], make)
 
 
 def _nvrtc_options(plan: Plan) -> list[str]:

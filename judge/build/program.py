@@ -25,6 +25,10 @@ class Target:
     sm_count: int = 132
     max_shared_bytes: int = 227 * 1024
 
+    @property
+    def virtual_architecture(self) -> str:
+        return self.architecture.replace("sm_", "compute_")
+
 
 H100 = Target()
 

@@ -27,8 +27,7 @@ _LINK_WARNING = re.compile(r"undefined references? to `|: in function `")
 
 
 def nvcc_command(target: Target) -> list[str]:
-    virtual = target.architecture.replace("sm_", "compute_")
-    gencode = f"-gencode=arch={virtual},code={target.architecture}"
+    gencode = f"-gencode=arch={target.virtual_architecture},code={target.architecture}"
     return [str(find_toolkit().nvcc), gencode, "-lineinfo"]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import secrets
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -63,8 +63,9 @@ class Session:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._builder.shutdown(cancel_futures=True)
+    def __exit__(self, error: object, *_: object) -> None:
+        # Ctrl-C does not wait for a compiler, which ends when this process does.
+        self._builder.shutdown(wait=error is not KeyboardInterrupt, cancel_futures=True)
         if self._exam:
             self._exam[1].close()
         if self._device:
@@ -99,13 +100,19 @@ class Session:
             for case in exam.suite.cases:
                 with suppress(Skip):
                     exam.answer(case)
+            if not self.device.work_limit:
+                from judge.grading.timing import draw_timed_calls
 
-    def compile(self, submission: Submission, exam: Exam) -> Program:
+                draw_timed_calls(exam)
+
+    def compile(
+        self, submission: Submission, exam: Exam, pauses_in: Executor | None = None
+    ) -> Program:
         from judge.challenge.call import case_scalars
 
         scalars = [case_scalars(exam.manifest, case) for case in exam.suite.cases]
         scalars += probe_scalars(exam.manifest)
-        return compile_submission(submission, exam.manifest, scalars, self.device.target)
+        return compile_submission(submission, exam.manifest, scalars, self.device.target, pauses_in)
 
     def build_ahead(self, submission: Submission, exam: Exam) -> None:
         """Fills the cache for a later grading, which reports any failure. Safe in a thread."""
@@ -140,7 +147,9 @@ class Session:
             exam = self.exam(manifest, seed)
             exam.draw_ahead(exam.select(options.case))
             progress(Progress("compiling", submission.name))
-            program = self.compile(submission, exam)
+            program = self.compile(
+                submission, exam, None if self.device.work_limit else self._builder
+            )
             self._builder.submit(self.device.prepare, program, manifest)
             from judge.grading.pipeline import run_checks
 

@@ -12,6 +12,7 @@ from judge.errors import JudgeError, Skip
 from judge.grading.answers import assess
 from judge.grading.baselines import baselines, time_baseline
 from judge.grading.correctness import record
+from judge.grading.exam import Exam
 from judge.grading.grading import Grading
 from judge.grading.report import Progress, Timing
 from judge.grading.roofline import least_time
@@ -81,14 +82,24 @@ def measure(
     return own, method.replace("CUDA events", "the judge's own clock")
 
 
+def draw_timed_calls(exam: Exam) -> None:
+    """Starts to draw all that timing may need. Returns at once."""
+    case = exam.suite.performance
+    exam.draw_ahead([case], range(1, _most_calls(exam.call(case)) + 1))
+
+
+def _most_calls(call: Call) -> int:
+    size = sum(tensor.nbytes for tensor in call.contents.values())
+    size += sum(map(call.byte_size, call.signature.outputs))
+    return min(MAX_CALLS, _MAX_KEPT_BYTES // max(size, 1))
+
+
 def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int, TimedRun]:
     """By their draw's index, fastest first. Rounds go on until the median settles, or to a cap."""
     exam = grading.exam
     warm_up = [stopwatch.time(exam.call(case)) for _ in range(WARM_UPS)][-1]
-    tensors = [*exam.call(case).contents.values(), *warm_up.outputs.values()]
-    by_memory = _MAX_KEPT_BYTES // max(sum(tensor.nbytes for tensor in tensors), 1)
     by_time = int(ENOUGH_MS / max(warm_up.trusted, SETTLED_MS))
-    most = max(MIN_CALLS, min(MAX_CALLS, by_memory, by_time))
+    most = max(MIN_CALLS, min(_most_calls(exam.call(case)), by_time))
     runs: dict[int, TimedRun] = {}
     while len(runs) < most:
         indices = range(len(runs) + 1, min(len(runs) + ROUND, most) + 1)

@@ -16,6 +16,8 @@ from judge.grading.report import Progress, Report
 from judge.server.records import Detail, RejudgeRequest, State
 
 POLL_SECONDS = 0.25
+_RUNNING_POLL_SECONDS = 0.1
+"""Only as many submissions run as there are workers, so these polls are few."""
 PATIENCE_SECONDS = 120
 """For a server that has answered before to come back, as after a restart."""
 _PASSING_TROUBLE = (
@@ -88,10 +90,11 @@ class Client:
         while (status := self.status(number)).state is not State.FINISHED or not status.report:
             if status.state is State.RUNNING:
                 progress(status.progress or Progress("starting"))
+                time.sleep(_RUNNING_POLL_SECONDS)
             else:
                 stage = "queued" if status.worker_available else "waiting for a worker to join"
                 progress(Progress(stage, f"place {status.place}"))
-            time.sleep(POLL_SECONDS * min(status.place or 1, 8))
+                time.sleep(POLL_SECONDS * min(status.place or 1, 8))
         return status.report
 
     def rejudge(self, asked: RejudgeRequest) -> int:
