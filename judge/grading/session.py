@@ -131,25 +131,14 @@ class Session:
         manifest = load_manifest(challenge)
         seed, version = self._take_seed(options), challenge_hash(manifest.directory)
         findings, program, log = Findings(), None, ""
-        # torch takes seconds to load. Meanwhile the runner starts and the compiler works.
-        loading = threading.Thread(target=_load_ahead)
         try:
             if not self._exam:
-                # First, since a module that two threads import can reach one of them half made.
-                import_module(f"judge.runner.{'cpu' if self._choice[0] == 'cpu' else 'gpu'}.device")
-                loading.start()
-                progress(Progress("compiling", submission.name))
-                target, probes = self.device.target, probe_scalars(manifest)
-                program = compile_submission(submission, manifest, probes, target)
-                self._builder.submit(self.device.prepare, program, manifest)
-                progress(Progress("loading the challenge"))
-                loading.join()
+                program = self._compile_while_torch_loads(submission, manifest, progress)
             exam = self.exam(manifest, seed)
             exam.draw_ahead(exam.select(options.case))
             progress(Progress("compiling", submission.name))
-            program = self.compile(
-                submission, exam, None if self.device.work_limit else self._builder
-            )
+            pauses_in = None if self.device.work_limit else self._builder
+            program = self.compile(submission, exam, pauses_in)
             self._builder.submit(self.device.prepare, program, manifest)
             from judge.grading.pipeline import run_checks
 
@@ -184,6 +173,22 @@ class Session:
             peak_scratch_bytes=findings.peak_scratch_bytes,
             tool_output=findings.tool_output,
         )
+
+    def _compile_while_torch_loads(
+        self, submission: Submission, manifest: Manifest, progress: Callable[[Progress], None]
+    ) -> Program:
+        """That takes seconds, in which the runner starts too. A compile error does not wait."""
+        # First, since a module that two threads import can reach one of them half made.
+        import_module(f"judge.runner.{'cpu' if self._choice[0] == 'cpu' else 'gpu'}.device")
+        loading = threading.Thread(target=_load_ahead)
+        loading.start()
+        progress(Progress("compiling", submission.name))
+        target, probes = self.device.target, probe_scalars(manifest)
+        program = compile_submission(submission, manifest, probes, target)
+        self._builder.submit(self.device.prepare, program, manifest)
+        progress(Progress("loading the challenge"))
+        loading.join()
+        return program
 
     def _take_seed(self, options: Options) -> int:
         if options.seed is not None:

@@ -83,9 +83,12 @@ def measure(
 
 
 def draw_timed_calls(exam: Exam) -> None:
-    """Starts to draw all that timing may need. Returns at once."""
+    """Puts on the card all the inputs that timing may need."""
     case = exam.suite.performance
-    exam.draw_ahead([case], range(1, _most_calls(exam.call(case)) + 1))
+    indices = range(1, _most_calls(exam.call(case)) + 1)
+    exam.draw_ahead([case], indices)
+    for index in indices:
+        exam.call(case, index)
 
 
 def _most_calls(call: Call) -> int:

@@ -2,17 +2,17 @@
 
 import os
 import socket
-import tempfile
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from judge.challenge.manifest import MIB, Manifest
-from judge.errors import JudgeError, Stop
+from judge.errors import Stop
 from judge.runner.cpu.protocol import Reply
 from judge.runner.death import explain_death
 from judge.runner.sandbox import Policy, spawn
+from judge.runner.workdir import temporary_workdir
 from judge.verdict import Verdict
 
 BACKSTOP_SECONDS = 120
@@ -29,10 +29,7 @@ class Process:
     def __init__(self, executable: Path, manifest: Manifest) -> None:
         self._manifest = manifest
         with ExitStack() as stack:
-            try:
-                workdir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judge-")))
-            except OSError as error:
-                raise JudgeError(f"cannot make a temporary directory: {error}") from None
+            workdir = stack.enter_context(temporary_workdir())
             self._tensors = os.memfd_create("tensors")
             stack.callback(os.close, self._tensors)
             self._channel, theirs = socket.socketpair()

@@ -5,7 +5,6 @@ import secrets
 import select
 import signal
 import socket
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
@@ -19,6 +18,7 @@ from judge.runner.cards import Card
 from judge.runner.death import explain_death
 from judge.runner.gpu.messages import MAX_PACKET, Reply, send_request
 from judge.runner.sandbox import python_command, python_policy, spawn
+from judge.runner.workdir import temporary_workdir
 from judge.verdict import Verdict
 
 START_SECONDS = 120
@@ -34,10 +34,7 @@ class Process:
     def __init__(self, card: Card, tool: Sequence[str] = ()) -> None:
         """Returns at once. `tool` is a command that runs the child, such as compute-sanitizer."""
         with ExitStack() as stack:
-            try:
-                workdir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="judge-")))
-            except OSError as error:
-                raise JudgeError(f"cannot make a temporary directory: {error}") from None
+            workdir = stack.enter_context(temporary_workdir())
             self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             stack.enter_context(self._channel)
             readable = [find_toolkit().lib, *(Path(word).resolve().parent for word in tool[:1])]
