@@ -7,13 +7,12 @@ import sys
 import threading
 import time
 import traceback
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
-from itertools import groupby
 from multiprocessing.connection import Connection, wait
 
+from judge.batch.backlog import Backlog
 from judge.batch.jobs import Job
 from judge.batch.results import Line, result_line
 from judge.build.submission import Submission
@@ -22,8 +21,9 @@ from judge.cli import SWITCH_SECONDS
 from judge.errors import BadInput, JudgeError
 from judge.grading.options import Options
 from judge.grading.session import Session
+from judge.verdict import Verdict
 
-_MOST_AT_ONCE = 64
+_BROKE = "the judge failed"
 _CLEAN_UP_SECONDS = 3
 """After this, an interrupted worker only waits for a compiler, which ends when the worker does."""
 _CORES_FOR_GRADING = 4
@@ -31,14 +31,13 @@ _CORES_FOR_GRADING = 4
 
 
 def grade_all(
-    jobs: Sequence[Job], device: str, workers: int, seed: int
+    jobs: Sequence[Job], device: str, workers: int, seed: int, warn: Callable[[str], None]
 ) -> Iterator[tuple[Job, Line]]:
     """Yields results as they come. On a GPU, worker n has card n."""
-    shares = deque(_shares(jobs, workers))
-    workers = min(workers, len(shares))
+    workers = min(workers, len(jobs))
     compilers = max(1, len(os.sched_getaffinity(0)) // max(workers, 1) - _CORES_FOR_GRADING)
     context = multiprocessing.get_context("spawn")
-    processes, waiting = [], {}
+    processes, connections, finished = [], [], False
     try:
         for card in range(workers):
             ours, theirs = context.Pipe()
@@ -47,43 +46,56 @@ def grade_all(
             )
             processes[-1].start()
             theirs.close()
-            waiting[ours] = 0
-        while True:
-            for connection in [c for c, count in waiting.items() if count == 0]:
-                if shares:
-                    waiting[connection] = len(shares[0])
-                    connection.send(shares.popleft())
-                else:
-                    del waiting[connection]
-                    connection.close()
-            if not waiting:
-                break
-            for ready in wait(list(waiting)):
-                assert isinstance(ready, Connection)
-                result = ready.recv()
-                waiting[ready] -= 1
-                yield result
+            connections.append(ours)
+        yield from _deal(Backlog(jobs, workers), connections, warn)
+        for connection in connections:
+            connection.close()
+        finished = True
     except (EOFError, ConnectionError):
         raise JudgeError("a worker process died; run the same command again to go on") from None
     finally:
-        for process in processes if waiting else ():
+        for process in () if finished else processes:
             process.terminate()
         deadline = time.monotonic() + _CLEAN_UP_SECONDS
         for process in processes:
-            process.join(max(deadline - time.monotonic(), 0) if waiting else None)
+            process.join(None if finished else max(deadline - time.monotonic(), 0))
             process.kill()
             process.join()
 
 
-def _shares(jobs: Sequence[Job], workers: int) -> Iterator[list[Job]]:
-    """Runs of one challenge's files, shrinking toward the end so that all workers end together."""
-    left = len(jobs)
-    for _, group in groupby(jobs, key=lambda job: job.challenge):
-        rest = deque(group)
-        while rest:
-            size = min(len(rest), _MOST_AT_ONCE, max(1, left // (2 * workers - 1)))
-            left -= size
-            yield [rest.popleft() for _ in range(size)]
+def _deal(
+    backlog: Backlog, connections: list[Connection], warn: Callable[[str], None]
+) -> Iterator[tuple[Job, Line]]:
+    owed = [0] * len(connections)
+    failures: dict[int, str] = {}
+    warned: set[int] = set()
+    while True:
+        for worker, connection in enumerate(connections):
+            if not owed[worker] and (share := backlog.share(worker)):
+                owed[worker] = len(share)
+                connection.send(share)
+        if not any(owed):
+            return
+        ready = wait(connections)
+        for worker in (n for n, connection in enumerate(connections) if connection in ready):
+            job, line = connections[worker].recv()
+            owed[worker] -= 1
+            if failure := _own_failure(line):
+                failures[worker] = failure
+                if backlog.retry(job, worker):
+                    continue
+            else:
+                for other in backlog.failed_on(job) - warned:
+                    warned.add(other)
+                    warn(f"worker {other} failed where another did not: {failures[other]}")
+            yield job, line
+
+
+def _own_failure(line: Line) -> str:
+    """The cause, if it is the judge that failed and not the file."""
+    if line.get("verdict") == Verdict.JUDGE_ERROR:
+        return line["message"]
+    return line["error"] if line.get("error", "").startswith(_BROKE) else ""
 
 
 def _work(connection: Connection, device: str, card: int, seed: int, compilers: int) -> None:
@@ -131,4 +143,4 @@ def _grade(session: Session, job: Job, seed: int) -> Line:
         return {"error": str(error)}
     except Exception as error:  # Or this file would end the batch each time that it is resumed.
         traceback.print_exc()
-        return {"error": f"the judge failed: {type(error).__name__}: {error}"}
+        return {"error": f"{_BROKE}: {type(error).__name__}: {error}"}

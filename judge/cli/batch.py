@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from judge.cli import options
+from judge.cli import complain, options
 from judge.verdict import Verdict
 
 
@@ -49,7 +49,8 @@ def command(
     began = time.monotonic()
     with open_results(out, jobs, on_gpu=bool(cards), seed=seed) as results:
         waiting = [job for job in jobs if job not in results.verdicts]
-        for job, line in grade_all(waiting, device, workers, new_seed() if seed is None else seed):
+        shared_seed = new_seed() if seed is None else seed
+        for job, line in grade_all(waiting, device, workers, shared_seed, complain):
             results.add(job, line)
             step = f"{len(results.verdicts)}/{len(jobs)}"
             click.echo(f"{step}  {results.verdicts[job]}  {one_line(job.label)}", err=True)
