@@ -61,9 +61,12 @@ class Spares:
         """Returns once no child is making or destroying a context."""
         wait(self._chores)
         with self._filling, self._lock:
-            for process in self._waiting:
-                if process.awake:
+            for process in [process for process in self._waiting if process.awake]:
+                try:
                     process.wait_ready()
+                except JudgeError:  # No concern of the grading that is under way.
+                    self._waiting.remove(process)
+                    process.close()
 
     def close(self) -> None:
         self._closed = True

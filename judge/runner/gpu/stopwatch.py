@@ -12,17 +12,12 @@ from collections.abc import Callable
 import torch
 
 from judge.challenge.call import Call
-from judge.grading.samples import lower_quartile
 from judge.runner.gpu.baton import Step
 from judge.runner.gpu.cold import ColdCache
 from judge.runner.gpu.link import Link, Staged
 from judge.runner.gpu.messages import Mode
+from judge.runner.gpu.overhead import measure_overhead
 from judge.runner.interface import TimedRun
-
-REHEARSALS = 24
-MIN_SLACK_MS = 0.05
-SLACK_SHARE = 0.01
-"""The overhead grows a little with the length of the wait, as the host's caches cool."""
 
 
 class PlanStopwatch:
@@ -47,28 +42,22 @@ class SolveStopwatch:
         """`link` has run no submitted code yet."""
         self._link, self._cache = link, cache
         self._baton = link.share_baton()
-        self._overhead_ms, self._slack_ms = self._rehearse(call)
+        self._overhead = measure_overhead(lambda: self._rehearse(call))
         link.load()
 
     def time(self, call: Call) -> TimedRun:
         staged = self._link.stage(call, Mode.TIMED)
         reported_ms, span_ms = self._witness(staged)
         self._link.inspect(staged)
-        witnessed_ms = span_ms - self._overhead_ms
-        slack_ms = self._slack_ms + SLACK_SHARE * witnessed_ms
+        witnessed_ms = span_ms - self._overhead.milliseconds
+        slack_ms = self._overhead.slack(witnessed_ms)
         return TimedRun(staged.buffers.outputs, reported_ms, witnessed_ms, slack_ms)
 
-    def _rehearse(self, call: Call) -> tuple[float, float]:
-        """The overhead's lower quartile, and a slack of twice the range below that."""
-        overheads = []
-        for _ in range(REHEARSALS):
-            staged = self._link.stage(call, Mode.TIMED)
-            empty = dataclasses.replace(staged, request={**staged.request, "do": "rehearse"})
-            reported_ms, span_ms = self._witness(empty)
-            overheads.append(span_ms - reported_ms)
-        ordered = sorted(overheads[REHEARSALS // 4 :])
-        quartile = lower_quartile(ordered)
-        return quartile, max(2 * (quartile - ordered[0]), MIN_SLACK_MS)
+    def _rehearse(self, call: Call) -> float:
+        staged = self._link.stage(call, Mode.TIMED)
+        empty = dataclasses.replace(staged, request={**staged.request, "do": "rehearse"})
+        reported_ms, span_ms = self._witness(empty)
+        return span_ms - reported_ms
 
     def _witness(self, staged: Staged) -> tuple[float, float]:
         """The child's report, and the judge's span."""

@@ -78,3 +78,14 @@ def test_a_failure_to_start_is_reported_when_a_child_is_needed(spares, monkeypat
     spares.settle()
     with pytest.raises(JudgeError, match="no sandbox"):
         spares.take()
+
+
+def test_a_spare_that_fails_to_start_costs_no_grading_its_verdict(spares, children):
+    def fail():
+        raise JudgeError("out of memory")
+
+    spares.fill(2)
+    children[0].wait_ready = fail
+    spares.settle()
+    assert children[0].closed and spares.take() is children[1]
+    spares.retire(children[1])
