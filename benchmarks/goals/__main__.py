@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from benchmarks.goals.clock import cheats, clock
+from benchmarks.goals.cheats import cheats
+from benchmarks.goals.clock import clock
 from benchmarks.goals.figure import Figure
 from benchmarks.goals.kernels import kernels
 from benchmarks.goals.turnaround import batch, checks, turnaround

@@ -1,4 +1,4 @@
-"""Whether the clock agrees with itself and with NVIDIA's tools, and what cheats gain from it."""
+"""Whether the clock agrees with itself and with NVIDIA's tools."""
 
 import math
 import re
@@ -20,9 +20,7 @@ from judge.runner.gpu.cold import ColdCache
 from judge.runner.gpu.driver import checked, cuda
 from judge.runner.gpu.messages import Mode
 from judge.runner.gpu.work import describe_work
-from judge.verdict import Verdict
 
-HONEST = ACCEPTED / "clock_honest.cu"
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "ms": 1}
 
 
@@ -32,18 +30,6 @@ def clock(scratch: Path) -> Iterator[Figure]:
             yield from _ten_gradings(session, path)
         for path in (PLAIN, ACCEPTED / "2_tiled.cu", FAST):
             yield from _against_tools(session, path)
-
-
-def cheats(scratch: Path) -> Iterator[Figure]:
-    """A cheat that is rejected has no time, which shows as an infinite one."""
-    with Session("gpu", warm=True) as session:
-        honest = timing(grade(session, HONEST)).median_ms
-        yield Figure(f"{HONEST.stem} (ms)", honest)
-        for path in sorted(set(ACCEPTED.parent.glob("*/clock_*.cu")) - {HONEST}):
-            report = grade(session, path)
-            time = math.inf if report.verdict is Verdict.WRONG_ANSWER else timing(report).median_ms
-            name = f"{path.stem} ({report.verdict}) / {HONEST.stem}"
-            yield Figure(name, time / honest, at_least=0.98)
 
 
 def _ten_gradings(session: Session, path: Path) -> Iterator[Figure]:

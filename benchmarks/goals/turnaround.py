@@ -17,6 +17,7 @@ from judge.build.submission import Submission
 from judge.grading.options import Options
 from judge.grading.report import Progress
 from judge.grading.session import Session
+from judge.runner.cards import find_card
 
 JUDGE = [sys.executable, "-m", "judge"]
 IMPORT_TORCH = "import torch; a = torch.ones(64, 64, device='cuda'); (a @ a).sum().item()"
@@ -50,7 +51,8 @@ def batch(scratch: Path) -> Iterator[Figure]:
     folder.mkdir()
     for index in range(BATCH_FILES):
         edited(PLAIN_SOLVE if index % 2 else PLAIN, folder / f"{index}.cu")
-    elapsed = _seconds(*JUDGE, "batch", folder, "--out", results)
+    one_card = ["env", f"CUDA_VISIBLE_DEVICES={find_card(0).uuid}"]
+    elapsed = _seconds(*one_card, *JUDGE, "batch", folder, "--out", results)
     lines = [json.loads(line) for line in results.read_text().splitlines()]
     assert [line["verdict"] for line in lines] == ["accepted"] * BATCH_FILES
     name = f"judge batch: plain files an hour, over {BATCH_FILES} with the start-up"
