@@ -65,7 +65,8 @@ class Commands(click.Group):
 
 def complain(message: str) -> None:
     shown = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message)
-    click.echo(f"judge: {shown}", err=True)
+    with suppress(OSError):  # The exit code still says it.
+        click.echo(f"judge: {shown}", err=True)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

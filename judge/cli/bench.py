@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from judge.cli import options
-from judge.errors import BadInput
+from judge.errors import BadInput, JudgeError
 from judge.grading.report import Status
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
@@ -37,11 +37,14 @@ def command(
     from judge.grading.session import Session, new_seed
     from judge.present.bench import plot_sweep, print_sweep
     from judge.present.progress import progress_display
+    from judge.runner.cards import card_count
 
     if plot and (plot.suffix.lower() not in _PLOT_FORMATS or not plot.parent.is_dir()):
         raise BadInput(f"--plot needs a {', '.join(_PLOT_FORMATS)} file in a folder that exists")
     distinct = len({file.name for file in files}) == len(files)
     submissions = {file.name if distinct else str(file): Submission.read(file) for file in files}
+    if not card_count():
+        raise JudgeError("no GPU was found, and times need one")
     with Session("gpu") as session, progress_display() as progress, redirect_stdout(sys.stderr):
         manifest = load_manifest(challenge)
         device = session.device

@@ -10,11 +10,21 @@ from rich.text import Text
 MAX_WIDTH = 100
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which means a rejection."""
+        raise BrokenPipeError
+
+
+def standard_error() -> Console:
+    return _Console(stderr=True)
+
+
 def standard_output() -> Console:
     """A character that the terminal's encoding lacks becomes '?' instead of an exception."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    return Console(markup=False, emoji=False, highlight=False)
+    return _Console(markup=False, emoji=False, highlight=False)
 
 
 def print_trimmed(console: Console, renderable: RenderableType) -> None:

@@ -9,13 +9,14 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from judge.grading.report import Progress
+from judge.present.console import standard_error
 from judge.present.text import one_line
 
 
 @contextmanager
 def progress_display(console: Console | None = None) -> Iterator[Callable[[Progress], None]]:
     """On a terminal, one line that is gone afterwards; in a log, a line for each new stage."""
-    console = console or Console(stderr=True)
+    console = console or standard_error()
     if not console.is_interactive:
         stages: set[str] = set()
 

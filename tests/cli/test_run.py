@@ -154,3 +154,19 @@ def test_output_that_cannot_be_written_is_never_a_rejection():
     assert listing(writer) == (141, "")
     full = os.open("/dev/full", os.O_WRONLY)
     assert listing(full) == (3, "judge: [Errno 28] No space left on device\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "stream", "code"),
+    [
+        (["list"], "stdout", 141),
+        (["run", "causal_attention", CAUSAL / "accepted/1_naive.cu"], "stderr", 141),
+        (["run", "causal_attention", "missing.cu"], "stderr", 2),
+    ],
+)
+def test_a_reader_that_has_left_is_never_a_rejection(words, stream, code):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([sys.executable, "-m", "judge", *words], cwd=ROOT, **{stream: writer})
+    os.close(writer)
+    assert done.returncode == code
