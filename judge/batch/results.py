@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -28,57 +28,75 @@ def result_line(job: Job, outcome: Line) -> Line:
 
 
 class Results:
-    def __init__(self, file: BinaryIO, verdicts: dict[Job, str]) -> None:
-        self._file = file
+    def __init__(self, path: Path, file: BinaryIO, folder: str, verdicts: dict[Job, str]) -> None:
+        self._path, self._file, self._folder = path, file, folder
         self.verdicts = verdicts
         """Of the jobs that are done; `error` where there is none."""
 
     def add(self, job: Job, line: Line) -> None:
-        self._file.write(json.dumps(line, allow_nan=False).encode() + b"\n")
-        self._file.flush()
+        text = json.dumps({**line, "folder": self._folder}, allow_nan=False)
+        with _writing(self._path):
+            self._file.write(text.encode() + b"\n")
+            self._file.flush()
         self.verdicts[job] = line.get("verdict", "error")
 
 
 @contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
 def open_results(
-    path: Path, jobs: Sequence[Job], on_gpu: bool = False, seed: int | None = None
+    path: Path, base: Path, jobs: Sequence[Job], on_gpu: bool = False, seed: int | None = None
 ) -> Iterator[Results]:
     """Keeps the lines that still hold, and those of files that this batch does not grade.
 
-    A GPU grades again what the CPU has graded, and a `seed` what another seed has.
+    The jobs' labels are relative to `base`. A GPU grades again what the CPU has graded, and a
+    `seed` what another seed has.
     """
 
     def settles(line: Line) -> bool:
         emulated = line.get("device") == CpuDevice.name
         return not (on_gpu and emulated) and seed in (None, line.get("seed"))
 
-    try:
-        if path.exists() and not path.is_file():
-            raise BadInput(f"{path} is not a regular file")
-        rewritten = path.resolve().with_name(f".{path.resolve().name}.new")
-        with path.open("ab+") as old:
+    # Relative, so that results and files can be moved together.
+    folder = os.path.relpath(base, path.resolve().parent)
+    rewritten = path.resolve().with_name(f".{path.resolve().name}.new")
+    with ExitStack() as files:
+        with _writing(path):
+            if path.exists() and not path.is_file():
+                raise BadInput(f"{path} is not a regular file")
+            old = files.enter_context(path.open("ab+"))
             try:
                 fcntl.flock(old, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise BadInput(f"another batch is writing to {path}") from None
             old.seek(0)
-            with rewritten.open("wb") as new:
-                fcntl.flock(new, fcntl.LOCK_EX)
-                try:
-                    shutil.copymode(path, rewritten)
-                    verdicts = _carry_over(old, new, jobs, path, settles)
-                    new.flush()
-                    os.fsync(new.fileno())
-                    rewritten.replace(path.resolve())
-                finally:
-                    rewritten.unlink(missing_ok=True)
-                yield Results(new, verdicts)
-    except OSError as error:
-        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+            new = rewritten.open("wb")
+            files.callback(_writing(path)(new.close))
+            fcntl.flock(new, fcntl.LOCK_EX)
+            try:
+                shutil.copymode(path, rewritten)
+                verdicts = _carry_over(old, new, folder, jobs, path, settles)
+                new.flush()
+                os.fsync(new.fileno())
+                rewritten.replace(path.resolve())
+            finally:
+                rewritten.unlink(missing_ok=True)
+        yield Results(path, new, folder, verdicts)
 
 
 def _carry_over(
-    old: BinaryIO, new: BinaryIO, jobs: Sequence[Job], path: Path, settles: Callable[[Line], bool]
+    old: BinaryIO,
+    new: BinaryIO,
+    folder: str,
+    jobs: Sequence[Job],
+    path: Path,
+    settles: Callable[[Line], bool],
 ) -> dict[Job, str]:
     by_key = {(job.label, job.challenge.name): job for job in jobs}
     version = functools.cache(challenge_hash)
@@ -95,7 +113,7 @@ def _carry_over(
             raise BadInput(
                 f"{path}:{number} is not a batch's result; choose another --out"
             ) from None
-        if job:
+        if job and line.get("folder") == folder:
             if not (settles(line) and _still_holds(line, job, version(job.challenge))):
                 continue
             verdicts[job] = line["verdict"]

@@ -8,9 +8,11 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 
 from judge.batch.backlog import Backlog
 from judge.batch.jobs import Job
@@ -44,7 +46,7 @@ def grade_all(
             processes.append(
                 context.Process(target=_work, args=(theirs, device, card, seed, compilers))
             )
-            processes[-1].start()
+            _start_deaf(processes[-1])
             theirs.close()
             connections.append(ours)
         yield from _deal(Backlog(jobs, workers), connections, warn)
@@ -61,6 +63,16 @@ def grade_all(
             process.join(None if finished else max(deadline - time.monotonic(), 0))
             process.kill()
             process.join()
+
+
+def _start_deaf(process: BaseProcess) -> None:
+    """Until it has left the terminal's process group, Ctrl-C would make it print a traceback."""
+    resource_tracker.ensure_running()  # Now, since starting it unblocks the signal.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        process.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 def _deal(
@@ -100,6 +112,8 @@ def _own_failure(line: Line) -> str:
 
 def _work(connection: Connection, device: str, card: int, seed: int, compilers: int) -> None:
     os.setpgrp()  # Ctrl-C reaches it once, as the parent's SIGTERM, and cannot cut its clean-up.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     sys.setswitchinterval(SWITCH_SECONDS)
@@ -110,8 +124,10 @@ def _work(connection: Connection, device: str, card: int, seed: int, compilers: 
         try:
             while True:
                 share: list[Job] = connection.recv()
-                _compile_ahead(session, share, seed, pool)
+                builds = _compile_ahead(session, share, seed, pool)
                 for job in share:
+                    if job in builds and not builds[job].cancel():
+                        builds[job].exception()  # Waits, so that it is compiled only once.
                     connection.send((job, result_line(job, _grade(session, job, seed))))
         finally:
             pool.shutdown(cancel_futures=True)
@@ -124,7 +140,9 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _compile_ahead(session: Session, share: list[Job], seed: int, pool: Executor) -> None:
+def _compile_ahead(
+    session: Session, share: list[Job], seed: int, pool: Executor
+) -> dict[Job, Future[None]]:
     """What fails here fails again in the file's grading, which reports it."""
 
     def build(job: Job) -> None:
@@ -132,8 +150,8 @@ def _compile_ahead(session: Session, share: list[Job], seed: int, pool: Executor
 
     with suppress(Exception):
         exam = session.exam(load_manifest(share[0].challenge), seed)
-        for job in share:
-            pool.submit(build, job)
+        return {job: pool.submit(build, job) for job in share}
+    return {}
 
 
 def _grade(session: Session, job: Job, seed: int) -> Line:

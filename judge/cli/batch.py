@@ -33,7 +33,7 @@ def command(
     with the columns `file` and `challenge`. The exit code is 0 once every file has a decision,
     whatever it is, and 3 otherwise.
     """
-    from judge.batch.jobs import find_jobs
+    from judge.batch.jobs import base_folder, find_jobs
     from judge.batch.results import open_results
     from judge.batch.workers import grade_all
     from judge.errors import JudgeError
@@ -47,7 +47,7 @@ def command(
         raise JudgeError(NO_CARD)
     workers = cards or min(8, len(os.sched_getaffinity(0)))
     began = time.monotonic()
-    with open_results(out, jobs, on_gpu=bool(cards), seed=seed) as results:
+    with open_results(out, base_folder(source), jobs, on_gpu=bool(cards), seed=seed) as results:
         waiting = [job for job in jobs if job not in results.verdicts]
         shared_seed = new_seed() if seed is None else seed
         for job, line in grade_all(waiting, device, workers, shared_seed, complain):

@@ -58,6 +58,7 @@ class Session:
         self._device: Device | None = None
         self._exam: tuple[tuple[Path, str, int], Exam] | None = None
         self._unused_seed: int | None = None
+        self._rejected_ahead: dict[tuple[Submission, Exam], CompileError] = {}
         self._builder = ThreadPoolExecutor(1, "build")
 
     def __enter__(self) -> Self:
@@ -87,6 +88,7 @@ class Session:
             if self._exam:
                 self._exam[1].close()
             self._exam = None
+            self._rejected_ahead.clear()
             self._exam = (key, Exam(manifest.directory, seed, self.device))
         return self._exam[1]
 
@@ -110,6 +112,8 @@ class Session:
     ) -> Program:
         from judge.challenge.call import case_scalars
 
+        if error := self._rejected_ahead.pop((submission, exam), None):
+            raise CompileError(error.message, error.log)
         scalars = [case_scalars(exam.manifest, case) for case in exam.suite.cases]
         scalars += probe_scalars(exam.manifest)
         return compile_submission(submission, exam.manifest, scalars, self.device.target, pauses_in)
@@ -117,7 +121,12 @@ class Session:
     def build_ahead(self, submission: Submission, exam: Exam) -> None:
         """Fills the cache for a later grading, which reports any failure. Safe in a thread."""
         with suppress(Stop):
-            self.device.prepare(self.compile(submission, exam), exam.manifest)
+            try:
+                program = self.compile(submission, exam)
+            except CompileError as error:  # The cache keeps no failures.
+                self._rejected_ahead[submission, exam] = error.with_traceback(None)
+            else:
+                self.device.prepare(program, exam.manifest)
 
     def grade(
         self,

@@ -56,6 +56,7 @@ def test_a_batch_goes_on_after_a_kill(tmp_path):
     [
         "file,challenge\na b.cu,causal_attention\n",
         '\ufeff\r\nStudent, Challenge , FILE\r\nAda, Causal-Attention, "a b.cu"\r\n,,\r\n',
+        'file,challenge\r\n"a b.cu" , "causal_attention" \r\n',
     ],
 )
 def test_a_manifest_as_people_save_it(tmp_path, text):
@@ -71,6 +72,8 @@ def test_a_manifest_as_people_save_it(tmp_path, text):
         ("file\na.cu\n", ":2: it needs a file, and a challenge"),
         ("file,challenge\na.cu,causal\n", ":2: unknown challenge"),
         ("file\n", "names no .cu file"),
+        ('file,challenge,note\na.cu,causal_attention,"late\nb.cu,causal_attention,\n', "quote"),
+        ('file,challenge,note\na.cu,causal_attention,"x\nb.cu,causal_attention,"y\n', "quote"),
     ],
 )
 def test_a_bad_manifest(tmp_path, text, expected):
@@ -82,15 +85,15 @@ def test_a_bad_manifest(tmp_path, text, expected):
 def test_another_file_is_never_overwritten(tmp_path):
     out = tmp_path / "notes.txt"
     out.write_text("my notes")
-    with pytest.raises(BadInput, match="not a batch's result"), open_results(out, []):
+    with pytest.raises(BadInput, match="not a batch's result"), open_results(out, tmp_path, []):
         pass
     assert [path.read_text() for path in tmp_path.iterdir()] == ["my notes"]
 
 
 def test_two_batches_cannot_share_a_file(tmp_path):
     out = tmp_path / "results.jsonl"
-    with open_results(out, []), pytest.raises(BadInput, match="another batch"):
-        open_results(out, []).__enter__()
+    with open_results(out, tmp_path, []), pytest.raises(BadInput, match="another batch"):
+        open_results(out, tmp_path, []).__enter__()
 
 
 @pytest.mark.parametrize(
@@ -106,16 +109,19 @@ def test_a_result_holds_only_for_its_device_and_seed(tmp_path, conditions, kept)
     }
     line = result_line(job, {"verdict": "provisional", "device": CpuDevice.name, "seed": 7})
     out = tmp_path / "results.jsonl"
-    out.write_text(json.dumps(line | hashes) + "\n")
+    out.write_text(json.dumps(line | hashes | {"folder": "."}) + "\n")
     out.chmod(0o600)
-    with open_results(out, [job], **conditions) as results:
+    with open_results(out, tmp_path, [job], **conditions) as results:
         assert (job in results.verdicts) == kept
     assert (bool(out.read_text()), out.stat().st_mode & 0o777) == (kept, 0o600)
 
 
 def test_results_do_not_go_to_a_pipe(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    with pytest.raises(BadInput, match="not a regular file"), open_results(tmp_path / "pipe", []):
+    with (
+        pytest.raises(BadInput, match="not a regular file"),
+        open_results(tmp_path / "pipe", tmp_path, []),
+    ):
         pass
 
 
@@ -161,3 +167,54 @@ def test_a_busy_worker_ends_with_its_batch(tmp_path, number):
         batch.wait(60)
     left = psutil.wait_procs(children, timeout=3)[1]
     assert children and [child for child in left if child.status() != "zombie"] == []
+
+
+def test_another_folders_file_of_the_same_name_keeps_its_line(tmp_path):
+    def batch(root, week):
+        words = [root / week, "--challenge=causal_attention", "--device=cpu", "--json"]
+        result = CliRunner().invoke(cli, ["batch", *map(str, words), f"--out={root / 'out'}"])
+        return json.loads(result.stdout)["graded"]
+
+    course = tmp_path / "course"
+    for week in ("week3", "week4"):
+        (course / week).mkdir(parents=True)
+        (course / week / "ada.cu").write_text(f"/* judge\n*/ // {week}")
+        assert batch(course, week) == 1
+    moved = course.rename(tmp_path / "moved")
+    assert batch(moved, "week3") == 0
+    lines = map(json.loads, (moved / "out").read_text().splitlines())
+    assert [(l["folder"], l["path"]) for l in lines] == [("week3", "ada.cu"), ("week4", "ada.cu")]
+
+
+def test_linked_folders_are_searched_but_not_in_circles(tmp_path):
+    for name in ("course", "elsewhere"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.cu").touch()
+    (tmp_path / "course/bo").symlink_to("../elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to("../course")
+    (tmp_path / "elsewhere/up").symlink_to("..")
+    jobs = find_jobs(tmp_path / "course", "causal_attention")
+    assert [job.label for job in jobs] == ["a.cu", "bo/a.cu"]
+
+
+def test_an_unreadable_folder_is_not_passed_over(tmp_path, monkeypatch):
+    (tmp_path / "bo").mkdir()
+    (tmp_path / "a.cu").touch()
+
+    def iterdir(folder, real=Path.iterdir):  # Root can read any folder.
+        if folder.name == "bo":
+            raise PermissionError(13, "Permission denied")
+        return real(folder)
+
+    monkeypatch.setattr(Path, "iterdir", iterdir)
+    with pytest.raises(BadInput, match="bo: Permission denied"):
+        find_jobs(tmp_path, "causal_attention")
+
+
+def test_two_challenges_of_one_name_are_refused(tmp_path):
+    for name in "AB":
+        (tmp_path / name / "hw").mkdir(parents=True)
+        (tmp_path / name / "hw/challenge.py").touch()
+    (tmp_path / "list.csv").write_text("file,challenge\na.cu,A/hw\na.cu,B/hw\n")
+    with pytest.raises(BadInput, match="rename one"):
+        find_jobs(tmp_path / "list.csv", None)

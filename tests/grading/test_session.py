@@ -5,7 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from judge.build.submission import Submission
+from judge.challenge.catalogue import load_manifest
 from judge.errors import BadInput
+from judge.grading.options import Options
 from judge.grading.report import Status
 from judge.verdict import Verdict
 
@@ -149,3 +152,11 @@ def test_a_fault_in_a_timed_call_gets_its_verdict(grade, session, fault, verdict
     report = grade(host=host)
     assert (report.verdict, report.timing) == (verdict, None)
     assert grade(host="").verdict is Verdict.ACCEPTED
+
+
+def test_a_compile_error_found_ahead_is_not_compiled_again(session, challenge, monkeypatch):
+    broken = Submission.from_bytes(b"oops;", "mine.cu")
+    session.build_ahead(broken, session.exam(load_manifest(challenge), 1))
+    monkeypatch.delattr("judge.grading.session.compile_submission")
+    report = session.grade(challenge, broken, Options(1))
+    assert report.verdict is Verdict.COMPILE_ERROR and report.diagnostics[0].line == 1
