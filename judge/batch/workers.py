@@ -143,7 +143,7 @@ def _end_with_parent() -> None:
 def _compile_ahead(
     session: Session, share: list[Job], seed: int, pool: Executor
 ) -> dict[Job, Future[None]]:
-    """What fails here fails again in the file's grading, which reports it."""
+    """What fails here is reported by the file's grading."""
 
     def build(job: Job) -> None:
         session.build_ahead(Submission.read(job.path), exam)
