@@ -27,7 +27,8 @@ class Job:
 def find_jobs(source: Path, challenge: str | None) -> list[Job]:
     """Sorted, so that the files of one challenge follow each other."""
     default = locate(challenge) if challenge else None
-    jobs = _in_folder(source, default) if source.is_dir() else _in_manifest(source, default)
+    base = base_folder(source)
+    jobs = _in_folder(base, default) if source.is_dir() else _in_manifest(source, base, default)
     if not jobs:
         raise BadInput(f"{source} names no .cu file")
     by_name: dict[str, Path] = {}
@@ -45,8 +46,8 @@ def base_folder(source: Path) -> Path:
 def _in_folder(folder: Path, default: Path | None) -> list[Job]:
     by_name = {name: locate(name) for name in challenge_names()}
     jobs = []
-    for path in _sources(folder.resolve()):
-        label = str(path.relative_to(folder.resolve()))
+    for path in _sources(folder):
+        label = str(path.relative_to(folder))
         names = map(folded_name, reversed(path.with_suffix("").parts))
         challenge = default or next((by_name[n] for n in names if n in by_name), None)
         if challenge is None:
@@ -68,14 +69,15 @@ def _sources(root: Path) -> Iterator[Path]:
         if (seen := seen + len(entries)) > MAX_ENTRIES:
             raise BadInput(f"{root} holds more than the limit of {MAX_ENTRIES:,} entries")
         for path, is_folder in entries.items():
-            if not is_folder:
-                if path.suffix.lower() == ".cu":
-                    yield path
-            elif not any(parent.is_relative_to(path.resolve()) for parent in real_parents):
-                folders.append((path, [*real_parents, path.resolve()]))
+            if is_folder:
+                real = path.resolve()
+                if not any(parent.is_relative_to(real) for parent in real_parents):
+                    folders.append((path, [*real_parents, real]))
+            elif path.suffix.lower() == ".cu":
+                yield path
 
 
-def _in_manifest(manifest: Path, default: Path | None) -> list[Job]:
+def _in_manifest(manifest: Path, base: Path, default: Path | None) -> list[Job]:
     try:
         if manifest.stat().st_size > MAX_MANIFEST_BYTES:
             raise BadInput(f"{manifest} is larger than the limit of 64 MiB")
@@ -104,11 +106,11 @@ def _in_manifest(manifest: Path, default: Path | None) -> list[Job]:
         file, name = cells.get("file", ""), cells.get("challenge", "")
         try:
             if name and name not in located:
-                beside = manifest.parent.resolve() / name
+                beside = base / name
                 located[name] = locate(beside if (beside / "challenge.py").exists() else name)
             if not file or not (challenge := located.get(name, default)):
                 raise BadInput("it needs a file, and a challenge or --challenge")
         except (BadInput, OSError) as error:
             raise BadInput(f"{manifest}:{line}: {error}") from None
-        jobs.append(Job(challenge, manifest.parent.resolve() / file, file))
+        jobs.append(Job(challenge, base / file, file))
     return jobs

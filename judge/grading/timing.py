@@ -85,10 +85,12 @@ def measure(
 def draw_timed_calls(exam: Exam) -> None:
     """Puts on the card all the inputs that timing may need."""
     case = exam.suite.performance
-    indices = range(1, _most_calls(exam.call(case)) + 1)
+    _draw(exam, case, range(1, _most_calls(exam.call(case)) + 1))
+
+
+def _draw(exam: Exam, case: Case, indices: range) -> dict[int, Call]:
     exam.draw_ahead([case], indices)
-    for index in indices:
-        exam.call(case, index)
+    return {index: exam.call(case, index) for index in indices}
 
 
 def _most_calls(call: Call) -> int:
@@ -105,9 +107,7 @@ def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int,
     most = max(MIN_CALLS, min(_most_calls(exam.call(case)), by_time))
     runs: dict[int, TimedRun] = {}
     while len(runs) < most:
-        indices = range(len(runs) + 1, min(len(runs) + ROUND, most) + 1)
-        exam.draw_ahead([case], indices)
-        calls = {index: exam.call(case, index) for index in indices}
+        calls = _draw(exam, case, range(len(runs) + 1, min(len(runs) + ROUND, most) + 1))
         runs |= {index: stopwatch.time(call) for index, call in calls.items()}
         if Median.of([run.milliseconds for run in runs.values()]).settled:
             break
