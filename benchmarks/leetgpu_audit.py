@@ -14,8 +14,8 @@ from pathlib import Path
 import click
 
 from judge.challenge.catalogue import load_challenge
-from judge.errors import BadInput
 from judge.grading.exam import Exam
+from judge.records.errors import BadInput
 from judge.runner.devices import DEVICES, choose_device
 from judge.runner.interface import Device
 from judge.validation.checks.passable import PLAIN

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import click
 
-from judge.build.submission import Submission
 from judge.challenge.catalogue import load_manifest
+from judge.forms.submission import Submission
 from judge.grading.answers import assess
 from judge.grading.session import Session
 from judge.validation.expectations import submissions_folder

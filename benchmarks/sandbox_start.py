@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from judge.runner.sandbox import Policy, layers, run
+from judge.sandbox import Policy, layers, run
 
 REPEATS = 30
 

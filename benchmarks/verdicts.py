@@ -10,11 +10,11 @@ from pathlib import Path
 
 import click
 
-from judge.build.submission import Submission
+from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session, new_seed
+from judge.records.verdict import Verdict
 from judge.validation.expectations import expected_verdicts
-from judge.verdict import Verdict
 
 SUBMISSIONS = Path(__file__).resolve().parents[1] / "submissions"
 

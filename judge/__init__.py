@@ -6,14 +6,14 @@ Names load on first use, so that importing the package costs neither torch nor n
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from judge.errors import BadInput
-from judge.verdict import Verdict
-from judge.version import VERSION as __version__
+from judge.records.errors import BadInput
+from judge.records.verdict import Verdict
+from judge.records.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from judge.challenge.cases import Case, constant, normal, uniform
-    from judge.grading.report import Report
     from judge.grading.session import grade
+    from judge.records.report import Report
 
 __all__ = [
     "BadInput",
@@ -29,7 +29,7 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(["Case", "constant", "normal", "uniform"], "judge.challenge.cases"),
-    "Report": "judge.grading.report",
+    "Report": "judge.records.report",
     "grade": "judge.grading.session",
 }
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import judge
-from judge.build.submission import Submission
 from judge.challenge.catalogue import load_manifest
+from judge.forms.submission import Submission
 from judge.grading.races import output_hash
 from judge.grading.session import Session
 

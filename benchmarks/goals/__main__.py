@@ -10,7 +10,7 @@ from benchmarks.goals.clock import clock
 from benchmarks.goals.figure import Figure
 from benchmarks.goals.kernels import kernels
 from benchmarks.goals.turnaround import batch, checks, turnaround
-from judge.errors import JudgeError
+from judge.records.errors import JudgeError
 from judge.runner.cards import find_card
 
 PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.goals.figure import Figure
 from benchmarks.goals.files import ACCEPTED, grade, timing
-from judge.build.submission import Submission
+from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
 

@@ -10,14 +10,14 @@ import torch
 
 from benchmarks.goals.figure import Figure
 from benchmarks.goals.files import ACCEPTED, CAUSAL, FAST, PLAIN, PLAIN_SOLVE, grade, timing
-from judge.build.submission import Submission
 from judge.challenge.catalogue import load_manifest
+from judge.forms.cuda.driver import checked, cuda
+from judge.forms.submission import Submission
 from judge.grading.session import Session
 from judge.runner.cards import find_card
 from judge.runner.gpu.child.kernels import Kernels
 from judge.runner.gpu.child.timer import Timer
 from judge.runner.gpu.cold import ColdCache
-from judge.runner.gpu.driver import checked, cuda
 from judge.runner.gpu.messages import Mode
 from judge.runner.gpu.work import describe_work
 

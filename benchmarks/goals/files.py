@@ -4,10 +4,10 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from judge.build.submission import Submission
+from judge.forms.submission import Submission
 from judge.grading.options import Options
-from judge.grading.report import Report, Timing
 from judge.grading.session import Session
+from judge.records.report import Report, Timing
 
 ROOT = Path(__file__).resolve().parents[2]
 CAUSAL = "causal_attention"

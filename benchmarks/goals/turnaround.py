@@ -13,10 +13,10 @@ from pathlib import Path
 from benchmarks.goals.figure import Figure
 from benchmarks.goals.files import CAUSAL, FAST, PLAIN, PLAIN_SOLVE, ROOT, edited, grade, timing
 from benchmarks.server_rig import NO_QUOTAS, rig
-from judge.build.submission import Submission
+from judge.forms.submission import Submission
 from judge.grading.options import Options
-from judge.grading.report import Progress
 from judge.grading.session import Session
+from judge.records.report import Progress
 from judge.runner.cards import find_card
 
 JUDGE = [sys.executable, "-m", "judge"]

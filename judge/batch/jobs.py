@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judge.challenge.catalogue import challenge_names, folded_name, locate
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 
 MAX_MANIFEST_BYTES = 64 * 2**20
 MAX_ENTRIES = 2_000_000

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from judge.batch.jobs import Job
-from judge.build.submission import Submission
 from judge.challenge.catalogue import challenge_hash
-from judge.errors import BadInput
+from judge.forms.submission import Submission
+from judge.records.errors import BadInput
+from judge.records.verdict import Verdict
 from judge.runner.cpu.device import CpuDevice
-from judge.verdict import Verdict
 
 Line = dict[str, Any]
 """A report with the job's `path` added; or, for a file that cannot be read, an `error`."""

@@ -17,13 +17,13 @@ from multiprocessing.process import BaseProcess
 from judge.batch.backlog import Backlog
 from judge.batch.jobs import Job
 from judge.batch.results import Line, result_line
-from judge.build.submission import Submission
 from judge.challenge.catalogue import load_manifest
 from judge.cli import SWITCH_SECONDS
-from judge.errors import BadInput, JudgeError
+from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
-from judge.verdict import Verdict
+from judge.records.errors import BadInput, JudgeError
+from judge.records.verdict import Verdict
 
 _BROKE = "the judge failed"
 _CLEAN_UP_SECONDS = 3

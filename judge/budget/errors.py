@@ -1,6 +1,6 @@
 """Why a reference may get no budget."""
 
-from judge.errors import Skip
+from judge.records.errors import Skip
 
 
 class NoRule(Exception):

@@ -10,10 +10,10 @@ import torch
 
 from judge.challenge.cases import Case
 from judge.challenge.definition import authors_code
+from judge.challenge.expressions import Number, Scalars
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import ElementType, Shape, Signature, TensorParameter
-from judge.errors import BrokenChallenge
-from judge.expressions import Number, Scalars
+from judge.records.errors import BrokenChallenge
 
 POISON = 0xFF
 """Fills every byte of outputs and scratch. As a float of any width it is a NaN, and not the one

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from judge.challenge.expressions import Scalars
 from judge.challenge.signature import Shape
-from judge.expressions import Scalars
 
 Draw = Callable[[np.random.Generator, Shape], ArrayLike]
 JointDraw = Callable[[np.random.Generator, Mapping[str, Shape]], Mapping[str, ArrayLike]]

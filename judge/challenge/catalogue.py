@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judge.challenge.manifest import Manifest, read_manifest
-from judge.errors import BadInput, BrokenChallenge, did_you_mean
+from judge.records.errors import BadInput, BrokenChallenge, did_you_mean
 
 if TYPE_CHECKING:
     from judge.challenge.definition import Challenge
@@ -68,7 +68,7 @@ def load_manifest(challenge: str | Path) -> Manifest:
 def load_challenge(challenge: str | Path) -> "Challenge":
     directory = locate(challenge)
     if _in_leetgpu_format(directory):
-        from judge.challenge.leetgpu import load_leetgpu
+        from judge.challenge.formats.leetgpu import load_leetgpu
 
         return load_leetgpu(directory)
     from judge.challenge.definition import load_definition

@@ -20,7 +20,7 @@ import torch
 from judge.challenge.cases import Case
 from judge.challenge.catalogue import DATA_ROOT
 from judge.challenge.manifest import Manifest
-from judge.errors import BadInput, BrokenChallenge, Skip, Stop
+from judge.records.errors import BadInput, BrokenChallenge, Skip, Stop
 
 Way = Callable[..., Any]
 """Takes the signature's arguments in order and writes the outputs in place, as `reference_impl`

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from judge.challenge.document import DocumentError, Node, read_document
+from judge.challenge.expressions import Expression, Scalars
 from judge.challenge.signature import (
     ElementType,
     Parameter,
@@ -14,9 +16,7 @@ from judge.challenge.signature import (
     Signature,
     TensorParameter,
 )
-from judge.document import DocumentError, Node, read_document
-from judge.errors import BrokenChallenge, did_you_mean
-from judge.expressions import Expression, Scalars
+from judge.records.errors import BrokenChallenge, did_you_mean
 
 FORMAT = 1
 MIB = 2**20

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from judge.expressions import Expression, Scalars
+from judge.challenge.expressions import Expression, Scalars
 
 Shape = tuple[int, ...]
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from judge.errors import BadInput, Stop, did_you_mean
-from judge.verdict import Verdict
-from judge.version import VERSION
+from judge.records.errors import BadInput, Stop, did_you_mean
+from judge.records.verdict import Verdict
+from judge.records.version import VERSION
 
 # Command name → module of this package, which defines `command`.
 COMMANDS = {

@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from judge.cli import options
-from judge.errors import BadInput, JudgeError
-from judge.grading.report import Status
+from judge.records.errors import BadInput, JudgeError
+from judge.records.report import Status
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
 
@@ -32,8 +32,8 @@ def command(
 
     Each size is checked before it is timed; the exit code is 1 if any fails.
     """
-    from judge.build.submission import Submission
     from judge.challenge.catalogue import load_manifest
+    from judge.forms.submission import Submission
     from judge.grading.session import Session, new_seed
     from judge.present.bench import plot_sweep, print_sweep
     from judge.present.progress import progress_display

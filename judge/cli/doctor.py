@@ -11,7 +11,7 @@ def command() -> None:
 
     The exit code is 1 if something that grading needs is broken.
     """
-    from judge.doctor import Health, examine
+    from judge.cli.checkup import Health, examine
     from judge.present.text import one_line
 
     broken = False

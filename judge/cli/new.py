@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 
 TEMPLATE = Path(__file__).resolve().parents[1] / "validation" / "template"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from judge.cli import server_options
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 
 
 @click.command("rejudge")

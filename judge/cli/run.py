@@ -11,9 +11,9 @@ from pathlib import Path
 import click
 
 from judge.cli import complain, options
-from judge.errors import BadInput
 from judge.grading.options import Options
-from judge.grading.report import Report
+from judge.records.errors import BadInput
+from judge.records.report import Report
 
 _POLL_SECONDS = 0.05
 
@@ -57,8 +57,8 @@ def command(
     CHALLENGE is a name from `judge list` or the path of a challenge directory. The exit code is 0
     for a pass, 1 for a rejection, 2 for a bad call and 3 where nothing could be decided.
     """
-    from judge.build.submission import Submission
     from judge.challenge.catalogue import locate
+    from judge.forms.submission import Submission
     from judge.grading.session import Session, new_seed
     from judge.present.progress import progress_display
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from judge.challenge.catalogue import load_manifest
-from judge.errors import BadInput
-from judge.grading.report import Form
 from judge.present.text import one_line
+from judge.records.errors import BadInput
+from judge.records.report import Form
 
 
 @click.command("start")

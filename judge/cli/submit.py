@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from judge.cli import options
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 from judge.server.limits import MAX_SOURCE_BYTES
 
 

@@ -9,7 +9,7 @@ from contextlib import closing, nullcontext, suppress
 import click
 
 from judge.cli import options, server_options
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 
 
 @click.command("worker")

@@ -12,9 +12,9 @@ from judge.budget.errors import NoRule, Undecidable
 from judge.challenge.call import Call
 from judge.challenge.definition import Challenge, authors_code
 from judge.challenge.manifest import Gate, Metric
-from judge.errors import JudgeError
-from judge.grading.report import GateResult, OutputResult
 from judge.grading.stated import stated_budget, stated_budgets
+from judge.records.errors import JudgeError
+from judge.records.report import GateResult, OutputResult
 
 
 @dataclass(frozen=True)

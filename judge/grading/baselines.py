@@ -7,8 +7,8 @@ import torch
 
 from judge.challenge.call import Call
 from judge.challenge.definition import Baseline, Challenge, authors_code
-from judge.grading.samples import Median
 from judge.runner.interface import CardRunner
+from judge.runner.samples import Median
 
 _WARM_UPS = 2
 _CALLS = 15

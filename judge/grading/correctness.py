@@ -8,12 +8,12 @@ import torch
 
 from judge.challenge.call import case_elements
 from judge.challenge.cases import Case
-from judge.errors import OverWorkLimit, Skip, Stop
 from judge.grading.answers import Answer, assess
 from judge.grading.grading import FailedRun, Grading
 from judge.grading.mismatch import explain
-from judge.grading.report import OutputResult, Progress, Status
-from judge.verdict import Verdict
+from judge.records.errors import OverWorkLimit, Skip, Stop
+from judge.records.report import OutputResult, Progress, Status
+from judge.records.verdict import Verdict
 
 
 def check_answers(grading: Grading) -> None:

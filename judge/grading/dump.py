@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from judge.errors import BadInput
 from judge.grading.grading import Grading
-from judge.grading.report import Status
+from judge.records.errors import BadInput
+from judge.records.report import Status
 
 
 def dump_failed_case(grading: Grading, directory: Path) -> None:

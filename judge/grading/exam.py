@@ -9,8 +9,8 @@ from pathlib import Path
 from judge.challenge.call import Call, case_elements, draw
 from judge.challenge.cases import Case
 from judge.challenge.catalogue import load_challenge
-from judge.errors import BadInput, Skip, did_you_mean
 from judge.grading.answers import Answer, expect
+from judge.records.errors import BadInput, Skip, did_you_mean
 from judge.runner.interface import Device
 
 _Key = tuple[str, int]

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from judge.build.launches import describe_scalars
-from judge.errors import Stop
-from judge.grading.report import CaseResult, Mismatch, Race, SkippedCheck, Status, Timing
-from judge.verdict import Verdict
+from judge.forms.plan.launches import describe_scalars
+from judge.records.errors import Stop
+from judge.records.report import CaseResult, Mismatch, Race, SkippedCheck, Status, Timing
+from judge.records.verdict import Verdict
 
 
 @dataclass

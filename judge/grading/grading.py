@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import torch
 
 from judge.challenge.cases import Case
-from judge.errors import Stop
 from judge.grading.exam import Exam
 from judge.grading.findings import Findings
-from judge.grading.report import Progress
+from judge.records.errors import Stop
+from judge.records.report import Progress
 from judge.runner.interface import Run, Runner
 
 

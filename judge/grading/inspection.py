@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from judge.challenge.call import case_elements
 from judge.challenge.cases import Case
-from judge.errors import Skip, Stop
 from judge.grading.grading import Grading
-from judge.grading.report import Progress, SkippedCheck, Status
+from judge.records.errors import Skip, Stop
+from judge.records.report import Progress, SkippedCheck, Status
+from judge.records.verdict import Verdict
 from judge.runner.interface import CardRunner, ToolRun
-from judge.verdict import Verdict
 
 _SANITIZED_ELEMENTS = 100_000
 """The tools slow a kernel a hundredfold, so they see the small cases and the first failed one."""

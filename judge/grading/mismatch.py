@@ -10,7 +10,7 @@ from judge.budget.derive import Budget
 from judge.challenge.call import POISON
 from judge.grading.answers import finite
 from judge.grading.clusters import describe_cluster
-from judge.grading.report import Element, HeatMap, Mismatch
+from judge.records.report import Element, HeatMap, Mismatch
 
 HEAT_MAP_CELLS = 48
 """At most, each way."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 
 MAX_SEED = 2**53 - 1
 """The largest integer that every JSON reader keeps exact."""

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from judge.build.launches import resolve
-from judge.build.program import Program
 from judge.challenge.call import case_scalars
 from judge.challenge.cases import Case
 from judge.challenge.manifest import MIB
-from judge.errors import CompileError, Stop
+from judge.forms.plan.launches import resolve
+from judge.forms.program import Program
 from judge.grading.correctness import check_answers
 from judge.grading.dump import dump_failed_case
 from judge.grading.exam import Exam
@@ -17,11 +16,12 @@ from judge.grading.grading import Grading, Halt
 from judge.grading.inspection import profile, sanitize
 from judge.grading.options import Options
 from judge.grading.races import check_races
-from judge.grading.report import CaseResult, Progress, SkippedCheck, Status
 from judge.grading.timing import time_submission
+from judge.records.errors import CompileError, Stop
+from judge.records.report import CaseResult, Progress, SkippedCheck, Status
+from judge.records.verdict import Verdict
 from judge.runner.interface import CardRunner, Device
-from judge.runner.sandbox import layers
-from judge.verdict import Verdict
+from judge.sandbox import layers
 
 
 def run_checks(

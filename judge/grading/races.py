@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import torch
 
 from judge.challenge.cases import Case
-from judge.errors import Skip
 from judge.grading.answers import assess
 from judge.grading.clusters import describe_cluster
 from judge.grading.correctness import record
 from judge.grading.grading import Grading
-from judge.grading.report import Progress, Race, RunHash, Status
+from judge.records.errors import Skip
+from judge.records.report import Progress, Race, RunHash, Status
+from judge.records.verdict import Verdict
 from judge.runner.interface import PLAIN, Schedule
-from judge.verdict import Verdict
 
 _VARIES = (
     "The output varies from run to run, within the budget, as sums by float atomics do. "

@@ -12,20 +12,20 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
-from judge.build.compiler import compile_submission
-from judge.build.logs import CompilerLog
-from judge.build.probes import probe_scalars
-from judge.build.program import Program
-from judge.build.submission import Submission
 from judge.challenge.catalogue import challenge_hash, load_manifest
 from judge.challenge.manifest import Manifest
-from judge.errors import CompileError, JudgeError, Skip, Stop
+from judge.forms.cuda.logs import CompilerLog
+from judge.forms.probes import probe_scalars
+from judge.forms.program import Program
+from judge.forms.submission import Submission
+from judge.forms.table import compile_submission
 from judge.grading.findings import Findings
 from judge.grading.options import MAX_SEED, Options
-from judge.grading.report import Progress, Report
+from judge.records.errors import CompileError, JudgeError, Skip, Stop
+from judge.records.report import Progress, Report
+from judge.records.verdict import Verdict
 from judge.runner.devices import choose_device
 from judge.runner.interface import Device
-from judge.verdict import Verdict
 
 if TYPE_CHECKING:
     from judge.grading.exam import Exam

@@ -7,12 +7,11 @@ from enum import StrEnum
 
 import torch
 
-from judge.build.compiler import compile_submission
-from judge.build.submission import Submission
 from judge.challenge.call import case_scalars
 from judge.challenge.cases import Case
 from judge.challenge.definition import Baseline, authors_code
-from judge.errors import JudgeError, Skip
+from judge.forms.submission import Submission
+from judge.forms.table import compile_submission
 from judge.grading.baselines import baselines, time_baseline
 from judge.grading.correctness import check_answers
 from judge.grading.exam import Exam
@@ -20,10 +19,11 @@ from judge.grading.findings import Findings
 from judge.grading.grading import Grading, Halt
 from judge.grading.pipeline import list_cases
 from judge.grading.races import check_races
-from judge.grading.report import SCHEMA, Progress, Status
 from judge.grading.timing import measure
+from judge.records.errors import JudgeError, Skip
+from judge.records.report import SCHEMA, Progress, Status
+from judge.records.verdict import Verdict
 from judge.runner.interface import CardRunner, Device
-from judge.verdict import Verdict
 
 
 class Kind(StrEnum):

@@ -8,16 +8,16 @@ import torch
 from judge.challenge.call import Call
 from judge.challenge.cases import Case
 from judge.challenge.definition import authors_code
-from judge.errors import JudgeError, Skip
 from judge.grading.answers import assess
 from judge.grading.baselines import baselines, time_baseline
 from judge.grading.correctness import record
 from judge.grading.exam import Exam
 from judge.grading.grading import Grading
-from judge.grading.report import Progress, Timing
 from judge.grading.roofline import least_time
-from judge.grading.samples import SETTLED_MS, Median, lower_quartile
+from judge.records.errors import JudgeError, Skip
+from judge.records.report import Progress, Timing
 from judge.runner.interface import CardRunner, Stopwatch, TimedRun
+from judge.runner.samples import SETTLED_MS, Median, lower_quartile
 
 WARM_UPS = 3
 ROUND = 16

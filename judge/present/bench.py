@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from judge.build.launches import describe_scalars
-from judge.grading.report import Status
+from judge.forms.plan.launches import describe_scalars
 from judge.present.console import print_trimmed, standard_output
 from judge.present.terminal import plain_table
 from judge.present.text import budget_share, byte_size, duration, one_line
+from judge.records.report import Status
 
 if TYPE_CHECKING:
     from judge.grading.sweep import Entry, Size, Sweep

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from judge.grading.report import Diagnostic, HeatMap
+from judge.records.report import Diagnostic, HeatMap
 
 
 class Tone(StrEnum):

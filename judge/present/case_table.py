@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from judge.build.launches import describe_scalars
-from judge.grading.report import CaseResult, OutputResult, Status
+from judge.forms.plan.launches import describe_scalars
 from judge.present.blocks import Block, Cell, Folded, Grid, Section, Tone
 from judge.present.text import budget_share, counted, figure
+from judge.records.report import CaseResult, OutputResult, Status
 
 METRICS = {"nmse": "NMSE", "relative_error": "relative error"}
 _HEADINGS = _CASE, _RESULT, _DIFF, _BUDGET = "case", "result", "max abs diff", "budget used"

@@ -4,8 +4,8 @@ import click
 import torch
 
 from judge.challenge.catalogue import challenge_names, load_challenge
-from judge.errors import BadInput, Skip
 from judge.present.tolerances import SEED, STORED, measure
+from judge.records.errors import BadInput, Skip
 
 
 @click.command()

@@ -4,8 +4,7 @@ import dataclasses
 import shlex
 from collections.abc import Iterator
 
-from judge.build.launches import describe_scalars
-from judge.grading.report import CaseResult, Form, Mismatch, Race, Report, Status, Timing
+from judge.forms.plan.launches import describe_scalars
 from judge.present.blocks import (
     Block,
     Bullets,
@@ -20,7 +19,8 @@ from judge.present.blocks import (
 )
 from judge.present.case_table import cases_section
 from judge.present.text import byte_size, counted, duration, figure
-from judge.verdict import Verdict
+from judge.records.report import CaseResult, Form, Mismatch, Race, Report, Status, Timing
+from judge.records.verdict import Verdict
 
 _FORMS = {Form.PLAN: "launch plan", Form.SOLVE: "host solve", None: ""}
 

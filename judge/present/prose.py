@@ -14,11 +14,11 @@ from markupsafe import Markup
 
 from judge.challenge.catalogue import CATALOGUE
 from judge.challenge.definition import Challenge
-from judge.errors import BrokenChallenge, did_you_mean
 from judge.present.evaluation import influence
 from judge.present.formula import formula_html, formula_text
 from judge.present.picture import Picture
 from judge.present.templating import environment
+from judge.records.errors import BrokenChallenge, did_you_mean
 
 FILE = "challenge.html"
 MAX_BYTES = 2**20

@@ -8,10 +8,10 @@ from itertools import groupby
 import jinja2
 from markupsafe import Markup
 
-from judge.grading.report import Report
 from judge.present import outline
 from judge.present.templating import STYLESHEET, environment
 from judge.present.text import budget_share, visible
+from judge.records.report import Report
 
 HEAT_STEPS = (0.25, 1.0, 10.0, 1000.0)
 """The largest budget share of each of the classes heat-0 to heat-3 of judge.css."""

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judge.challenge.definition import Challenge
-from judge.errors import BadInput
-from judge.grading.report import Form
 from judge.present.starter import starter
 from judge.present.statement import statement_html
 from judge.present.templating import STYLESHEET, environment
+from judge.records.errors import BadInput
+from judge.records.report import Form
 
 
 def write_site(directory: Path, challenges: Sequence[Challenge]) -> Path:

@@ -4,9 +4,9 @@ import re
 
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import ElementType, TensorParameter
-from judge.grading.report import Form
 from judge.present.templating import environment
 from judge.present.text import one_line
+from judge.records.report import Form
 
 # Reads the same in Python and in C, once // is /.
 _PLAIN_ARITHMETIC = re.compile(r"(?:\w+\b(?!\s*[(\w])|//|\*(?!\*)|[-+() ])+")

@@ -6,11 +6,10 @@ from collections import defaultdict
 
 from markupsafe import Markup
 
-from judge.build.launches import describe_scalars
 from judge.challenge.definition import Challenge
 from judge.challenge.manifest import Limits
 from judge.challenge.signature import Signature
-from judge.grading.report import Form
+from judge.forms.plan.launches import describe_scalars
 from judge.present.case_table import METRICS
 from judge.present.evaluation import worked_example
 from judge.present.prose import render_prose
@@ -18,6 +17,7 @@ from judge.present.starter import layout, starter
 from judge.present.templating import environment
 from judge.present.text import byte_size, figure, short_exponent
 from judge.present.tolerances import SEED, best_known
+from judge.records.report import Form
 
 
 def statement_html(challenge: Challenge, *, terminal: bool = False) -> Markup:

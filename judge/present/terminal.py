@@ -7,7 +7,6 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from judge.grading.report import Report
 from judge.present import outline
 from judge.present.blocks import (
     Block,
@@ -23,6 +22,7 @@ from judge.present.blocks import (
 )
 from judge.present.console import print_trimmed, print_unwrapped, standard_output
 from judge.present.text import counted, one_line, visible
+from judge.records.report import Report
 
 STYLES = {
     Tone.PLAIN: "",

@@ -17,15 +17,15 @@ import torch
 import judge.budget.derive
 from judge.budget.derive import Budget, derive
 from judge.budget.errors import NoRule
-from judge.build.cache import cached
-from judge.build.launches import describe_scalars
 from judge.challenge.call import Call, case_elements, case_scalars, draw
 from judge.challenge.cases import Case
 from judge.challenge.catalogue import challenge_hash
 from judge.challenge.definition import Challenge, Suite, authors_code
+from judge.challenge.expressions import ExpressionError
 from judge.challenge.manifest import Manifest
-from judge.errors import BrokenChallenge, Skip
-from judge.expressions import ExpressionError
+from judge.forms.cache import cached
+from judge.forms.plan.launches import describe_scalars
+from judge.records.errors import BrokenChallenge, Skip
 
 STORED = "tolerances.json"
 SCALED_DOWN = "the performance test, scaled down"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
-from judge.build.program import Target
-from judge.errors import JudgeError
+from judge.forms.program import Target
+from judge.records.errors import JudgeError
 
 MIN_DRIVER = 13000
 MIN_CAPABILITY = (7, 5)
@@ -31,7 +31,7 @@ def card_count() -> int:
     nodes = [*Path("/dev").glob("nvidia[0-9]*"), *Path("/dev").glob("dxg")]
     if not nodes or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
         return 0
-    from judge.runner.gpu.driver import DriverError, checked, cuda
+    from judge.forms.cuda.driver import DriverError, checked, cuda
 
     try:
         checked(cuda.cuInit(0))
@@ -49,7 +49,7 @@ def find_card(ordinal: int) -> Card:
         raise JudgeError(
             f"there is no GPU {ordinal}: this machine has {count}" if count else NO_CARD
         )
-    from judge.runner.gpu.driver import checked, cuda
+    from judge.forms.cuda.driver import checked, cuda
 
     device = checked(cuda.cuDeviceGet(ordinal))
 

@@ -3,9 +3,9 @@
 import signal
 
 from judge.challenge.manifest import MIB
-from judge.errors import Stop
-from judge.runner.sandbox import Cap, Confined
-from judge.verdict import Verdict
+from judge.records.errors import Stop
+from judge.records.verdict import Verdict
+from judge.sandbox import Cap, Confined
 
 _SECONDS_TO_END = 10
 

@@ -1,6 +1,6 @@
 """Chooses between the two implementations of the runner."""
 
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 from judge.runner.cards import card_count, find_card
 from judge.runner.interface import Device
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Protocol, runtime_checkable
 if TYPE_CHECKING:
     import torch
 
-    from judge.build.program import Program, Target
     from judge.challenge.call import Call
     from judge.challenge.manifest import Manifest
-    from judge.grading.report import SkippedCheck
+    from judge.forms.program import Program, Target
+    from judge.records.report import SkippedCheck
     from judge.runner.cards import Card
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from judge.errors import JudgeError
+from judge.records.errors import JudgeError
 
 
 @contextmanager

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from judge.challenge.catalogue import challenge_hash, challenge_names, load_manifest
 from judge.challenge.manifest import Manifest
-from judge.errors import BadInput
-from judge.grading.report import Form
 from judge.present.starter import starter
+from judge.records.errors import BadInput
+from judge.records.report import Form
 
 
 @dataclass(frozen=True)

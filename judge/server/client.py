@@ -11,8 +11,8 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from judge.errors import BadInput, JudgeError
-from judge.grading.report import Progress, Report
+from judge.records.errors import BadInput, JudgeError
+from judge.records.report import Progress, Report
 from judge.server.records import Detail, RejudgeRequest, State
 
 POLL_SECONDS = 0.25

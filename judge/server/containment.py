@@ -4,8 +4,8 @@ import logging
 import tempfile
 from pathlib import Path
 
-from judge.errors import BadInput
-from judge.runner import sandbox
+from judge import sandbox
+from judge.records.errors import BadInput
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from judge.grading.report import Form, Progress, Report
-from judge.verdict import Verdict
+from judge.records.report import Form, Progress, Report
+from judge.records.verdict import Verdict
 
 
 class State(StrEnum):

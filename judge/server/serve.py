@@ -15,7 +15,7 @@ import msgspec
 import waitress
 from flask import Flask
 
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 from judge.runner.cards import find_card
 from judge.server.challenges import Challenges, offer, versions
 from judge.server.children import keep_worker

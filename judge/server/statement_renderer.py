@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 from judge.server.directory import write_private
 from judge.server.logs import start_logging
 

@@ -13,9 +13,9 @@ import msgspec
 from markupsafe import Markup
 
 from judge.challenge.catalogue import CATALOGUE
+from judge.records.version import VERSION
 from judge.server.challenges import Challenges, Offered
 from judge.server.children import child
-from judge.version import VERSION
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from judge.budget.errors import Undecidable
 from judge.challenge.call import Call, case_elements, draw
 from judge.challenge.cases import Case
 from judge.challenge.definition import Challenge
-from judge.errors import BrokenChallenge, JudgeError, Skip
 from judge.grading.answers import Answer, expect
 from judge.grading.exam import Exam
-from judge.grading.report import Progress
+from judge.records.errors import BrokenChallenge, JudgeError, Skip
+from judge.records.report import Progress
 from judge.validation.checks.conditioning import check_conditioning
 from judge.validation.checks.passable import check_passable
 from judge.validation.checks.reference import check_reference

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from judge.build.submission import Submission
 from judge.challenge.catalogue import CATALOGUE, DATA_ROOT
-from judge.errors import BrokenChallenge, did_you_mean
-from judge.verdict import Verdict
+from judge.forms.submission import Submission
+from judge.records.errors import BrokenChallenge, did_you_mean
+from judge.records.verdict import Verdict
 
 # A verdict list, then the reason or the line's end: "// gpu: two warps a row" is only a comment.
 _OVERRIDE = re.compile(r"\s*//\s*(cpu|gpu)\s*:\s*(\w+(?:\s*\|\s*\w+)*)\s*(\(.+)?", re.IGNORECASE)

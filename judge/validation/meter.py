@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from judge.errors import Skip
+from judge.records.errors import Skip
 from judge.validation.operations import Interception, factors, product_elements
 
 # A step is about a nanosecond of one core, but it is a count: the same on every machine.

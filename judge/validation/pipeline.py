@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge.build.submission import Submission
 from judge.challenge.catalogue import load_manifest
 from judge.challenge.definition import Challenge
-from judge.errors import BadInput
+from judge.forms.submission import Submission
 from judge.grading.options import Options
-from judge.grading.report import Progress
 from judge.grading.session import Session
+from judge.records.errors import BadInput
+from judge.records.report import Progress
+from judge.records.verdict import Verdict
 from judge.validation.checks.sizes import check_sizes
 from judge.validation.checks.starters import check_starter, starters
 from judge.validation.checks.statement import check_statement
@@ -21,7 +22,6 @@ from judge.validation.examination import examine
 from judge.validation.expectations import expected_verdicts
 from judge.validation.records import Finding, Kind, Record, Skipped, Validation
 from judge.validation.work import work_on
-from judge.verdict import Verdict
 
 _UNGRADABLE = (Kind.BROKEN, Kind.BAD_REFERENCE)
 

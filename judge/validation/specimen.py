@@ -11,9 +11,9 @@ import torch
 from judge.challenge.call import POISON, Call
 from judge.challenge.cases import Case
 from judge.challenge.definition import Challenge, Way
-from judge.errors import BrokenChallenge, Skip
 from judge.grading.answers import Answer, assess
 from judge.grading.stated import running
+from judge.records.errors import BrokenChallenge, Skip
 from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT, Meter, Profile, TooLarge
 from judge.validation.records import Family, Record, Skipped, Trial
 from judge.validation.work import Allowance, Work

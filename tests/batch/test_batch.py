@@ -14,11 +14,11 @@ from click.testing import CliRunner
 from judge.batch import workers
 from judge.batch.jobs import find_jobs
 from judge.batch.results import open_results, result_line
-from judge.build.submission import Submission
 from judge.challenge.catalogue import challenge_hash
 from judge.cli import cli
-from judge.errors import BadInput
+from judge.forms.submission import Submission
 from judge.grading.session import Session
+from judge.records.errors import BadInput
 from judge.runner.cpu.device import CpuDevice
 
 NAIVE = Path(__file__).parents[2] / "submissions/causal_attention/accepted/1_naive.cu"

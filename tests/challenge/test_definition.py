@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from judge.challenge.catalogue import CATALOGUE, challenge_hash, load_challenge
-from judge.errors import BrokenChallenge
+from judge.records.errors import BrokenChallenge
 
 DEFINITION = """\
 from SIBLING import way as reference_impl

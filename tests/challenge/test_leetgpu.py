@@ -8,7 +8,7 @@ import torch
 
 from judge.challenge.call import draw
 from judge.challenge.catalogue import load_challenge
-from judge.errors import BadInput, BrokenChallenge
+from judge.records.errors import BadInput, BrokenChallenge
 
 CHECKOUT = Path(__file__).parent / "leetgpu_checkout"
 KEEP, RAMP = "easy/1_keep_positive", "easy/2_half_ramp"

@@ -2,7 +2,7 @@ import pytest
 
 from judge.challenge.catalogue import CATALOGUE, challenge_hash, locate
 from judge.challenge.manifest import read_manifest
-from judge.errors import BadInput, BrokenChallenge
+from judge.records.errors import BadInput, BrokenChallenge
 
 TEXT = """\
 format: 1

@@ -11,8 +11,8 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
-from judge.build import toolchain
 from judge.cli import cli
+from judge.forms.cuda import toolchain
 
 ROOT = Path(__file__).parents[2]
 CAUSAL = ROOT / "submissions/causal_attention"

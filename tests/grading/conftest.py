@@ -1,6 +1,6 @@
 import pytest
 
-from judge.build.submission import Submission
+from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from judge.budget.derive import Budget
 from judge.grading.clusters import describe_cluster
 from judge.grading.mismatch import explain
-from judge.grading.samples import Median
+from judge.runner.samples import Median
 
 EXACT = torch.randn(4, 200, 50, generator=torch.Generator().manual_seed(0)).double()
 BUDGET = Budget(EXACT, torch.full_like(EXACT, 1e-6))

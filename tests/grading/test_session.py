@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from judge.build.submission import Submission
 from judge.challenge.catalogue import load_manifest
-from judge.errors import BadInput
+from judge.forms.submission import Submission
 from judge.grading.options import Options
-from judge.grading.report import Status
-from judge.verdict import Verdict
+from judge.records.errors import BadInput
+from judge.records.report import Status
+from judge.records.verdict import Verdict
 
 
 def edit(challenge, old, new):

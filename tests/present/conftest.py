@@ -4,8 +4,8 @@ from html.parser import HTMLParser
 import pytest
 
 from judge.challenge.catalogue import load_challenge
-from judge.grading import report as r
-from judge.verdict import Verdict
+from judge.records import report as r
+from judge.records.verdict import Verdict
 
 
 def case(name, used, **changes):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from judge.challenge.catalogue import load_challenge
-from judge.errors import BrokenChallenge
 from judge.present.evaluation import influence
 from judge.present.prose import render_prose
+from judge.records.errors import BrokenChallenge
 
 GRID = '{{ grid(influence("Y[i]", "X[j]", N=3), rows="i", columns="j") }}'
 

@@ -2,15 +2,15 @@ import dataclasses
 
 import pytest
 
-from judge.build.compiler import compile_submission
-from judge.build.launches import resolve
-from judge.build.plan import parse_plan
-from judge.build.submission import Submission
 from judge.challenge.catalogue import challenge_names, load_manifest
 from judge.challenge.manifest import read_manifest
 from judge.challenge.signature import Signature
-from judge.grading.report import Form
+from judge.forms.plan.launches import resolve
+from judge.forms.plan.syntax import parse_plan
+from judge.forms.submission import Submission
+from judge.forms.table import compile_submission
 from judge.present.starter import starter
+from judge.records.report import Form
 
 AWKWARD = """\
 format: 1

@@ -8,11 +8,11 @@ from click.testing import CliRunner
 from rich.console import Console
 
 from judge.challenge.definition import StatedTolerance
-from judge.errors import BrokenChallenge
 from judge.present import measure
 from judge.present.console import print_trimmed
 from judge.present.html_text import html_renderable
 from judge.present.statement import statement_html
+from judge.records.errors import BrokenChallenge
 
 
 def laid_out(fragment):

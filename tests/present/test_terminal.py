@@ -7,10 +7,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from rich.console import Console
 
-from judge.grading.report import CaseResult, Progress, Report, Status
 from judge.present.progress import progress_display
 from judge.present.terminal import print_report
-from judge.verdict import Verdict
+from judge.records.report import CaseResult, Progress, Report, Status
+from judge.records.verdict import Verdict
 
 
 def printed(report, width=80, **options):

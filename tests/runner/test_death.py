@@ -1,9 +1,9 @@
 import pytest
 
-from judge.errors import Stop
+from judge.records.errors import Stop
+from judge.records.verdict import Verdict
 from judge.runner.death import explain_death
-from judge.runner.sandbox import Policy, spawn
-from judge.verdict import Verdict
+from judge.sandbox import Policy, spawn
 
 
 @pytest.mark.parametrize(

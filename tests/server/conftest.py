@@ -9,7 +9,9 @@ import pytest
 from werkzeug.security import generate_password_hash
 
 from benchmarks.server_rig import PASSWORD, SCALE
-from judge.grading.report import Report, Timing
+from judge.records.report import Report, Timing
+from judge.records.verdict import Verdict
+from judge.records.version import VERSION
 from judge.server.challenges import offer, versions
 from judge.server.limits import Quotas
 from judge.server.queue.broker import Broker
@@ -19,8 +21,6 @@ from judge.server.statements import Statements
 from judge.server.store.database import Database
 from judge.server.web.app import create_app
 from judge.server.web.site import Site
-from judge.verdict import Verdict
-from judge.version import VERSION
 
 
 class Person:

@@ -16,8 +16,8 @@ from click.testing import CliRunner
 import judge
 from benchmarks.server_faults import trial
 from benchmarks.server_rig import CHECKOUT, NO_QUOTAS, SCALE, free_port, rig, wait_for
+from judge import sandbox
 from judge.cli import cli
-from judge.runner import sandbox
 from judge.server.directory import claim
 from judge.server.queue.worker import IDLE_SECONDS, claim_card
 

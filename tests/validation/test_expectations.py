@@ -1,6 +1,6 @@
 import pytest
 
-from judge.errors import BrokenChallenge
+from judge.records.errors import BrokenChallenge
 from judge.validation.expectations import expected_verdicts
 
 PASSES = {"accepted", "provisional"}

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from judge.errors import Skip
+from judge.records.errors import Skip
 from judge.validation.meter import Meter, TooLarge
 
 

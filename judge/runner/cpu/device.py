@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from judge.build.cpu.executable import build_executable
-from judge.build.program import H100, Program
 from judge.challenge.manifest import Manifest
+from judge.forms.program import H100, Program
+from judge.runner.cpu.emulator.executable import build_executable
 from judge.runner.interface import Runner, WorkLimit
 
 

@@ -4,8 +4,8 @@ import re
 import tempfile
 from pathlib import Path
 
-from judge.build.cpu.gaps import SOURCE_NAME
-from judge.build.toolchain import run_compiler
+from judge.forms.cuda.toolchain import run_compiler
+from judge.runner.cpu.emulator.gaps import SOURCE_NAME
 
 _PLACE = re.compile(r"\{([0-9a-f]{1,16}(?:,[0-9a-f]{1,16}){0,31})\}")
 _MOST_PLACES = 8

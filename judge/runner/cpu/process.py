@@ -8,12 +8,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from judge.challenge.manifest import MIB, Manifest
-from judge.errors import Stop
+from judge.records.errors import Stop
+from judge.records.verdict import Verdict
 from judge.runner.cpu.protocol import Reply
 from judge.runner.death import explain_death
-from judge.runner.sandbox import Policy, spawn
 from judge.runner.workdir import temporary_workdir
-from judge.verdict import Verdict
+from judge.sandbox import Policy, spawn
 
 BACKSTOP_SECONDS = 120
 """For what takes no steps, such as a system call that never returns."""

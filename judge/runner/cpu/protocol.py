@@ -1,6 +1,6 @@
 """The words that cross to the emulating process, and the lines that come back.
 
-The other side is build/cpu/runtime/serve.h. It shares its process with the submission, so a reply
+The other side is emulator/runtime/serve.h. It shares its process with the submission, so a reply
 is only ever a claim: the judge checks outputs and inputs for itself.
 """
 
@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from judge.build.cpu.executable import Executable
-from judge.build.launches import ScalarArgument, resolve
-from judge.build.program import Program
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import Role, ScalarParameter
-from judge.errors import Stop
+from judge.forms.plan.launches import ScalarArgument, resolve
+from judge.forms.program import Program
+from judge.records.errors import Stop
+from judge.records.verdict import Verdict
+from judge.runner.cpu.emulator.executable import Executable
 from judge.runner.cpu.schedules import Conflict, CpuSchedule, Reach
-from judge.verdict import Verdict
 
 if TYPE_CHECKING:
     from judge.challenge.call import Call

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from judge.build.cpu.executable import Executable
-from judge.build.program import Program
 from judge.challenge.call import POISON, Call
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import Role
-from judge.errors import OverWorkLimit, Skip, Stop
-from judge.grading.report import SkippedCheck
+from judge.forms.program import Program
+from judge.records.errors import OverWorkLimit, Skip, Stop
+from judge.records.report import SkippedCheck
+from judge.records.verdict import Verdict
 from judge.runner.cpu import protocol
+from judge.runner.cpu.emulator.executable import Executable
 from judge.runner.cpu.places import Places
 from judge.runner.cpu.process import Process
 from judge.runner.cpu.schedules import (
@@ -26,7 +27,6 @@ from judge.runner.cpu.schedules import (
     schedules_for,
 )
 from judge.runner.interface import PLAIN, Run, Schedule
-from judge.verdict import Verdict
 
 STEP_LIMIT = 400_000_000
 """For one call. A step is a basic block, a load or a store; see docs/cpu.md for the rest."""

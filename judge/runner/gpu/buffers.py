@@ -12,10 +12,10 @@ import torch
 
 from judge.challenge.call import POISON, Call, torch_type
 from judge.challenge.signature import Role, TensorParameter
-from judge.errors import Stop
-from judge.runner.gpu import driver
-from judge.runner.gpu.driver import GRANULE, SHAREABLE, checked, cuda
-from judge.verdict import Verdict
+from judge.forms.cuda import driver
+from judge.forms.cuda.driver import GRANULE, SHAREABLE, checked, cuda
+from judge.records.errors import Stop
+from judge.records.verdict import Verdict
 
 GUARD = 2**20
 ALIGNMENT = 512

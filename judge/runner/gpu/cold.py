@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import torch
 
+from judge.forms.cuda.driver import cuda
 from judge.runner.cards import Card
-from judge.runner.gpu.driver import cuda
 
 _TIMES_L2 = 4
 _GATE_SECONDS = 0.001

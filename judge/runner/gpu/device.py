@@ -4,13 +4,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from judge.build.pauses import build_paused
-from judge.build.program import Program, Target
 from judge.challenge.manifest import Manifest
-from judge.errors import JudgeError, Skip
+from judge.forms.cuda.driver import DriverError, cuda
+from judge.forms.cuda.pauses import build_paused
+from judge.forms.program import Program, Target
+from judge.forms.solve.interposer import build_interposer
+from judge.records.errors import JudgeError, Skip
 from judge.runner.cards import Card
-from judge.runner.gpu.driver import DriverError, cuda
-from judge.runner.gpu.interposer import build_interposer
 from judge.runner.gpu.spares import Spares
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import Runner

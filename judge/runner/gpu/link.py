@@ -9,20 +9,20 @@ from typing import Any
 
 import torch
 
-from judge.build.program import Program
 from judge.challenge.call import Call
 from judge.challenge.manifest import MIB, Manifest
-from judge.errors import JudgeError, Stop
+from judge.forms.cuda.driver import ADDRESS_FAULTS, DriverError
+from judge.forms.program import Program
+from judge.forms.solve.interposer import build_interposer
+from judge.records.errors import JudgeError, Stop
+from judge.records.verdict import Verdict
 from judge.runner.cards import Card
 from judge.runner.gpu.baton import Baton, baton_file
 from judge.runner.gpu.buffers import Arena, Buffers, buffer_sizes, span
-from judge.runner.gpu.driver import ADDRESS_FAULTS, DriverError
-from judge.runner.gpu.interposer import build_interposer
 from judge.runner.gpu.messages import Fault, Mode, Reply
 from judge.runner.gpu.process import Meanwhile, Process
 from judge.runner.gpu.usage import Usage
 from judge.runner.gpu.work import describe_work
-from judge.verdict import Verdict
 
 PLAIN_BUILD = "plain"
 LOAD_SECONDS = 10

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from judge.grading.samples import lower_quartile
+from judge.runner.samples import lower_quartile
 
 WARM_UPS = 6
 ROUND = 18

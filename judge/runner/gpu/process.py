@@ -11,15 +11,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from judge.build.toolchain import find_toolkit
 from judge.challenge.manifest import MIB
-from judge.errors import JudgeError, Stop
+from judge.forms.cuda.toolchain import find_toolkit
+from judge.records.errors import JudgeError, Stop
+from judge.records.verdict import Verdict
 from judge.runner.cards import Card
 from judge.runner.death import explain_death
 from judge.runner.gpu.messages import MAX_PACKET, Reply, send_request
-from judge.runner.sandbox import python_command, python_policy, spawn
 from judge.runner.workdir import temporary_workdir
-from judge.verdict import Verdict
+from judge.sandbox import python_command, python_policy, spawn
 
 START_SECONDS = 120
 OWN_HOST_MEMORY = 512 * MIB

@@ -7,12 +7,13 @@ from contextlib import closing, contextmanager, suppress
 
 import torch
 
-from judge.build.pauses import build_paused
-from judge.build.program import Program
 from judge.challenge.call import Call
 from judge.challenge.manifest import Manifest
-from judge.errors import Skip, Stop
-from judge.grading.report import SkippedCheck
+from judge.forms.cuda.pauses import build_paused
+from judge.forms.program import Program
+from judge.records.errors import Skip, Stop
+from judge.records.report import SkippedCheck
+from judge.records.verdict import Verdict
 from judge.runner.cards import Card
 from judge.runner.gpu import tools
 from judge.runner.gpu.cold import ColdCache
@@ -23,7 +24,6 @@ from judge.runner.gpu.spares import Spares
 from judge.runner.gpu.stopwatch import PlanStopwatch, SolveStopwatch
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import PLAIN, Run, Schedule, Stopwatch, ToolRun
-from judge.verdict import Verdict
 
 AGAIN = Schedule("again", "The same build gave two answers, so threads race on some memory.")
 PAUSED = Schedule(

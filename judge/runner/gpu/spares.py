@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import islice
 
-from judge.errors import JudgeError
+from judge.records.errors import JudgeError
 from judge.runner.cards import Card
 from judge.runner.gpu.process import Process
 

@@ -3,8 +3,8 @@
 import re
 import shutil
 
-from judge.build.toolchain import find_toolkit
-from judge.errors import Skip
+from judge.forms.cuda.toolchain import find_toolkit
+from judge.records.errors import Skip
 from judge.runner.interface import ToolRun
 
 SLOWDOWN = 30

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from judge.build.launches import resolve
-from judge.build.program import Program
 from judge.challenge.call import Call
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import ScalarParameter
+from judge.forms.plan.launches import resolve
+from judge.forms.program import Program
 
 
 def describe_work(

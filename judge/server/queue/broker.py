@@ -16,7 +16,7 @@ import msgspec
 import redis
 from huey.storage import BaseStorage, RedisStorage, SqliteStorage
 
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 from judge.server.queue.messages import Assignment, Failed, Heartbeat, Reply
 
 log = logging.getLogger(__name__)

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from judge.records.verdict import Verdict
 from judge.server.limits import MAX_GRADING_SECONDS
 from judge.server.queue.broker import POLL_SECONDS, UNREACHABLE, Broker
 from judge.server.queue.messages import Assignment, Declined, Failed, Graded, Heartbeat, Reply
@@ -19,7 +20,6 @@ from judge.server.queue.roster import Member, Roster
 from judge.server.store import jobs, submissions
 from judge.server.store.database import Database
 from judge.server.store.models import Entry, Mode, Outcome
-from judge.verdict import Verdict
 
 log = logging.getLogger(__name__)
 

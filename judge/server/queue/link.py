@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
-from judge.grading.report import Progress
+from judge.records.report import Progress
 from judge.server.queue.broker import POLL_SECONDS, UNREACHABLE, Broker
 from judge.server.queue.messages import Assignment, Heartbeat, Reply
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from judge.grading.report import Progress, Report
+from judge.records.report import Progress, Report
 
 
 class Assignment(Struct, frozen=True):

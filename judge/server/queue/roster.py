@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from judge.grading.report import Progress
+from judge.records.report import Progress
+from judge.records.version import VERSION
 from judge.server.queue.messages import Heartbeat
 from judge.server.store.jobs import Taker
-from judge.version import VERSION
 
 SILENCE_SECONDS = 3.0
 """A worker that has been silent for longer gets no new job, though it keeps the one that it has."""

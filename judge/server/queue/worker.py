@@ -10,16 +10,16 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
-from judge.build.submission import Submission
-from judge.errors import BadInput
+from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
+from judge.records.errors import BadInput
+from judge.records.version import VERSION
 from judge.server.challenges import Challenges, versions
 from judge.server.limits import MAX_GRADING_SECONDS
 from judge.server.queue.broker import Broker
 from judge.server.queue.link import Link
 from judge.server.queue.messages import Assignment, Declined, Failed, Graded, Heartbeat, Reply
-from judge.version import VERSION
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from sqlalchemy import URL, create_engine, event
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 
 BUSY_SECONDS = 30
 

@@ -13,11 +13,11 @@ import msgspec
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from judge.grading.report import Report
+from judge.records.report import Report
+from judge.records.verdict import Verdict
 from judge.server.limits import MAX_ATTEMPTS
 from judge.server.store.models import Attempt, Content, Entry, Job, Mode, Outcome
 from judge.server.store.turns import WAITING
-from judge.verdict import Verdict
 
 
 @dataclass(frozen=True)

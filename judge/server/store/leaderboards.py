@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
-from judge.grading.report import Form
+from judge.records.report import Form
 from judge.server.store.models import Entry, User
 
 PAGE = 50

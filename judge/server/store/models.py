@@ -5,8 +5,8 @@ from enum import StrEnum
 from sqlalchemy import Enum, ForeignKey, Index, MetaData, String, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from judge.grading.report import Form
-from judge.verdict import Verdict
+from judge.records.report import Form
+from judge.records.verdict import Verdict
 
 
 class Mode(StrEnum):

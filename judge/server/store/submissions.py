@@ -10,11 +10,11 @@ import msgspec
 from sqlalchemy import func, insert, literal, select
 from sqlalchemy.orm import Session
 
-from judge.grading.report import Form, Report
+from judge.records.report import Form, Report
+from judge.records.verdict import Verdict
 from judge.server.limits import Quotas, Refusal
 from judge.server.store.models import Content, Entry, Job, Mode
 from judge.server.store.turns import REJUDGE_TURN, book_turn
-from judge.verdict import Verdict
 
 PAGE = 50
 MINUTE = 60

@@ -10,8 +10,9 @@ from typing import TypeVar
 import msgspec
 from flask import Blueprint, Response, request, url_for
 
-from judge.build.submission import Submission
-from judge.errors import BadInput
+from judge.forms.submission import Submission
+from judge.records.errors import BadInput
+from judge.records.version import VERSION
 from judge.server.challenges import Offered
 from judge.server.limits import MAX_FILE_NAME, Refusal
 from judge.server.records import RejudgeRequest
@@ -20,7 +21,6 @@ from judge.server.store.models import Mode, TokenKind
 from judge.server.web import views
 from judge.server.web.login import bearer, caller
 from judge.server.web.site import ID, MAX_NUMBER, password_guard, site
-from judge.version import VERSION
 
 log = logging.getLogger(__name__)
 blueprint = Blueprint("api", __name__)

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from flask import current_app, request
 
 from judge.challenge.catalogue import folded_name
-from judge.errors import did_you_mean
+from judge.records.errors import did_you_mean
 from judge.server.challenges import Challenges, Offered, versions
 from judge.server.limits import LOGINS_PER_NAME, Quotas, Refusal
 from judge.server.queue.dispatcher import Dispatcher

@@ -7,8 +7,8 @@ from dataclasses import replace
 import torch
 
 from judge.budget.derive import Budget
-from judge.errors import BrokenChallenge, Skip, Stop
 from judge.grading.answers import expect
+from judge.records.errors import BrokenChallenge, Skip, Stop
 from judge.validation.meter import Profile
 from judge.validation.records import Conditioning, Finding, Kind, Record
 from judge.validation.specimen import Specimen

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from judge.build.submission import Submission
 from judge.challenge.manifest import Manifest
-from judge.grading.report import Form, Report, Status
+from judge.forms.submission import Submission
 from judge.present.starter import starter
+from judge.records.report import Form, Report, Status
+from judge.records.verdict import Verdict
 from judge.validation.records import Finding, Graded, Kind, Record, Skipped
-from judge.verdict import Verdict
 
 
 def starters(manifest: Manifest) -> list[Submission]:

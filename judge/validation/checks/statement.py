@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from judge.challenge.definition import Challenge
-from judge.errors import BrokenChallenge, Skip
 from judge.present.statement import statement_html
+from judge.records.errors import BrokenChallenge, Skip
 from judge.validation.records import Finding, Kind, Record, Skipped
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from judge.grading.report import Report, Status
+from judge.records.report import Report, Status
+from judge.records.verdict import Verdict
 from judge.validation.expectations import submissions_folder
 from judge.validation.records import Finding, Graded, Kind, Record, Skipped
-from judge.verdict import Verdict
 
 
 def submission_files(directory: Path) -> list[Path]:

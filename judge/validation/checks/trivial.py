@@ -9,8 +9,8 @@ import torch
 from judge.budget.derive import Budget
 from judge.challenge.call import Call, draw, torch_type
 from judge.challenge.signature import TensorParameter
-from judge.errors import BrokenChallenge, Skip
 from judge.grading.stated import stated_budget
+from judge.records.errors import BrokenChallenge, Skip
 from judge.validation.checks.passable import stated_share
 from judge.validation.records import Family, Finding, Kind, Record, Trial
 from judge.validation.specimen import Outputs, Specimen, outputs_of, run

@@ -9,7 +9,7 @@ from judge.challenge.call import Call
 from judge.challenge.cases import Case
 from judge.challenge.definition import Challenge, authors_code
 from judge.challenge.manifest import ValueLimit
-from judge.errors import BrokenChallenge, Skip, did_you_mean
+from judge.records.errors import BrokenChallenge, Skip, did_you_mean
 from judge.validation.records import Finding, Kind, Record, Skipped
 from judge.validation.specimen import meter, run
 from judge.validation.work import Allowance

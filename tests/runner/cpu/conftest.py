@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 import torch
 
-from judge.build.compiler import compile_submission
-from judge.build.submission import Submission
 from judge.challenge.call import Call
 from judge.challenge.manifest import read_manifest
+from judge.forms.submission import Submission
+from judge.forms.table import compile_submission
 from judge.runner.devices import choose_device
 from judge.runner.interface import PLAIN
 

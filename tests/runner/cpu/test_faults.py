@@ -3,7 +3,7 @@ import platform
 import pytest
 import torch
 
-from judge.errors import OverWorkLimit, Skip, Stop
+from judge.records.errors import OverWorkLimit, Skip, Stop
 from judge.runner.cpu import process, runner
 from judge.runner.cpu.schedules import BACKWARDS
 from judge.runner.interface import PLAIN

@@ -1,6 +1,6 @@
 import pytest
 
-from judge.errors import Stop
+from judge.records.errors import Stop
 
 PLAN = """/* judge
 launches:

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from judge.errors import Stop
+from judge.records.errors import Stop
 from judge.runner.cpu import runner
 
 BARRIER = "A __syncthreads() is missing"

@@ -8,13 +8,13 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from judge.build.submission import Submission
 from judge.challenge.catalogue import locate
 from judge.cli import cli
+from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
+from judge.records.verdict import Verdict
 from judge.runner.gpu.tools import find_tool
-from judge.verdict import Verdict
 
 pytestmark = pytest.mark.gpu
 SUBMISSIONS = Path(__file__).parents[3] / "submissions"

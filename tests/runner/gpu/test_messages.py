@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge.errors import Skip
+from judge.records.errors import Skip
 from judge.runner.gpu.messages import Fault, Reply
 from judge.runner.gpu.tools import read_tool_output
 

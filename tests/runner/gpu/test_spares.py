@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from judge.errors import JudgeError
+from judge.records.errors import JudgeError
 from judge.runner.gpu import spares as module
 
 

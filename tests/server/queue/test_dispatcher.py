@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from huey.storage import SqliteStorage
 
-from judge.grading.report import Progress
+from judge.records.report import Progress
+from judge.records.verdict import Verdict
 from judge.server.limits import MAX_ATTEMPTS, MAX_GRADING_SECONDS
 from judge.server.queue.messages import Declined, Failed, Heartbeat
-from judge.verdict import Verdict
 
 
 def huey(desk, name="judge"):

@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, select
 
-from judge.errors import BadInput
+from judge.records.errors import BadInput
 from judge.server.store.database import Database
 from judge.server.store.models import Base, User
 

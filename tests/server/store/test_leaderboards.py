@@ -1,7 +1,7 @@
 import pytest
 
+from judge.records.verdict import Verdict
 from judge.server.store import leaderboards
-from judge.verdict import Verdict
 
 
 def times(board):

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
-from judge.grading.report import Form
+from judge.records.report import Form
 from judge.server.limits import Quotas
 from judge.server.store import jobs, submissions, turns
 from judge.server.store.models import Job, Mode

@@ -4,9 +4,9 @@ import time
 import pytest
 
 from benchmarks.server_rig import PASSWORD
-from judge.grading.report import Diagnostic, Progress
+from judge.records.report import Diagnostic, Progress
+from judge.records.verdict import Verdict
 from judge.server.store import accounts
-from judge.verdict import Verdict
 
 MARKUP = "<img src=x onerror=alert(1)>\u202e"
 

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from judge.forms.cuda.driver import OUT_OF_MEMORY, SHAREABLE, DriverError, Mapping, checked, cuda
 from judge.runner.gpu.baton import Baton
 from judge.runner.gpu.child.kernels import Kernels
 from judge.runner.gpu.child.library import Interposer, Library
 from judge.runner.gpu.child.timer import Timer
-from judge.runner.gpu.driver import OUT_OF_MEMORY, SHAREABLE, DriverError, Mapping, checked, cuda
 from judge.runner.gpu.messages import Fault, Mode, Refusal, Reply, receive_request
 
 

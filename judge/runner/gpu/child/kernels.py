@@ -8,8 +8,8 @@ from typing import Any
 import cupy
 import numpy as np
 
+from judge.forms.cuda.driver import FATAL, DriverError
 from judge.runner.gpu.child.timer import Timer
-from judge.runner.gpu.driver import FATAL, DriverError
 from judge.runner.gpu.messages import Fault, Mode, Refusal, Reply
 
 _CupyError = cupy.cuda.driver.CUDADriverError

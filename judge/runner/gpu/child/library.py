@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from judge.forms.cuda.driver import OUT_OF_MEMORY
 from judge.runner.gpu.child.timer import Timer
-from judge.runner.gpu.driver import OUT_OF_MEMORY
 from judge.runner.gpu.messages import Fault, Mode, Refusal, Reply
 
 _OnRefusal = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_bool)

@@ -4,8 +4,8 @@ import ctypes
 from collections.abc import Callable
 from typing import Any
 
+from judge.forms.cuda.driver import checked, cuda
 from judge.runner.gpu.baton import Baton, Step
-from judge.runner.gpu.driver import checked, cuda
 
 _DEFAULT_STREAM = 0
 

@@ -1,0 +1,56 @@
+"""A second build whose warps pause at random, which CUDA permits and only a race can notice.
+
+The pauses go into the PTX, so they follow barriers written in inline PTX too, and reach a
+kernel's entry, which no macro can.
+"""
+
+import re
+from pathlib import Path
+
+from judge.forms.cache import cached
+from judge.forms.cuda.toolchain import INCLUDE, find_toolkit, run_compiler
+from judge.forms.plan.syntax import Plan
+from judge.forms.program import Program, Target
+from judge.forms.solve.compiler import nvcc_command
+from judge.records.errors import CompileError, Skip
+
+_SITES = re.compile(
+    r"""(?P<ignored>//[^\n]*|/\*.*?\*/|"[^"\n]*")
+    |\.entry\b[^{;]*\{
+    |\b(?:bar|barrier)(?:\.cta|\.cluster)?\.(?:sync|red|wait)\b[^;]*;""",
+    re.VERBOSE | re.DOTALL,
+)
+_BUILD_FOLDER = re.compile(r'^(\s\.file\s\d+ ")/.*\.partial/', re.MULTILINE)
+"""In the line information: all that differs between two builds of one source."""
+
+
+def insert_pauses(ptx: str) -> str:
+    pause = (INCLUDE / "pause.ptx").read_text()
+    return _SITES.sub(lambda site: site[0] if site["ignored"] else f"{site[0]}\n{pause}", ptx)
+
+
+def build_paused(program: Program) -> Path:
+    """A fatbin with the same kernels as the program. Raises Skip if only this build fails."""
+    return assemble_paused(program.ptx, program.target, program.plan)
+
+
+def assemble_paused(plain_ptx: Path, target: Target, plan: Plan | None) -> Path:
+    ptx = insert_pauses(_BUILD_FOLDER.sub(r"\1", plain_ptx.read_text("latin-1"))).encode("latin-1")
+    options = plan.options if plan else ()
+    command = [
+        *nvcc_command(target),
+        *(option for option in options if re.match(r"--?(maxrregcount|fmad)=", option)),
+        *("-Xptxas=--split-compile=0", "-fatbin", "paused.ptx"),
+    ]
+
+    def make(workdir: Path) -> None:
+        (workdir / "paused.ptx").write_bytes(ptx)
+        finished = run_compiler(command, workdir)
+        if finished.returncode:
+            raise CompileError(finished.output.strip().partition("\n")[0])
+        (workdir / "paused.ptx").unlink()
+
+    try:
+        return cached(["paused", find_toolkit().identity, ptx, *command], make) / "paused.fatbin"
+    except CompileError as error:
+        raise Skip(f"the build with pauses failed: {error.message}") from None

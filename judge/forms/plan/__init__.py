@@ -1,0 +1,1 @@
+"""The plan form: kernels, and a comment that says how to launch them."""

@@ -1,0 +1,171 @@
+"""A plan worked out for one case: sizes evaluated, arguments converted, the card's limits kept."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from judge.challenge.expressions import Expression, ExpressionError, Number, Scalars
+from judge.challenge.manifest import MIB, Manifest
+from judge.challenge.signature import ElementType, Signature
+from judge.forms.plan.syntax import PlannedLaunch, plan_error
+from judge.forms.program import Kernel, KernelParameter, Kind, Program, Target
+from judge.records.errors import Stop
+from judge.records.verdict import Verdict
+
+Dim3 = tuple[int, int, int]
+
+# The same on every card that CUDA 13 supports.
+MAX_GRID = (2**31 - 1, 65535, 65535)
+MAX_BLOCK = (1024, 1024, 64)
+MAX_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class ScalarArgument:
+    type: ElementType
+    value: Number
+
+
+@dataclass(frozen=True)
+class Launch:
+    line: int
+    kernel: str
+    """A key of Program.kernels."""
+    grid: Dim3
+    block: Dim3
+    shared: int
+    args: tuple[ScalarArgument | str, ...]
+    """A string names a tensor or a scratch buffer."""
+    cooperative: bool
+
+
+@dataclass(frozen=True)
+class Launches:
+    scratch: Mapping[str, int]
+    """Bytes, by name."""
+    launches: tuple[Launch, ...]
+
+
+def describe_scalars(scalars: Scalars) -> str:
+    return ", ".join(
+        f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}"
+        for name, value in scalars.items()
+    )
+
+
+def resolve(program: Program, manifest: Manifest, scalars: Scalars) -> Launches:
+    """Raises Stop where the plan is wrong for these scalars, or the card would refuse it."""
+    plan = program.plan
+    assert plan is not None
+    scope = {**scalars, "sm_count": program.target.sm_count}
+    line, launches = plan.line, []
+    try:
+        scratch = {name: _byte_count(size, scope) for name, size in plan.scratch.items()}
+        for planned in plan.launches:
+            line = planned.line
+            if planned.when.value(scope):
+                launches.append(_launch(planned, program, manifest.signature, scope))
+    except ExpressionError as error:
+        cause = f"{error} (with {describe_scalars(scalars)})"
+        raise plan_error(program.submission, line, cause) from None
+
+    if (total := sum(scratch.values()) + program.static_bytes) > manifest.device_memory_limit:
+        raise Stop(
+            Verdict.MEMORY_LIMIT,
+            f"the plan asks for {total / MIB:,.0f} MiB of scratch with {describe_scalars(scalars)}"
+            f"; the limit is {manifest.device_memory_limit // MIB:,} MiB",
+        )
+    for launch in launches:
+        if refusal := _refusal(launch, program.kernels[launch.kernel], program.target):
+            raise Stop(
+                Verdict.RUNTIME_ERROR,
+                f"{program.submission.name}:{launch.line}: {launch.kernel} cannot be launched "
+                f"with {describe_scalars(scalars)}: {refusal}",
+            )
+    return Launches(scratch, tuple(launches))
+
+
+def _byte_count(size: Expression, scope: Scalars) -> int:
+    if (count := size.integer(scope)) < 0:
+        raise ExpressionError(f"'{size}' is {count}, and a size cannot be negative")
+    return count
+
+
+def _launch(
+    planned: PlannedLaunch, program: Program, signature: Signature, scope: Scalars
+) -> Launch:
+    def dim3(dimensions: tuple[Expression, ...]) -> Dim3:
+        x, y, z, *_ = *(dimension.integer(scope) for dimension in dimensions), 1, 1
+        return x, y, z
+
+    name = planned.instance(scope)
+    parameters = program.kernels[name].parameters
+    if len(parameters) != len(planned.args):
+        raise ExpressionError(
+            f"{name} takes {len(parameters)} arguments, but 'args' lists {len(planned.args)}"
+        )
+    args = tuple(
+        _argument(argument, parameter, f"parameter {position} of {name}", signature, scope)
+        for position, (argument, parameter) in enumerate(
+            zip(planned.args, parameters, strict=True), start=1
+        )
+    )
+    return Launch(
+        planned.line,
+        name,
+        dim3(planned.grid),
+        dim3(planned.block),
+        _byte_count(planned.shared, scope),
+        args,
+        bool(planned.cooperative.value(scope)),
+    )
+
+
+def _argument(
+    argument: Expression | str,
+    parameter: KernelParameter,
+    place: str,
+    signature: Signature,
+    scope: Scalars,
+) -> ScalarArgument | str:
+    if isinstance(argument, str):
+        if not parameter.pointer:
+            raise ExpressionError(f"'{argument}' is a buffer, but {place} is not a pointer")
+        held = next((t.type for t in signature.tensors if t.name == argument), None)
+        if held and parameter.kind is Kind.FLOAT and parameter.type is not held:
+            raise ExpressionError(
+                f"'{argument}' holds {held.c_name}, but {place} points to {parameter.type.c_name}"
+            )
+        return argument
+    if parameter.pointer:
+        raise ExpressionError(f"'{argument}' is a number, but {place} is a pointer")
+    if parameter.kind is Kind.OTHER or parameter.size > 8:
+        raise ExpressionError(f"{place} is not a pointer or a plain number, so no plan can pass it")
+    if parameter.kind is Kind.FLOAT:
+        return ScalarArgument(parameter.type, float(argument.value(scope)))
+    if parameter.kind is Kind.BOOL:
+        return ScalarArgument(parameter.type, int(bool(argument.value(scope))))
+    value, span = argument.integer(scope), 256**parameter.size
+    lowest = -span // 2 if parameter.kind is Kind.SIGNED else 0
+    if not lowest <= value < lowest + span:
+        raise ExpressionError(
+            f"'{argument}' is {value}, which does not fit {place} ({parameter.type.c_name})"
+        )
+    return ScalarArgument(parameter.type, value)
+
+
+def _refusal(launch: Launch, kernel: Kernel, target: Target) -> str | None:
+    if (threads := math.prod(launch.block)) > MAX_THREADS:
+        return f"its block has {threads} threads, and the most is {MAX_THREADS}"
+    for what, sizes, limits in (
+        ("grid", launch.grid, MAX_GRID),
+        ("block", launch.block, MAX_BLOCK),
+    ):
+        for axis, size, limit in zip("xyz", sizes, limits, strict=True):
+            if not 1 <= size <= limit:
+                return f"{what}.{axis} is {size}, and must be from 1 to {limit}"
+    if (shared := launch.shared + kernel.static_shared_bytes) > target.max_shared_bytes:
+        return (
+            f"it needs {shared} bytes of shared memory, and the most is {target.max_shared_bytes}"
+        )
+    return None

@@ -1,0 +1,1 @@
+"""The solve form: a host function that launches the kernels itself."""

@@ -1,0 +1,1 @@
+"""What all layers share: verdicts, errors and the report."""

@@ -1,0 +1,46 @@
+"""Running one of the judge's own modules in the sandbox."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from judge.sandbox.policy import PACKAGE, Policy
+
+
+def python_command(module: str, *args: str) -> list[str]:
+    """Like `python -m`, with the judge's own copy of the package, installed or not."""
+    boot = Path(__file__).resolve().with_name("boot.py")
+    search_path = os.pathsep.join(map(str, _search_path()))
+    return [sys.executable, "-I", "-B", "-u", str(boot), search_path, module, *args]
+
+
+def python_policy(
+    workdir: Path,
+    gpu: bool = False,
+    readable: Iterable[Path] = (),
+    memory_bytes: int = Policy.memory_bytes,
+    disposable: bool = False,
+) -> Policy:
+    prefixes = {sys.prefix, sys.base_prefix, sys.base_exec_prefix}
+    interpreter = [
+        Path(sys.executable),
+        *(Path(prefix, part) for prefix in prefixes for part in ("lib", "lib64", "pyvenv.cfg")),
+        *Path("/etc").glob("python3*"),  # Debian's standard library links to here.
+    ]
+    paths = (*interpreter, *_search_path(), PACKAGE, *readable)
+    return Policy(workdir, paths, gpu=gpu, memory_bytes=memory_bytes, disposable=disposable)
+
+
+def _search_path() -> list[Path]:
+    """Where libraries are. The rest of sys.path is the user's own directory, or the checkout."""
+    named = {Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
+    named.discard(Path.cwd())
+    if (PACKAGE.parent / "pyproject.toml").exists():
+        named.discard(PACKAGE.parent)
+    entries = dict.fromkeys(Path(entry).absolute() for entry in sys.path)
+    return [
+        entry
+        for entry in entries
+        if entry.resolve() in named or entry.name in ("site-packages", "dist-packages")
+    ]
