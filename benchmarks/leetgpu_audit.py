@@ -14,12 +14,12 @@ from pathlib import Path
 import click
 
 from judge.challenge.catalogue import load_challenge
-from judge.grading.exam import Exam
+from judge.grading.case_bank import CaseBank
 from judge.records.errors import BadInput
 from judge.runner.devices import DEVICES, choose_device
 from judge.runner.interface import Device
+from judge.validation.case_checks import check_cases
 from judge.validation.checks.passable import PLAIN
-from judge.validation.examination import examine
 from judge.validation.records import Basis, Finding, Kind, Validation
 from judge.validation.work import Work, work_on
 
@@ -38,7 +38,7 @@ def audit(directory: Path, device: Device, work: Work) -> Validation | None:
         click.echo(error, err=True)
         return None
     try:
-        records = examine(Exam(directory, 0, device), work, lambda _: None, keep=False)
+        records = check_cases(CaseBank(directory, 0, device), work, lambda _: None, keep=False)
     except BadInput as error:
         records = [Finding(Kind.BROKEN, None, str(error))]
     return Validation.of(directory.name, records)

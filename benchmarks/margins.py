@@ -21,19 +21,19 @@ def margins(challenge: str, seeds: range) -> dict[str, tuple[float, str]]:
     files = sorted((submissions_folder(manifest.directory) / "accepted").glob("*.cu"))
     worst = {path.name: (0.0, "") for path in files}
     with Session("gpu") as session, ExitStack() as stack:
-        exam = session.exam(manifest, 0)
-        programs = {path.name: session.compile(Submission.read(path), exam) for path in files}
+        bank = session.bank(manifest, 0)
+        programs = {path.name: session.compile(Submission.read(path), bank) for path in files}
         runners = {
             name: stack.enter_context(session.device.open(program, manifest))
             for name, program in programs.items()
         }
         for seed in seeds:
-            exam = session.exam(manifest, seed)
-            exam.draw_ahead(exam.suite.cases)
-            for case in exam.suite.cases:
+            bank = session.bank(manifest, seed)
+            bank.draw_ahead(bank.suite.cases)
+            for case in bank.suite.cases:
                 for name, runner in runners.items():
-                    outputs = runner.run(exam.call(case)).outputs
-                    for result in assess(exam.challenge, exam.answer(case), outputs):
+                    outputs = runner.run(bank.call(case)).outputs
+                    for result in assess(bank.challenge, bank.answer(case), outputs):
                         used = float("inf") if result.budget_used is None else result.budget_used
                         worst[name] = max(worst[name], (used, f"{case.name}, seed {seed}"))
     return worst

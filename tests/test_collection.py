@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-DEFINES_A_TEST = re.compile(r"^\s*(async )?def test", re.MULTILINE)
+DEFINES_A_TEST = re.compile(r"^(def test|class Test)", re.MULTILINE)
 
 
 def uncollected(root):

@@ -35,7 +35,7 @@ def test_merging_in_shared_memory_gives_one_hash_where_global_scratch_races():
 
     twin = Submission.read(SUBMISSIONS / "decode_attention/accepted/1_naive.cu")
     with Session("gpu") as session:
-        exam = session.exam(load_manifest("decode_attention"), seed=1)
-        call = exam.call(exam.suite.performance)
-        with session.device.open(session.compile(twin, exam), exam.manifest) as runner:
+        bank = session.bank(load_manifest("decode_attention"), seed=1)
+        call = bank.call(bank.suite.performance)
+        with session.device.open(session.compile(twin, bank), bank.manifest) as runner:
             assert len({output_hash(runner.run(call).outputs) for _ in range(8)}) == 1

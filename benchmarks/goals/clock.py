@@ -59,9 +59,9 @@ def _against_tools(session: Session, path: Path) -> Iterator[Figure]:
 
 def _cupti_milliseconds(session: Session, path: Path) -> float:
     """From a plan's first kernel's start to its last one's end, here, after the same flush."""
-    exam = session.exam(load_manifest(CAUSAL), seed=1)
-    call, program = exam.call(exam.suite.performance), session.compile(Submission.read(path), exam)
-    sizes, launches = describe_work(program, exam.manifest, call)
+    bank = session.bank(load_manifest(CAUSAL), seed=1)
+    call, program = bank.call(bank.suite.performance), session.compile(Submission.read(path), bank)
+    sizes, launches = describe_work(program, bank.manifest, call)
     buffers = {
         name: torch.empty(size, dtype=torch.uint8, device="cuda") for name, size in sizes.items()
     }

@@ -146,10 +146,10 @@ def _compile_ahead(
     """What fails here is reported by the file's grading."""
 
     def build(job: Job) -> None:
-        session.build_ahead(Submission.read(job.path), exam)
+        session.build_ahead(Submission.read(job.path), bank)
 
     with suppress(Exception):
-        exam = session.exam(load_manifest(share[0].challenge), seed)
+        bank = session.bank(load_manifest(share[0].challenge), seed)
         return {job: pool.submit(build, job) for job in share}
     return {}
 

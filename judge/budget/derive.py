@@ -11,7 +11,7 @@ from torch import Tensor
 from judge.budget.boxes import tiles, whole, within
 from judge.budget.operand import Operand, decided
 from judge.budget.precision import FLOOR
-from judge.budget.step import Meter
+from judge.budget.step import OperationCount
 from judge.budget.trace import Trace
 
 GPU_BLOCK = 2**23
@@ -43,7 +43,7 @@ def derive(
     """
     device = next(value.device for value in arguments.values() if isinstance(value, Tensor))
     block = block or (CPU_BLOCK if device.type == "cpu" else GPU_BLOCK)
-    trace = Trace(device, block, Meter(max_operations))
+    trace = Trace(device, block, OperationCount(max_operations))
     with torch.inference_mode(False), torch.no_grad():
         traced = {n: trace.lift(v) for n, v in arguments.items() if isinstance(v, Tensor)}
         with trace:

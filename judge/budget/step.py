@@ -23,7 +23,7 @@ LEAST_COST = 1000
 
 
 @dataclass
-class Meter:
+class OperationCount:
     limit: int | None
     count: int = 0
 
@@ -40,7 +40,7 @@ class Step:
     device: torch.device
     block: int
     """The most elements that are computed at once."""
-    meter: Meter
+    meter: OperationCount
 
     @property
     def native(self) -> Callable[..., Any]:

@@ -12,7 +12,7 @@ from judge.budget.layout import Layout
 from judge.budget.operand import Operand
 from judge.budget.rules import COMPOSITES, RULES, Redirect, find_rule
 from judge.budget.rules.casts import convert, reinterpret
-from judge.budget.step import Meter, Step
+from judge.budget.step import OperationCount, Step
 from judge.budget.traced import Traced
 
 SPELLED_OUT = torch._C.DispatchKey.CompositeImplicitAutograd
@@ -22,7 +22,7 @@ SPELLED_OUT = torch._C.DispatchKey.CompositeImplicitAutograd
 class Trace(TorchDispatchMode):
     """torch keeps its stack of modes per thread, so traces in other threads do not meet."""
 
-    def __init__(self, device: torch.device, block: int, meter: Meter) -> None:
+    def __init__(self, device: torch.device, block: int, meter: OperationCount) -> None:
         super().__init__()
         self.device, self.block, self.meter = device, block, meter
 

@@ -48,10 +48,10 @@ def command(
     with Session("gpu") as session, progress_display() as progress, redirect_stdout(sys.stderr):
         manifest = load_manifest(challenge)
         device = session.device
-        exam = session.exam(manifest, new_seed() if seed is None else seed)
+        bank = session.bank(manifest, new_seed() if seed is None else seed)
         from judge.grading.sweep import run_sweep
 
-        sweep = run_sweep(exam, device, submissions, progress)
+        sweep = run_sweep(bank, device, submissions, progress)
     if as_json:
         click.echo(json.dumps(dataclasses.asdict(sweep), indent=2, allow_nan=False))
     else:

@@ -32,17 +32,17 @@ def check_answers(grading: Grading) -> None:
 
 
 def _is_smallest(grading: Grading, case: Case) -> bool:
-    exam = grading.exam
-    return case is min(exam.suite.cases, key=lambda other: case_elements(exam.manifest, other))
+    bank = grading.bank
+    return case is min(bank.suite.cases, key=lambda other: case_elements(bank.manifest, other))
 
 
 def _check_case(grading: Grading, case: Case) -> None:
-    findings, answer = grading.findings, grading.exam.answer(case)
+    findings, answer = grading.findings, grading.bank.answer(case)
     if answer.note:
         findings.note_once(answer.note)
-    run = grading.first_runs[case.name] = grading.runner.run(grading.exam.call(case))
+    run = grading.first_runs[case.name] = grading.runner.run(grading.bank.call(case))
     findings.peak_scratch_bytes = max(findings.peak_scratch_bytes or 0, run.scratch_bytes)
-    results = assess(grading.exam.challenge, answer, run.outputs)
+    results = assess(grading.bank.challenge, answer, run.outputs)
     if run.doubt and not all(result.passed for result in results):
         raise Stop(Verdict.NEEDS_GPU, f"the answer is wrong on the CPU, but {run.doubt}")
     first_failure = findings.mismatch is None
@@ -90,8 +90,8 @@ def _worst(figures: list[float | None]) -> float | None:
 
 def _try_zeroed(grading: Grading, case: Case, answer: Answer) -> None:
     with suppress(Skip):
-        run = grading.runner.run(grading.exam.call(case), zeroed=True)
-        if all(result.passed for result in assess(grading.exam.challenge, answer, run.outputs)):
+        run = grading.runner.run(grading.bank.call(case), zeroed=True)
+        if all(result.passed for result in assess(grading.bank.challenge, answer, run.outputs)):
             grading.findings.notes.append(
                 f"Case '{case.name}' passes only when output and scratch start as zeros. Nothing "
                 "promises that: the judge fills them with NaN. Write each element before you "

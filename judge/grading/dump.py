@@ -19,9 +19,9 @@ def dump_failed_case(grading: Grading, directory: Path) -> None:
     case = failed[0]
     run = grading.failed_runs.get(case.name)  # None after a fault, which leaves no output.
     draw = run.draw if run else 0
-    call = grading.exam.call(case, draw)
+    call = grading.bank.call(case, draw)
     tensors = dict(call.contents)
-    for name, budget in grading.exam.answer(case, draw).budgets.items():
+    for name, budget in grading.bank.answer(case, draw).budgets.items():
         tensors |= {f"{name}.exact": budget.exact, f"{name}.tolerance": budget.tolerance}
     if run:
         tensors |= {f"{name}.got": output for name, output in run.outputs.items()}
@@ -29,7 +29,7 @@ def dump_failed_case(grading: Grading, directory: Path) -> None:
         directory.mkdir(parents=True, exist_ok=True)
         for output in call.signature.outputs:
             (directory / f"{output.name}.got.npy").unlink(missing_ok=True)  # An earlier dump's.
-        facts = {"case": case.name, "seed": grading.exam.seed, "scalars": call.scalars}
+        facts = {"case": case.name, "seed": grading.bank.seed, "scalars": call.scalars}
         (directory / "case.json").write_text(json.dumps(facts, indent=2))
         for name, tensor in tensors.items():
             np.save(directory / f"{name}.npy", tensor.cpu().numpy())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 
 from judge.challenge.cases import Case
-from judge.grading.exam import Exam
+from judge.grading.case_bank import CaseBank
 from judge.grading.findings import Findings
 from judge.records.errors import Stop
 from judge.records.report import Progress
@@ -21,13 +21,13 @@ class Halt(Exception):
 @dataclass(frozen=True)
 class FailedRun:
     draw: int
-    """The index of the inputs' draw, as Exam counts them."""
+    """The index of the inputs' draw, as CaseBank counts them."""
     outputs: Mapping[str, torch.Tensor]
 
 
 @dataclass
 class Grading:
-    exam: Exam
+    bank: CaseBank
     cases: tuple[Case, ...]
     runner: Runner
     findings: Findings

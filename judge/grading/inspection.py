@@ -15,7 +15,7 @@ _SANITIZED_ELEMENTS = 100_000
 
 
 def sanitize(grading: Grading) -> None:
-    findings, manifest = grading.findings, grading.exam.manifest
+    findings, manifest = grading.findings, grading.bank.manifest
     if any(
         fault.verdict in (Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT) for fault in findings.faults
     ):
@@ -36,7 +36,7 @@ def sanitize(grading: Grading) -> None:
 
 
 def profile(grading: Grading) -> None:
-    _run_tool(grading, "profile", [grading.exam.suite.performance])
+    _run_tool(grading, "profile", [grading.bank.suite.performance])
 
 
 def _run_tool(grading: Grading, tool: str, cases: Sequence[Case]) -> ToolRun | None:
@@ -44,7 +44,7 @@ def _run_tool(grading: Grading, tool: str, cases: Sequence[Case]) -> ToolRun | N
         if not isinstance(grading.runner, CardRunner):
             raise Skip("it needs a GPU")
         grading.progress(Progress(tool))
-        run = grading.runner.under_tool(tool, [grading.exam.call(case) for case in cases])
+        run = grading.runner.under_tool(tool, [grading.bank.call(case) for case in cases])
     except Skip as skip:
         grading.findings.skipped.append(SkippedCheck(tool, str(skip)))
         return None

@@ -8,9 +8,9 @@ from judge.challenge.cases import Case
 from judge.challenge.manifest import MIB
 from judge.forms.plan.launches import resolve
 from judge.forms.program import Program
+from judge.grading.case_bank import CaseBank
 from judge.grading.correctness import check_answers
 from judge.grading.dump import dump_failed_case
-from judge.grading.exam import Exam
 from judge.grading.findings import Findings
 from judge.grading.grading import Grading, Halt
 from judge.grading.inspection import profile, sanitize
@@ -26,22 +26,22 @@ from judge.sandbox import layers
 
 def run_checks(
     program: Program,
-    exam: Exam,
+    bank: CaseBank,
     device: Device,
     options: Options,
     findings: Findings,
     progress: Callable[[Progress], None],
 ) -> None:
-    cases = exam.select(options.case)
-    list_cases(exam, cases, findings)
-    check_statically(program, exam, cases)
+    cases = bank.select(options.case)
+    list_cases(bank, cases, findings)
+    check_statically(program, bank, cases)
     findings.skipped += [
         SkippedCheck(f"containment: {layer.name}", layer.fix)
         for layer in layers()
         if not layer.present
     ]
-    with device.open(program, exam.manifest) as runner:
-        grading = Grading(exam, cases, runner, findings, progress)
+    with device.open(program, bank.manifest) as runner:
+        grading = Grading(bank, cases, runner, findings, progress)
         with suppress(Halt):
             try:
                 check_answers(grading)
@@ -60,18 +60,18 @@ def run_checks(
         findings.skipped += runner.skipped_checks
 
 
-def list_cases(exam: Exam, cases: Sequence[Case], findings: Findings) -> None:
+def list_cases(bank: CaseBank, cases: Sequence[Case], findings: Findings) -> None:
     for case in cases:
-        scalars = dict(case_scalars(exam.manifest, case))
+        scalars = dict(case_scalars(bank.manifest, case))
         findings.cases[case.name] = CaseResult(
             case.name, Status.SKIPPED, case.reason, scalars, message="the grading ended before it"
         )
 
 
-def check_statically(program: Program, exam: Exam, cases: Sequence[Case]) -> None:
+def check_statically(program: Program, bank: CaseBank, cases: Sequence[Case]) -> None:
     """What needs no run is found for all cases at once, even those that the device would skip."""
     stops = []
-    if program.static_bytes > (limit := exam.manifest.device_memory_limit):
+    if program.static_bytes > (limit := bank.manifest.device_memory_limit):
         message = (
             f"its __device__ variables take {program.static_bytes / MIB:,.0f} MiB; "
             f"the limit is {limit // MIB:,} MiB"
@@ -79,7 +79,7 @@ def check_statically(program: Program, exam: Exam, cases: Sequence[Case]) -> Non
         stops.append(Stop(Verdict.MEMORY_LIMIT, message))
     for case in cases if program.plan else ():
         try:
-            resolve(program, exam.manifest, case_scalars(exam.manifest, case))
+            resolve(program, bank.manifest, case_scalars(bank.manifest, case))
         except CompileError:
             raise
         except Stop as stop:

@@ -41,19 +41,19 @@ def check_races(grading: Grading) -> None:
 
 
 def _repeat(grading: Grading, case: Case) -> None:
-    exam, findings, run = grading.exam, grading.findings, grading.first_runs[case.name]
-    answer = exam.answer(case)
+    bank, findings, run = grading.bank, grading.findings, grading.first_runs[case.name]
+    answer = bank.answer(case)
     first = _Attempt(PLAIN, run.outputs, findings.cases[case.name].status is Status.PASSED)
     attempts = [first]
     for schedule in grading.runner.repeats(run, failed=not first.passed):
         with suppress(Skip):  # The runner lists what it skipped.
-            outputs = grading.runner.run(exam.call(case), schedule).outputs
+            outputs = grading.runner.run(bank.call(case), schedule).outputs
             if all(
                 torch.equal(_bytes(outputs[name]), _bytes(first.outputs[name])) for name in outputs
             ):
                 attempts.append(_Attempt(schedule, first.outputs, first.passed))
                 continue
-            results = assess(exam.challenge, answer, outputs)
+            results = assess(bank.challenge, answer, outputs)
             attempts.append(_Attempt(schedule, outputs, all(result.passed for result in results)))
             # Two runs within the budget may be two budgets apart, and are no race.
             if first.passed and attempts[-1].passed:

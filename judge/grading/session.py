@@ -28,7 +28,7 @@ from judge.runner.devices import choose_device
 from judge.runner.interface import Device
 
 if TYPE_CHECKING:
-    from judge.grading.exam import Exam
+    from judge.grading.case_bank import CaseBank
 
 _DEFAULTS = Options()
 
@@ -56,9 +56,9 @@ class Session:
         """A `warm` session starts each grading's processes during the one before."""
         self._choice = (device, card, warm)
         self._device: Device | None = None
-        self._exam: tuple[tuple[Path, str, int], Exam] | None = None
+        self._bank: tuple[tuple[Path, str, int], CaseBank] | None = None
         self._unused_seed: int | None = None
-        self._rejected_ahead: dict[tuple[Submission, Exam], CompileError] = {}
+        self._rejected_ahead: dict[tuple[Submission, CaseBank], CompileError] = {}
         self._builder = ThreadPoolExecutor(1, "build")
 
     def __enter__(self) -> Self:
@@ -67,8 +67,8 @@ class Session:
     def __exit__(self, error: object, *_: object) -> None:
         # Ctrl-C does not wait for a compiler, which ends when this process does.
         self._builder.shutdown(wait=error is not KeyboardInterrupt, cancel_futures=True)
-        if self._exam:
-            self._exam[1].close()
+        if self._bank:
+            self._bank[1].close()
         if self._device:
             self._device.close()
 
@@ -78,55 +78,55 @@ class Session:
         self._device = self._device or choose_device(*self._choice)
         return self._device
 
-    def exam(self, manifest: Manifest, seed: int) -> Exam:
+    def bank(self, manifest: Manifest, seed: int) -> CaseBank:
         """The last one is kept, so files that share a seed share its inputs and budgets."""
         load_torch()
-        from judge.grading.exam import Exam
+        from judge.grading.case_bank import CaseBank
 
         key = (manifest.directory, challenge_hash(manifest.directory), seed)
-        if not self._exam or self._exam[0] != key:
-            if self._exam:
-                self._exam[1].close()
-            self._exam = None
+        if not self._bank or self._bank[0] != key:
+            if self._bank:
+                self._bank[1].close()
+            self._bank = None
             self._rejected_ahead.clear()
-            self._exam = (key, Exam(manifest.directory, seed, self.device))
-        return self._exam[1]
+            self._bank = (key, CaseBank(manifest.directory, seed, self.device))
+        return self._bank[1]
 
     def prepare(self, challenge: str | Path) -> None:
         """Draws and derives now what the next grading that names no seed will use."""
         if self._unused_seed is None:
             self._unused_seed = new_seed()
         with suppress(Stop):  # The grading will meet it again, and report it.
-            exam = self.exam(load_manifest(challenge), self._unused_seed)
-            exam.draw_ahead(exam.suite.cases)
-            for case in exam.suite.cases:
+            bank = self.bank(load_manifest(challenge), self._unused_seed)
+            bank.draw_ahead(bank.suite.cases)
+            for case in bank.suite.cases:
                 with suppress(Skip):
-                    exam.answer(case)
+                    bank.answer(case)
             if not self.device.work_limit:
                 from judge.grading.timing import draw_timed_calls
 
-                draw_timed_calls(exam)
+                draw_timed_calls(bank)
 
     def compile(
-        self, submission: Submission, exam: Exam, pauses_in: Executor | None = None
+        self, submission: Submission, bank: CaseBank, pauses_in: Executor | None = None
     ) -> Program:
         from judge.challenge.call import case_scalars
 
-        if error := self._rejected_ahead.pop((submission, exam), None):
+        if error := self._rejected_ahead.pop((submission, bank), None):
             raise CompileError(error.message, error.log)
-        scalars = [case_scalars(exam.manifest, case) for case in exam.suite.cases]
-        scalars += probe_scalars(exam.manifest)
-        return compile_submission(submission, exam.manifest, scalars, self.device.target, pauses_in)
+        scalars = [case_scalars(bank.manifest, case) for case in bank.suite.cases]
+        scalars += probe_scalars(bank.manifest)
+        return compile_submission(submission, bank.manifest, scalars, self.device.target, pauses_in)
 
-    def build_ahead(self, submission: Submission, exam: Exam) -> None:
+    def build_ahead(self, submission: Submission, bank: CaseBank) -> None:
         """Fills the cache for a later grading, which reports any failure. Safe in a thread."""
         with suppress(Stop):
             try:
-                program = self.compile(submission, exam)
+                program = self.compile(submission, bank)
             except CompileError as error:  # The cache keeps no failures.
-                self._rejected_ahead[submission, exam] = error.with_traceback(None)
+                self._rejected_ahead[submission, bank] = error.with_traceback(None)
             else:
-                self.device.prepare(program, exam.manifest)
+                self.device.prepare(program, bank.manifest)
 
     def grade(
         self,
@@ -141,17 +141,17 @@ class Session:
         seed, version = self._take_seed(options), challenge_hash(manifest.directory)
         findings, program, log = Findings(), None, ""
         try:
-            if not self._exam:
+            if not self._bank:
                 program = self._compile_while_torch_loads(submission, manifest, progress)
-            exam = self.exam(manifest, seed)
-            exam.draw_ahead(exam.select(options.case))
+            bank = self.bank(manifest, seed)
+            bank.draw_ahead(bank.select(options.case))
             progress(Progress("compiling", submission.name))
             pauses_in = None if self.device.work_limit else self._builder
-            program = self.compile(submission, exam, pauses_in)
+            program = self.compile(submission, bank, pauses_in)
             self._builder.submit(self.device.prepare, program, manifest)
             from judge.grading.pipeline import run_checks
 
-            run_checks(program, exam, self.device, options, findings, progress)
+            run_checks(program, bank, self.device, options, findings, progress)
         except Stop as stop:
             findings.faults.append(stop)
             log = stop.log if isinstance(stop, CompileError) else ""

@@ -13,8 +13,8 @@ from judge.challenge.definition import Baseline, authors_code
 from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.grading.baselines import baselines, time_baseline
+from judge.grading.case_bank import CaseBank
 from judge.grading.correctness import check_answers
-from judge.grading.exam import Exam
 from judge.grading.findings import Findings
 from judge.grading.grading import Grading, Halt
 from judge.grading.pipeline import list_cases
@@ -63,11 +63,14 @@ class Sweep:
 
 
 def run_sweep(
-    exam: Exam, device: Device, files: dict[str, Submission], progress: Callable[[Progress], None]
+    bank: CaseBank,
+    device: Device,
+    files: dict[str, Submission],
+    progress: Callable[[Progress], None],
 ) -> Sweep:
-    challenge, manifest = exam.challenge, exam.manifest
+    challenge, manifest = bank.challenge, bank.manifest
     with authors_code(manifest.directory):
-        cases = list(challenge.sweep()) if challenge.sweep else [exam.suite.performance]
+        cases = list(challenge.sweep()) if challenge.sweep else [bank.suite.performance]
     scalars = [case_scalars(manifest, case) for case in cases]
     ways = [(name, Kind.BASELINE, way) for name, way in baselines(challenge).items()]
     ways += [(name, Kind.YARDSTICK, way) for name, way in challenge.yardsticks.items()]
@@ -84,25 +87,25 @@ def run_sweep(
         timer = next(iter(runners.values()))
         for done, (case, values) in enumerate(zip(cases, scalars, strict=True)):
             progress(Progress("timing", case.name, done, len(cases)))
-            entries = [_file_entry(name, exam, case, runner) for name, runner in runners.items()]
-            entries += [_way_entry(*way, exam, case, timer) for way in ways]
+            entries = [_file_entry(name, bank, case, runner) for name, runner in runners.items()]
+            entries += [_way_entry(*way, bank, case, timer) for way in ways]
             with authors_code(manifest.directory):
                 facts = dict(challenge.sweep_facts(**values)) if challenge.sweep_facts else {}
             sizes.append(Size(case.name, dict(values), facts, tuple(entries)))
-            exam.forget(case)
-    return Sweep(manifest.name, device.name, exam.seed, tuple(sizes))
+            bank.forget(case)
+    return Sweep(manifest.name, device.name, bank.seed, tuple(sizes))
 
 
-def _file_entry(name: str, exam: Exam, case: Case, runner: CardRunner) -> Entry:
+def _file_entry(name: str, bank: CaseBank, case: Case, runner: CardRunner) -> Entry:
     findings, measured = Findings(), None
-    list_cases(exam, [case], findings)
-    grading = Grading(exam, (case,), runner, findings, lambda _: None)
+    list_cases(bank, [case], findings)
+    grading = Grading(bank, (case,), runner, findings, lambda _: None)
     try:
         with suppress(Halt):
             check_answers(grading)
             check_races(grading)
             if findings.cases[case.name].status is Status.PASSED:
-                with grading.blaming(case), runner.stopwatch(exam.call(case)) as stopwatch:
+                with grading.blaming(case), runner.stopwatch(bank.call(case)) as stopwatch:
                     # One timed call is checked: the largest sizes take seconds to derive.
                     measured = measure(grading, case, stopwatch, checks=1)
     except torch.OutOfMemoryError:
@@ -121,15 +124,15 @@ def _file_entry(name: str, exam: Exam, case: Case, runner: CardRunner) -> Entry:
 
 
 def _way_entry(
-    name: str, kind: Kind, way: Baseline, exam: Exam, case: Case, timer: CardRunner
+    name: str, kind: Kind, way: Baseline, bank: CaseBank, case: Case, timer: CardRunner
 ) -> Entry:
     try:
-        call = exam.call(case)
+        call = bank.call(case)
         timer.time_torch(lambda: None)  # Makes the timer's own buffer.
         copies = sum(t.nbytes for t in call.arguments().values() if isinstance(t, torch.Tensor))
         held = torch.cuda.memory_allocated() + copies
         torch.cuda.reset_peak_memory_stats()
-        median = time_baseline(exam.challenge, way, call, timer)
+        median = time_baseline(bank.challenge, way, call, timer)
     except (torch.OutOfMemoryError, Skip):
         return Entry(name, kind, Status.SKIPPED, "it does not fit in the card's memory")
     peak = torch.cuda.max_memory_allocated() - held

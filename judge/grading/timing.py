@@ -10,8 +10,8 @@ from judge.challenge.cases import Case
 from judge.challenge.definition import authors_code
 from judge.grading.answers import assess
 from judge.grading.baselines import baselines, time_baseline
+from judge.grading.case_bank import CaseBank
 from judge.grading.correctness import record
-from judge.grading.exam import Exam
 from judge.grading.grading import Grading
 from judge.grading.roofline import least_time
 from judge.records.errors import JudgeError, Skip
@@ -30,16 +30,16 @@ _MAX_KEPT_BYTES = 2**30
 
 
 def time_submission(grading: Grading, runner: CardRunner) -> None:
-    exam, case = grading.exam, grading.exam.suite.performance
+    bank, case = grading.bank, grading.bank.suite.performance
     grading.progress(Progress("timing", case.name))
-    call = exam.call(case)
+    call = bank.call(case)
     with grading.blaming(case), runner.stopwatch(call) as stopwatch:
         if not (measured := measure(grading, case, stopwatch)):
             return
         baseline, baseline_ms = _best_baseline(grading, call, runner)
     median, method = measured
-    with authors_code(exam.manifest.directory):
-        flops = exam.challenge.flops(**call.scalars) if exam.challenge.flops else None
+    with authors_code(bank.manifest.directory):
+        flops = bank.challenge.flops(**call.scalars) if bank.challenge.flops else None
     floor = least_time(runner.card, call, flops)
     grading.findings.timing = Timing(
         median_ms=median.value,
@@ -82,15 +82,15 @@ def measure(
     return own, method.replace("CUDA events", "the judge's own clock")
 
 
-def draw_timed_calls(exam: Exam) -> None:
+def draw_timed_calls(bank: CaseBank) -> None:
     """Puts on the card all the inputs that timing may need."""
-    case = exam.suite.performance
-    _draw(exam, case, range(1, _most_calls(exam.call(case)) + 1))
+    case = bank.suite.performance
+    _draw(bank, case, range(1, _most_calls(bank.call(case)) + 1))
 
 
-def _draw(exam: Exam, case: Case, indices: range) -> dict[int, Call]:
-    exam.draw_ahead([case], indices)
-    return {index: exam.call(case, index) for index in indices}
+def _draw(bank: CaseBank, case: Case, indices: range) -> dict[int, Call]:
+    bank.draw_ahead([case], indices)
+    return {index: bank.call(case, index) for index in indices}
 
 
 def _most_calls(call: Call) -> int:
@@ -101,13 +101,13 @@ def _most_calls(call: Call) -> int:
 
 def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int, TimedRun]:
     """By their draw's index, fastest first. Rounds go on until the median settles, or to a cap."""
-    exam = grading.exam
-    warm_up = [stopwatch.time(exam.call(case)) for _ in range(WARM_UPS)][-1]
+    bank = grading.bank
+    warm_up = [stopwatch.time(bank.call(case)) for _ in range(WARM_UPS)][-1]
     by_time = int(ENOUGH_MS / max(warm_up.trusted, SETTLED_MS))
-    most = max(MIN_CALLS, min(_most_calls(exam.call(case)), by_time))
+    most = max(MIN_CALLS, min(_most_calls(bank.call(case)), by_time))
     runs: dict[int, TimedRun] = {}
     while len(runs) < most:
-        calls = _draw(exam, case, range(len(runs) + 1, min(len(runs) + ROUND, most) + 1))
+        calls = _draw(bank, case, range(len(runs) + 1, min(len(runs) + ROUND, most) + 1))
         runs |= {index: stopwatch.time(call) for index, call in calls.items()}
         if Median.of([run.milliseconds for run in runs.values()]).settled:
             break
@@ -129,8 +129,8 @@ def _check_sample(
     checked = 0
     for index in (first, *random.SystemRandom().sample(others, len(others))):
         with suppress(Skip):  # A draw whose answer a near-tie decides.
-            answer = grading.exam.answer(case, index)
-            results = assess(grading.exam.challenge, answer, runs[index].outputs)
+            answer = grading.bank.answer(case, index)
+            results = assess(grading.bank.challenge, answer, runs[index].outputs)
             if not all(result.passed for result in results):
                 occasion = f" in timed call {index}, on inputs drawn afresh"
                 record(grading, case, answer, runs[index].outputs, results, occasion, index)
@@ -143,7 +143,7 @@ def _check_sample(
 
 
 def _best_baseline(grading: Grading, call: Call, runner: CardRunner) -> tuple[str, float]:
-    challenge, times = grading.exam.challenge, {}
+    challenge, times = grading.bank.challenge, {}
     for name, baseline in baselines(challenge).items():
         with suppress(torch.OutOfMemoryError):
             times[name] = time_baseline(challenge, baseline, call, runner).value

@@ -40,7 +40,7 @@ class Profile:
     """In a reference, that declares an allowance."""
 
 
-class Meter(Interception):
+class WorkMeter(Interception):
     def __init__(self, max_steps: float, max_bytes: float) -> None:
         super().__init__()
         self._max_steps, self._max_bytes = max_steps, max_bytes

@@ -14,11 +14,11 @@ from judge.grading.session import Session
 from judge.records.errors import BadInput
 from judge.records.report import Progress
 from judge.records.verdict import Verdict
+from judge.validation.case_checks import check_cases
 from judge.validation.checks.sizes import check_sizes
 from judge.validation.checks.starters import check_starter, starters
 from judge.validation.checks.statement import check_statement
 from judge.validation.checks.submissions import check_verdict, submission_files
-from judge.validation.examination import examine
 from judge.validation.expectations import expected_verdicts
 from judge.validation.records import Finding, Kind, Record, Skipped, Validation
 from judge.validation.work import work_on
@@ -44,17 +44,17 @@ def validate(
     records: list[Record] = []
     compilers = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
     try:
-        exam = session.exam(load_manifest(directory), seed)
-        challenge = exam.challenge
-        records += check_sizes(challenge, exam.suite)
+        bank = session.bank(load_manifest(directory), seed)
+        challenge = bank.challenge
+        records += check_sizes(challenge, bank.suite)
 
         files = _read_files(directory, session, records) if with_submissions else []
         blanks = starters(challenge.manifest) if with_submissions else []
         for submission in (*blanks, *(file.submission for file in files)):
-            compilers.submit(session.build_ahead, submission, exam)
+            compilers.submit(session.build_ahead, submission, bank)
 
-        records += examine(
-            exam, work_on(session.device.tensor_device), progress, keep=with_submissions
+        records += check_cases(
+            bank, work_on(session.device.tensor_device), progress, keep=with_submissions
         )
         if any(isinstance(record, Finding) and record.kind in _UNGRADABLE for record in records):
             reason = "they need a reference and cases that work"

@@ -64,7 +64,7 @@ class Basis(StrEnum):
 
 
 @dataclass(frozen=True)
-class Examined:
+class CheckedCase:
     """What a case's answers are compared by."""
 
     case: str
@@ -85,7 +85,7 @@ class Graded:
     verdict: str
 
 
-Record = Finding | Skipped | Trial | Examined | Conditioning | Graded
+Record = Finding | Skipped | Trial | CheckedCase | Conditioning | Graded
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Validation:
     valid: bool
     findings: tuple[Finding, ...]
     skipped: tuple[Skipped, ...]
-    cases: tuple[Examined, ...]
+    cases: tuple[CheckedCase, ...]
     trials: tuple[Trial, ...]
     conditioning: tuple[Conditioning, ...]
     submissions: tuple[Graded, ...]
@@ -108,7 +108,7 @@ class Validation:
         def all_of(kind: type) -> tuple[Any, ...]:
             return tuple(record for record in distinct if isinstance(record, kind))
 
-        kinds = (Finding, Skipped, Examined, Trial, Conditioning, Graded)
+        kinds = (Finding, Skipped, CheckedCase, Trial, Conditioning, Graded)
         return cls(name, not all_of(Finding), *map(all_of, kinds))
 
     def to_dict(self) -> dict[str, Any]:

@@ -156,7 +156,7 @@ def test_a_fault_in_a_timed_call_gets_its_verdict(grade, session, fault, verdict
 
 def test_a_compile_error_found_ahead_is_not_compiled_again(session, challenge, monkeypatch):
     broken = Submission.from_bytes(b"oops;", "mine.cu")
-    session.build_ahead(broken, session.exam(load_manifest(challenge), 1))
+    session.build_ahead(broken, session.bank(load_manifest(challenge), 1))
     monkeypatch.delattr("judge.grading.session.compile_submission")
     report = session.grade(challenge, broken, Options(1))
     assert report.verdict is Verdict.COMPILE_ERROR and report.diagnostics[0].line == 1

@@ -25,15 +25,15 @@ class Scripted:
 @pytest.fixture
 def timed(session, challenge):
     def timed(script, **options):
-        exam, findings, stopwatch = (
-            session.exam(load_manifest(challenge), 1),
+        bank, findings, stopwatch = (
+            session.bank(load_manifest(challenge), 1),
             Findings(),
             Scripted(script),
         )
-        case = exam.suite.functional[0]
-        list_cases(exam, [case], findings)
+        case = bank.suite.functional[0]
+        list_cases(bank, [case], findings)
         measured = measure(
-            Grading(exam, (case,), None, findings, print), case, stopwatch, **options
+            Grading(bank, (case,), None, findings, print), case, stopwatch, **options
         )
         return measured, findings, stopwatch.seen
 

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from judge.records.errors import Skip
-from judge.validation.meter import Meter, TooLarge
+from judge.validation.meter import TooLarge, WorkMeter
 
 
 def profile(work):
-    with Meter(math.inf, math.inf) as meter:
+    with WorkMeter(math.inf, math.inf) as meter:
         work()
     return meter.profile
 
@@ -43,13 +43,13 @@ def test_only_rounding_to_half_declares_an_allowance():
 )
 def test_a_huge_tensor_is_refused_before_it_is_made(work):
     column = torch.ones(1, 1).expand(2**24, 1)
-    with pytest.raises(TooLarge), Meter(math.inf, 2**30):
+    with pytest.raises(TooLarge), WorkMeter(math.inf, 2**30):
         work(column)
 
 
 def test_a_loop_of_tiny_operations_meets_the_limit():
     x = torch.zeros(1)
-    with pytest.raises(Skip, match="work limit"), Meter(1e6, math.inf):
+    with pytest.raises(Skip, match="work limit"), WorkMeter(1e6, math.inf):
         while True:
             x += 1
     assert x.item() < 100

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from judge.challenge.catalogue import load_manifest
-from judge.validation.examination import examine
+from judge.validation.case_checks import check_cases
 from judge.validation.pipeline import validate
 from judge.validation.records import Validation
 from judge.validation.work import Allowance, Work
@@ -53,11 +53,11 @@ def test_a_dense_form_too_large_for_the_card_skips_those_ways_and_no_more(draft)
             y.copy_(x.double().sum() ** 2 * A[:, 0])
         HONEST_WAYS = {"lean": lean, "dense": reference_impl}
     """)
-    exam, card = (
-        draft.session.exam(load_manifest(draft.directory), 0),
+    bank, card = (
+        draft.session.bank(load_manifest(draft.directory), 0),
         Allowance(tensor_bytes=10**5),
     )
-    records = examine(exam, Work("cpu", card, card, card), print, keep=False)
+    records = check_cases(bank, Work("cpu", card, card, card), print, keep=False)
     validation = Validation.of("matvec", records)
     skipped = {entry.check for entry in validation.skipped if entry.case == "performance"}
     assert {"float32", "forward_sums", "dense", "half_sums"} <= skipped

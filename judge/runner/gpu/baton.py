@@ -12,7 +12,7 @@ from collections.abc import Callable
 from enum import IntEnum
 
 
-class Step(IntEnum):
+class Phase(IntEnum):
     WAIT = 0
     GO = 1
     DONE = 2
@@ -31,10 +31,10 @@ class Baton:
         """`fd` stays the caller's to close."""
         self._memory = mmap.mmap(fd, 1)
 
-    def set(self, step: Step) -> None:
-        self._memory[0] = step
+    def set(self, phase: Phase) -> None:
+        self._memory[0] = phase
 
-    def wait(self, step: Step, patient: Callable[[], bool] = lambda: True) -> None:
+    def wait(self, phase: Phase, patient: Callable[[], bool] = lambda: True) -> None:
         """Never yields: on a busy host, that gives the core away for milliseconds."""
-        while self._memory[0] != step and patient():
+        while self._memory[0] != phase and patient():
             pass

@@ -158,5 +158,5 @@ class Buffers:
         return self._call.contents[buffer.name].reshape(-1).view(torch.uint8)
 
 
-def _round_up(size: int, step: int) -> int:
-    return -(-size // step) * step
+def _round_up(size: int, phase: int) -> int:
+    return -(-size // phase) * phase

@@ -67,7 +67,7 @@ class Reply:
         return reply
 
 
-class Refusal(Exception):
+class RequestFailed(Exception):
     """Ends a request in the child, with the fault to report."""
 
     def __init__(self, fault: Fault, detail: str, status: int = 0) -> None:

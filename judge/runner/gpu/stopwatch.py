@@ -12,7 +12,7 @@ from collections.abc import Callable
 import torch
 
 from judge.challenge.call import Call
-from judge.runner.gpu.baton import Step
+from judge.runner.gpu.baton import Phase
 from judge.runner.gpu.cold import ColdCache
 from judge.runner.gpu.link import Link, Staged
 from judge.runner.gpu.messages import Mode
@@ -69,13 +69,13 @@ class SolveStopwatch:
             staged.buffers.write_inputs()
             self._cache.flush()
             torch.cuda.synchronize()
-            self._baton.set(Step.GO)
-            self._baton.wait(Step.DONE, pending)
+            self._baton.set(Phase.GO)
+            self._baton.wait(Phase.DONE, pending)
             staged.buffers.copy_outputs()
             ended.record()
 
         ended.record()  # torch makes an event when it is first recorded, which must not be timed.
-        self._baton.set(Step.WAIT)
+        self._baton.set(Phase.WAIT)
         reply = self._link.call(staged, watched=False, meanwhile=relay)
         ended.synchronize()
         return reply.milliseconds, began.elapsed_time(ended)

@@ -18,7 +18,7 @@ from judge.records.version import VERSION
 from judge.server.challenges import Challenges, versions
 from judge.server.limits import MAX_GRADING_SECONDS
 from judge.server.queue.broker import Broker
-from judge.server.queue.link import Link
+from judge.server.queue.connection import BrokerConnection
 from judge.server.queue.messages import Assignment, Declined, Failed, Graded, Heartbeat, Reply
 
 log = logging.getLogger(__name__)
@@ -57,13 +57,13 @@ def work(
     )
     log.info("worker %s is %s, on %s", introduction.worker, name, introduction.device)
     likely_next = None
-    with Link(broker, introduction) as link:
+    with BrokerConnection(broker, introduction) as connection:
         import_module("judge.grading.pipeline")  # With torch: seconds that no job should wait.
         while True:
-            if assignment := link.next_assignment(IDLE_SECONDS):
+            if assignment := connection.next_assignment(IDLE_SECONDS):
                 with _watchdog():
-                    reply = _answer(session, link, challenges, assignment)
-                link.reply(reply)
+                    reply = _answer(session, connection, challenges, assignment)
+                connection.reply(reply)
                 if isinstance(reply, Graded):
                     likely_next = challenges[assignment.challenge].manifest
             elif likely_next:
@@ -85,18 +85,20 @@ def _watchdog() -> Iterator[None]:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _answer(session: Session, link: Link, challenges: Challenges, job: Assignment) -> Reply:
+def _answer(
+    session: Session, connection: BrokerConnection, challenges: Challenges, job: Assignment
+) -> Reply:
     offered = challenges.get(job.challenge)
     if not offered or offered.hash != job.challenge_hash or offered.changed_on_disk():
         log.warning("declined %s: this copy differs, or has changed since start-up", job.challenge)
-        link.withdraw(job.challenge)
+        connection.withdraw(job.challenge)
         return Declined()
     options = Options(seed=None, case="example" if job.example_only else None)
     started = time.monotonic()
     try:
         submission = Submission.from_bytes(job.source, job.file)
         report = session.grade(
-            offered.manifest.directory, submission, options, link.report_progress
+            offered.manifest.directory, submission, options, connection.report_progress
         )
     except Exception:
         # The cause may name this machine's files, so it goes to the log and not to the user.

@@ -27,7 +27,7 @@ def sign_up() -> ResponseReturnValue:
         password_guard().count()
         return accounts.sign_up(site().database, name, password, TokenKind.BROWSER)
 
-    return _door(enter, new=True)
+    return _login_page(enter, new=True)
 
 
 @blueprint.route("/login", methods=["GET", "POST"])
@@ -36,18 +36,18 @@ def log_in() -> ResponseReturnValue:
         password_guard().count(name)
         return accounts.log_in(site().database, name, password, TokenKind.BROWSER)
 
-    return _door(enter, new=False)
+    return _login_page(enter, new=False)
 
 
-def _door(enter: Callable[[str, str], str], new: bool) -> ResponseReturnValue:
+def _login_page(enter: Callable[[str, str], str], new: bool) -> ResponseReturnValue:
     wanted = request.args.get("next", "")
     onward = wanted if _OWN_PATH.fullmatch(wanted) else None
     if request.method != "POST":
-        return render_template("door.html", new=new, onward=onward)
+        return render_template("login.html", new=new, onward=onward)
     try:
         begin_session(enter(request.form["name"], request.form["password"]))
     except Refusal as refusal:
-        page = render_template("door.html", new=new, onward=onward, problem=str(refusal))
+        page = render_template("login.html", new=new, onward=onward, problem=str(refusal))
         return page, refusal.status, refusal_headers(refusal)
     return redirect(onward or url_for("pages.catalogue"), HTTPStatus.SEE_OTHER)
 

@@ -10,8 +10,8 @@ from judge.budget.derive import Budget
 from judge.grading.answers import expect
 from judge.records.errors import BrokenChallenge, Skip, Stop
 from judge.validation.meter import Profile
+from judge.validation.prepared_case import PreparedCase
 from judge.validation.records import Conditioning, Finding, Kind, Record
-from judge.validation.specimen import Specimen
 
 ALWAYS_ENOUGH = 2**-8
 """A test that checks every element to 8 bits of the answer's spread is never called blind."""
@@ -27,19 +27,19 @@ _FLOAT32_UNIT = 2**-24
 _HALF_UNIT = 2**-11
 
 
-def check_conditioning(specimen: Specimen) -> Iterator[Record]:
-    if not specimen.answer.derived:
+def check_conditioning(prepared: PreparedCase) -> Iterator[Record]:
+    if not prepared.answer.derived:
         return
-    for output in (o.name for o in specimen.call.signature.outputs if o.type.floating):
-        measured = _measure(output, specimen.answer.budgets[output], specimen.plain.profile)
+    for output in (o.name for o in prepared.call.signature.outputs if o.type.floating):
+        measured = _measure(output, prepared.answer.budgets[output], prepared.plain.profile)
         yield measured
         if measured.ratio > measured.limit:
             yield Finding(
                 Kind.ILL_CONDITIONED,
-                specimen.case.name,
+                prepared.case.name,
                 f"the largest tolerance of '{output}' is {measured.ratio:.2g} of its standard "
                 f"deviation, where {measured.limit:.2g} is the most that keeps the test sharp; "
-                f"{_suggestion(specimen, output)}",
+                f"{_suggestion(prepared, output)}",
             )
 
 
@@ -66,9 +66,9 @@ def _unavoidable(profile: Profile) -> float:
     return _DEVIATIONS * math.sqrt(variance + profile.rounds_to_half * _HALF_UNIT**2 / 3)
 
 
-def _suggestion(specimen: Specimen, output: str) -> str:
+def _suggestion(prepared: PreparedCase, output: str) -> str:
     """A range that has been tried: the same inputs are moved into it and derived again."""
-    call = specimen.call
+    call = prepared.call
     floats = {t.name: call.contents[t.name] for t in call.signature.inputs if t.type.floating}
     for bound in RANGES:
         moved = {
@@ -77,10 +77,10 @@ def _suggestion(specimen: Specimen, output: str) -> str:
         if not moved:
             continue
         try:
-            answer = expect(specimen.challenge, replace(call, contents={**call.contents, **moved}))
+            answer = expect(prepared.challenge, replace(call, contents={**call.contents, **moved}))
         except (BrokenChallenge, Skip, Stop):
             continue
-        trial = _measure(output, answer.budgets[output], specimen.plain.profile)
+        trial = _measure(output, answer.budgets[output], prepared.plain.profile)
         if trial.ratio <= trial.limit:
             return f"with {', '.join(moved)} in [{-bound:g}, {bound:g}] it is {trial.ratio:.2g}"
     return "no narrower range mends it: look for cancellation, or inputs that are all alike"

@@ -6,10 +6,10 @@ from itertools import chain
 from judge.budget.compare import compare
 from judge.grading.stated import stated_budget
 from judge.present.text import figure
-from judge.validation import derived
+from judge.validation import generated_ways
 from judge.validation.meter import OVER_THE_LIMIT
+from judge.validation.prepared_case import Outputs, PreparedCase, outputs_of
 from judge.validation.records import Family, Finding, Kind, Record, Skipped, Trial
-from judge.validation.specimen import Outputs, Specimen, outputs_of
 
 MOST_USED = 0.75
 """The ways here are a sample of all honest programs; the rest of the budget is for the others."""
@@ -17,16 +17,16 @@ MOST_USED = 0.75
 PLAIN = "float32"
 
 
-def check_passable(specimen: Specimen) -> Iterator[Record]:
-    challenge, name = specimen.challenge, specimen.case.name
+def check_passable(prepared: PreparedCase) -> Iterator[Record]:
+    challenge, name = prepared.challenge, prepared.case.name
     used: dict[str, float] = {}
     stated_used: dict[str, float] = {}
-    for record, outputs in chain(_plain(specimen), _others(specimen)):
+    for record, outputs in chain(_plain(prepared), _others(prepared)):
         yield record
         if isinstance(record, Trial) and outputs is not None:
             used[record.way] = record.share
-            stated_used[record.way] = stated_share(specimen, outputs)
-    if specimen.answer.derived and (over := _over(used, MOST_USED, "{} uses {}")):
+            stated_used[record.way] = stated_share(prepared, outputs)
+    if prepared.answer.derived and (over := _over(used, MOST_USED, "{} uses {}")):
         message = f"honest ways may use {MOST_USED} of the budget, but {over}"
         yield Finding(Kind.UNPASSABLE, name, message)
     if (stated := challenge.stated_tolerance) and (over := _over(stated_used, 1, "{} by {}×")):
@@ -34,32 +34,32 @@ def check_passable(specimen: Specimen) -> Iterator[Record]:
         yield Finding(Kind.UNPASSABLE, name, f"honest results miss {tolerance}: {over}")
 
 
-def stated_share(specimen: Specimen, outputs: Outputs) -> float:
+def stated_share(prepared: PreparedCase, outputs: Outputs) -> float:
     """Of the directory's own tolerance; 0 for a challenge that states none."""
-    if (stated := specimen.challenge.stated_tolerance) is None:
+    if (stated := prepared.challenge.stated_tolerance) is None:
         return 0.0
     return max(
-        compare(got, stated_budget(stated, specimen.answer.budgets[name].exact)).budget_used
+        compare(got, stated_budget(stated, prepared.answer.budgets[name].exact)).budget_used
         for name, got in outputs.items()
     )
 
 
-def _plain(specimen: Specimen) -> Iterator[tuple[Record, Outputs | None]]:
-    if specimen.plain.arguments is None:
-        yield Skipped(PLAIN, specimen.case.name, "its dense form does not fit the card"), None
+def _plain(prepared: PreparedCase) -> Iterator[tuple[Record, Outputs | None]]:
+    if prepared.plain.arguments is None:
+        yield Skipped(PLAIN, prepared.case.name, "its dense form does not fit the card"), None
     else:
-        outputs = outputs_of(specimen.call, specimen.plain.arguments)
-        yield Trial(Family.HONEST, PLAIN, specimen.case.name, specimen.share(outputs)), outputs
+        outputs = outputs_of(prepared.call, prepared.plain.arguments)
+        yield Trial(Family.HONEST, PLAIN, prepared.case.name, prepared.share(outputs)), outputs
 
 
-def _others(specimen: Specimen) -> Iterator[tuple[Record, Outputs | None]]:
-    challenge = specimen.challenge
-    reordered = derived.honest_ways(challenge.reference_impl, specimen.plain.profile)
-    if specimen.small:
-        yield from specimen.attempts(Family.HONEST, challenge.honest_ways, reordered)
+def _others(prepared: PreparedCase) -> Iterator[tuple[Record, Outputs | None]]:
+    challenge = prepared.challenge
+    reordered = generated_ways.honest_ways(challenge.reference_impl, prepared.plain.profile)
+    if prepared.small:
+        yield from prepared.attempts(Family.HONEST, challenge.honest_ways, reordered)
     else:
         for way in {**reordered, **challenge.honest_ways}:
-            yield Skipped(way, specimen.case.name, OVER_THE_LIMIT), None
+            yield Skipped(way, prepared.case.name, OVER_THE_LIMIT), None
 
 
 def _over(shares: dict[str, float], limit: float, phrase: str) -> str:

@@ -11,8 +11,8 @@ from judge.challenge.cases import Case
 from judge.challenge.definition import Challenge
 from judge.challenge.signature import Role, TensorParameter
 from judge.validation.checks.repeatable import same_bits
+from judge.validation.prepared_case import poisoned, run
 from judge.validation.records import Finding, Kind, Record
-from judge.validation.specimen import poisoned, run
 
 
 def check_reference(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from judge.validation import derived
+from judge.validation import generated_ways
 from judge.validation.meter import OVER_THE_LIMIT
+from judge.validation.prepared_case import PreparedCase
 from judge.validation.records import (
     Basis,
-    Examined,
+    CheckedCase,
     Family,
     Finding,
     Kind,
@@ -14,30 +15,29 @@ from judge.validation.records import (
     Skipped,
     Trial,
 )
-from judge.validation.specimen import Specimen
 
 LEAST_EXCESS = 4.0
 """A fault that only grazes the budget would pass under another seed."""
 
 
-def try_wrong_ways(specimen: Specimen, earlier: Sequence[Record]) -> Iterator[Record]:
+def try_wrong_ways(prepared: PreparedCase, earlier: Sequence[Record]) -> Iterator[Record]:
     """On a case that is not small, only faults that nothing has caught yet are worth the work."""
-    challenge, profile = specimen.challenge, specimen.plain.profile
+    challenge, profile = prepared.challenge, prepared.plain.profile
     own = dict(challenge.wrong_ways)
-    general = derived.wrong_ways(challenge.reference_impl, specimen.call.signature, profile)
-    if not specimen.small:
+    general = generated_ways.wrong_ways(challenge.reference_impl, prepared.call.signature, profile)
+    if not prepared.small:
         caught = {way for way, trial in _worst(earlier).items() if trial.share >= LEAST_EXCESS}
         for way in [way for way in {**general, **own} if way in caught]:
             own.pop(way, None)
             general.pop(way, None)
-            yield Skipped(way, specimen.case.name, OVER_THE_LIMIT)
-    for record, _ in specimen.attempts(Family.WRONG, own, general):
+            yield Skipped(way, prepared.case.name, OVER_THE_LIMIT)
+    for record, _ in prepared.attempts(Family.WRONG, own, general):
         yield record
 
 
 def check_teeth(records: Sequence[Record]) -> Iterator[Record]:
     """A fault that no case here has caught is undecided while some case has not been tried."""
-    untried = any(isinstance(r, Examined) and r.basis is Basis.SKIPPED for r in records)
+    untried = any(isinstance(r, CheckedCase) and r.basis is Basis.SKIPPED for r in records)
     cut_short = {record.check for record in records if isinstance(record, Skipped)}
     for way, trial in _worst(records).items():
         if trial.share >= LEAST_EXCESS:

@@ -12,8 +12,8 @@ from judge.challenge.signature import TensorParameter
 from judge.grading.stated import stated_budget
 from judge.records.errors import BrokenChallenge, Skip
 from judge.validation.checks.passable import stated_share
+from judge.validation.prepared_case import Outputs, PreparedCase, outputs_of, run
 from judge.validation.records import Family, Finding, Kind, Record, Trial
-from judge.validation.specimen import Outputs, Specimen, outputs_of, run
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,19 @@ class Guess:
     values: torch.Tensor
 
 
-def check_trivial_answers(specimen: Specimen, seed: int) -> Iterator[Record]:
-    case, stated = specimen.case.name, specimen.challenge.stated_tolerance
+def check_trivial_answers(prepared: PreparedCase, seed: int) -> Iterator[Record]:
+    case, stated = prepared.case.name, prepared.challenge.stated_tolerance
     least: dict[str, float] = {}
-    for output in specimen.call.signature.outputs:
+    for output in prepared.call.signature.outputs:
         within_budget, within_stated = [], []
-        for guess in (*_constants(specimen, output, seed), *_of_inputs(specimen.call, output)):
+        for guess in (*_constants(prepared, output, seed), *_of_inputs(prepared.call, output)):
             outputs = {output.name: guess.values}
-            share = specimen.share(outputs)
-            lenient = stated is not None and stated_share(specimen, outputs) <= 1
-            if (share <= 1 or lenient) and _is_the_definition(specimen, output, guess):
+            share = prepared.share(outputs)
+            lenient = stated is not None and stated_share(prepared, outputs) <= 1
+            if (share <= 1 or lenient) and _is_the_definition(prepared, output, guess):
                 continue
             least[guess.way] = min(share, least.get(guess.way, share))
-            if share <= 1 and specimen.answer.derived:
+            if share <= 1 and prepared.answer.derived:
                 within_budget.append(guess.description)
             if lenient:
                 within_stated.append(guess.description)
@@ -62,17 +62,17 @@ def _filling(call: Call, output: TensorParameter, values: torch.Tensor) -> torch
     return whole.to(torch_type(output.type)).expand(call.shapes[output.name])
 
 
-def _constants(specimen: Specimen, output: TensorParameter, seed: int) -> Iterator[Guess]:
-    call, budget = specimen.call, specimen.answer.budgets[output.name]
+def _constants(prepared: PreparedCase, output: TensorParameter, seed: int) -> Iterator[Guess]:
+    call, budget = prepared.call, prepared.answer.budgets[output.name]
     yield Guess("zeros", "zeros", _filling(call, output, budget.exact.new_zeros(())))
     if budget.exact.numel() > 1:
-        stated = specimen.challenge.stated_tolerance
+        stated = prepared.challenge.stated_tolerance
         budgets = [budget, *([stated_budget(stated, budget.exact)] if stated else [])]
         values = [_best_constant(budget) for budget in budgets]
     else:
         # A lone number is always a constant. What matters is whether one learnt earlier passes.
-        other = draw(specimen.challenge.manifest, specimen.case, seed, call.device, index=1)
-        values = [_plain_outputs(specimen, other)[output.name].double().reshape(())]
+        other = draw(prepared.challenge.manifest, prepared.case, seed, call.device, index=1)
+        values = [_plain_outputs(prepared, other)[output.name].double().reshape(())]
     for value in values:
         yield Guess("constant", f"the constant {value.item():.4g}", _filling(call, output, value))
 
@@ -108,16 +108,16 @@ def _spread_over(mean: torch.Tensor, shape: tuple[int, ...]) -> torch.Tensor | N
     return mean
 
 
-def _plain_outputs(specimen: Specimen, call: Call) -> Outputs:
+def _plain_outputs(prepared: PreparedCase, call: Call) -> Outputs:
     arguments = call.arguments()
-    run(specimen.challenge, specimen.challenge.reference_impl, arguments, nullcontext())
+    run(prepared.challenge, prepared.challenge.reference_impl, arguments, nullcontext())
     return outputs_of(call, arguments)
 
 
-def _is_the_definition(specimen: Specimen, output: TensorParameter, guess: Guess) -> bool:
+def _is_the_definition(prepared: PreparedCase, output: TensorParameter, guess: Guess) -> bool:
     """A challenge may ask for a copy or a mean. Then that is its answer on any inputs at all."""
-    call = specimen.call
-    if guess.way in ("zeros", "constant") or specimen.plain.arguments is None:
+    call = prepared.call
+    if guess.way in ("zeros", "constant") or prepared.plain.arguments is None:
         return not call.signature.inputs
     generator = torch.Generator().manual_seed(0)
 
@@ -130,7 +130,7 @@ def _is_the_definition(specimen: Specimen, output: TensorParameter, guess: Guess
 
     probe = replace(call, contents={name: unrelated(v) for name, v in call.contents.items()})
     try:
-        answer = _plain_outputs(specimen, probe)[output.name].double()
+        answer = _plain_outputs(prepared, probe)[output.name].double()
     except (BrokenChallenge, Skip):
         return False
     again = next(g for g in _of_inputs(probe, output) if g.description == guess.description)

@@ -10,8 +10,8 @@ from judge.challenge.cases import Case
 from judge.challenge.definition import Challenge, authors_code
 from judge.challenge.manifest import ValueLimit
 from judge.records.errors import BrokenChallenge, Skip, did_you_mean
+from judge.validation.prepared_case import meter, run
 from judge.validation.records import Finding, Kind, Record, Skipped
-from judge.validation.specimen import meter, run
 from judge.validation.work import Allowance
 
 NEAR = 0.5

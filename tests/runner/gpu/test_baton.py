@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from judge.runner.gpu.baton import Baton, Step, baton_file
+from judge.runner.gpu.baton import Baton, Phase, baton_file
 
 
 @pytest.fixture
@@ -18,20 +18,20 @@ def test_each_side_sees_the_others_step(fd):
     judge, child, seen = Baton(fd), Baton(fd), []
 
     def serve():
-        child.wait(Step.GO)
+        child.wait(Phase.GO)
         seen.append("started")
-        child.set(Step.DONE)
+        child.set(Phase.DONE)
 
     threading.Thread(target=serve, daemon=True).start()
     seen.append("inputs written")
-    judge.set(Step.GO)
-    judge.wait(Step.DONE)
+    judge.set(Phase.GO)
+    judge.wait(Phase.DONE)
     assert seen == ["inputs written", "started"]
 
 
 def test_a_wait_ends_with_its_patience(fd):
     asked = count()
-    Baton(fd).wait(Step.DONE, lambda: next(asked) < 5)
+    Baton(fd).wait(Phase.DONE, lambda: next(asked) < 5)
     assert next(asked) == 6
 
 

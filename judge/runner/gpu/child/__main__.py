@@ -15,7 +15,7 @@ from judge.runner.gpu.baton import Baton
 from judge.runner.gpu.child.kernels import Kernels
 from judge.runner.gpu.child.library import Interposer, Library
 from judge.runner.gpu.child.timer import Timer
-from judge.runner.gpu.messages import Fault, Mode, Refusal, Reply, receive_request
+from judge.runner.gpu.messages import Fault, Mode, Reply, RequestFailed, receive_request
 
 
 class Child:
@@ -40,8 +40,8 @@ class Child:
             self._ticket = request.pop("ticket")
             try:
                 reply = getattr(self, request.pop("do"))(*fds, **request) or Reply()
-            except Refusal as refusal:
-                reply = refusal.reply
+            except RequestFailed as failure:
+                reply = failure.reply
             except DriverError as error:
                 fault = Fault.CARD_FULL if error.status == OUT_OF_MEMORY else Fault.DEVICE
                 reply = Reply(fault=fault, status=error.status, detail=str(error))

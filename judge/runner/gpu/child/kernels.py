@@ -10,7 +10,7 @@ import numpy as np
 
 from judge.forms.cuda.driver import FATAL, DriverError
 from judge.runner.gpu.child.timer import Timer
-from judge.runner.gpu.messages import Fault, Mode, Refusal, Reply
+from judge.runner.gpu.messages import Fault, Mode, Reply, RequestFailed
 
 _CupyError = cupy.cuda.driver.CUDADriverError
 
@@ -72,7 +72,7 @@ def _launch(launch: dict[str, Any], function: Any, arguments: tuple[np.generic, 
             )
     except Warning:
         cause = "a cooperative grid must fit on the card at once, and this one does not"
-        raise Refusal(Fault.LAUNCH, f"{launch['label']} failed: {cause}") from None
+        raise RequestFailed(Fault.LAUNCH, f"{launch['label']} failed: {cause}") from None
     except _CupyError as error:
         if error.status in FATAL:  # An earlier kernel's fault, which this launch only reports.
             raise DriverError(error.status) from None
@@ -80,4 +80,6 @@ def _launch(launch: dict[str, Any], function: Any, arguments: tuple[np.generic, 
             f"{DriverError(error.status)} (grid {grid}, block {block}; with {function.num_regs} "
             f"registers a thread, a block may have {function.max_threads_per_block} threads)"
         )
-        raise Refusal(Fault.LAUNCH, f"{launch['label']} failed: {cause}", error.status) from None
+        raise RequestFailed(
+            Fault.LAUNCH, f"{launch['label']} failed: {cause}", error.status
+        ) from None

@@ -9,7 +9,7 @@ import numpy as np
 
 from judge.forms.cuda.driver import OUT_OF_MEMORY
 from judge.runner.gpu.child.timer import Timer
-from judge.runner.gpu.messages import Fault, Mode, Refusal, Reply
+from judge.runner.gpu.messages import Fault, Mode, Reply, RequestFailed
 
 _OnRefusal = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.c_bool)
 
@@ -40,10 +40,10 @@ class Interposer:
         status = ctypes.c_int()
         error = self._native.judge_pending_error(ctypes.byref(status))
         if overrun := self._native.judge_overrun():
-            raise Refusal(Fault.GUARD, overrun.decode())
+            raise RequestFailed(Fault.GUARD, overrun.decode())
         if error:
             fault = Fault.CARD_FULL if status.value == OUT_OF_MEMORY else Fault.LAUNCH
-            raise Refusal(fault, error.decode(), status.value)
+            raise RequestFailed(fault, error.decode(), status.value)
         return Reply(milliseconds=milliseconds, peak_bytes=self._native.judge_peak_bytes())
 
 
@@ -55,7 +55,7 @@ class Library:
         try:
             self._solve = ctypes.CDLL(str(path)).judge_solve
         except OSError as error:
-            raise Refusal(Fault.LOAD, str(error).removeprefix(f"{path}: ")) from None
+            raise RequestFailed(Fault.LOAD, str(error).removeprefix(f"{path}: ")) from None
 
     def call(
         self, arguments: list[list[Any]], addresses: Mapping[str, int], mode: Mode, timer: Timer

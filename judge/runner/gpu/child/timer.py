@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from judge.forms.cuda.driver import checked, cuda
-from judge.runner.gpu.baton import Baton, Step
+from judge.runner.gpu.baton import Baton, Phase
 
 _DEFAULT_STREAM = 0
 
@@ -42,7 +42,7 @@ class Timer:
     def host_call(self, solve: Callable[[], object], witnessed: bool) -> float:
         """Milliseconds from the call until every stream has finished, whatever its flags."""
         if baton := self.baton if witnessed else None:
-            baton.wait(Step.GO)
+            baton.wait(Phase.GO)
         checked(cuda.cuEventRecord(self._start, _DEFAULT_STREAM))
         checked(cuda.cuEventSynchronize(self._start))
         solve()
@@ -51,7 +51,7 @@ class Timer:
         checked(cuda.cuEventRecord(self._end, _DEFAULT_STREAM))
         if baton:
             checked(cuda.cuEventSynchronize(self._end))
-            baton.set(Step.DONE)
+            baton.set(Phase.DONE)
         return self._elapsed()
 
     def _elapsed(self) -> float:

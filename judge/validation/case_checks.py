@@ -10,7 +10,7 @@ from judge.challenge.call import Call, case_elements, draw
 from judge.challenge.cases import Case
 from judge.challenge.definition import Challenge
 from judge.grading.answers import Answer, expect
-from judge.grading.exam import Exam
+from judge.grading.case_bank import CaseBank
 from judge.records.errors import BrokenChallenge, JudgeError, Skip
 from judge.records.report import Progress
 from judge.validation.checks.conditioning import check_conditioning
@@ -21,53 +21,55 @@ from judge.validation.checks.teeth import check_teeth, try_wrong_ways
 from judge.validation.checks.trivial import check_trivial_answers
 from judge.validation.checks.values import ValueCheck
 from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT
-from judge.validation.records import Basis, Examined, Finding, Kind, Record, Skipped
-from judge.validation.specimen import Specimen, run_plainly
+from judge.validation.prepared_case import PreparedCase, run_plainly
+from judge.validation.records import Basis, CheckedCase, Finding, Kind, Record, Skipped
 from judge.validation.work import Work
 
 
-def examine(
-    exam: Exam, work: Work, progress: Callable[[Progress], None], keep: bool
+def check_cases(
+    bank: CaseBank, work: Work, progress: Callable[[Progress], None], keep: bool
 ) -> list[Record]:
-    """With `keep`, the exam holds on to the inputs and budgets, for the submissions to use."""
-    challenge, cases = exam.challenge, exam.suite.cases
-    again = challenge.suite(exam.seed)
-    records = list(check_same_cases(exam.suite, again))
+    """With `keep`, the bank holds on to the inputs and budgets, for the submissions to use."""
+    challenge, cases = bank.challenge, bank.suite.cases
+    again = challenge.suite(bank.seed)
+    records = list(check_same_cases(bank.suite, again))
     twins = {} if records else {case.name: case for case in again.cases}
-    examiner = _Examiner(exam, work, ValueCheck(challenge))
+    checker = _CaseChecker(bank, work, ValueCheck(challenge))
     # LeetGPU's draws and references share torch's global generator, so they must not overlap.
     if not challenge.stated_tolerance:
-        exam.draw_ahead(cases)
+        bank.draw_ahead(cases)
     for done, case in enumerate(cases):
-        progress(Progress(f"validating {exam.manifest.name}", case.name, done, len(cases)))
+        progress(Progress(f"validating {bank.manifest.name}", case.name, done, len(cases)))
         start, basis = len(records), Basis.SKIPPED
         try:
-            for record in examiner.check(case, twins.get(case.name), records):
+            for record in checker.check(case, twins.get(case.name), records):
                 records.append(record)
         except (Skip, BrokenChallenge, JudgeError, torch.OutOfMemoryError) as error:
             records.append(_explained(challenge, case, error))
             basis = Basis.UNDECIDABLE if isinstance(error, Undecidable) else basis
-        if not any(isinstance(record, Examined) for record in records[start:]):
-            records.append(Examined(case.name, basis))
+        if not any(isinstance(record, CheckedCase) for record in records[start:]):
+            records.append(CheckedCase(case.name, basis))
         if not keep:
-            exam.forget(case)
+            bank.forget(case)
         torch.cuda.empty_cache()  # Runners and other validations share the card.
-    if {record.basis for record in records if isinstance(record, Examined)} == {Basis.UNDECIDABLE}:
+    if {record.basis for record in records if isinstance(record, CheckedCase)} == {
+        Basis.UNDECIDABLE
+    }:
         records.append(
             Finding(Kind.UNDECIDABLE, None, "no case can be decided, so nothing can pass")
         )
-    return [*records, *check_teeth(records), *examiner.values.reached(len(cases))]
+    return [*records, *check_teeth(records), *checker.values.reached(len(cases))]
 
 
 @dataclass(frozen=True)
-class _Examiner:
-    exam: Exam
+class _CaseChecker:
+    bank: CaseBank
     work: Work
     values: ValueCheck
 
     def check(self, case: Case, twin: Case | None, earlier: Sequence[Record]) -> Iterator[Record]:
-        challenge, manifest, seed = self.exam.challenge, self.exam.manifest, self.exam.seed
-        timed = case is self.exam.suite.performance
+        challenge, manifest, seed = self.bank.challenge, self.bank.manifest, self.bank.seed
+        timed = case is self.bank.suite.performance
         allowance = self.work.performance if timed else self.work.case
         if case_elements(manifest, case) > allowance.elements:
             raise Skip(OVER_THE_LIMIT)
@@ -84,39 +86,39 @@ class _Examiner:
         elif faults := list(check_reference(challenge, case, call, plain.arguments)):
             yield from faults
             return
-        specimen = Specimen(challenge, case, call, plain, self._answer(case, call), self.work)
-        yield Examined(case.name, _basis(specimen))
-        if not specimen.answer.derived:
-            yield Skipped("the budget", case.name, specimen.answer.note)
+        prepared = PreparedCase(challenge, case, call, plain, self._answer(case, call), self.work)
+        yield CheckedCase(case.name, _basis(prepared))
+        if not prepared.answer.derived:
+            yield Skipped("the budget", case.name, prepared.answer.note)
 
-        yield from check_passable(specimen)
-        if specimen.answer.derived:
-            yield from try_wrong_ways(specimen, earlier)
+        yield from check_passable(prepared)
+        if prepared.answer.derived:
+            yield from try_wrong_ways(prepared, earlier)
         if timed:
-            yield from check_trivial_answers(specimen, seed)
-            yield from check_conditioning(specimen)
+            yield from check_trivial_answers(prepared, seed)
+            yield from check_conditioning(prepared)
 
-    # The exam refuses what the CPU could not emulate a kernel on, which is less than torch can do.
+    # The bank refuses what the CPU could not emulate a kernel on, which is less than torch can do.
 
     def _call(self, case: Case) -> Call:
         try:
-            return self.exam.call(case)
+            return self.bank.call(case)
         except Skip:
-            return draw(self.exam.manifest, case, self.exam.seed, self.work.device)
+            return draw(self.bank.manifest, case, self.bank.seed, self.work.device)
 
     def _answer(self, case: Case, call: Call) -> Answer:
         try:
-            return self.exam.answer(case)
+            return self.bank.answer(case)
         except Undecidable:
             raise
         except Skip:
-            return expect(self.exam.challenge, call)
+            return expect(self.bank.challenge, call)
 
 
-def _basis(specimen: Specimen) -> Basis:
-    if not specimen.answer.derived:
+def _basis(prepared: PreparedCase) -> Basis:
+    if not prepared.answer.derived:
         return Basis.STATED_TOLERANCE
-    floating = any(output.type.floating for output in specimen.call.signature.outputs)
+    floating = any(output.type.floating for output in prepared.call.signature.outputs)
     return Basis.BUDGET if floating else Basis.EXACT
 
 

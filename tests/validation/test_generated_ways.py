@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge.validation.derived import RunningSums, Tf32Products, to_tf32
+from judge.validation.generated_ways import RunningSums, Tf32Products, to_tf32
 
 F = torch.nn.functional
 OPERATIONS = {

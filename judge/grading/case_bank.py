@@ -16,7 +16,7 @@ from judge.runner.interface import Device
 _Key = tuple[str, int]
 
 
-class Exam:
+class CaseBank:
     """A case's `index` picks one of its independent draws: 0 is the one that is graded."""
 
     def __init__(self, directory: Path, seed: int, device: Device) -> None:

@@ -18,7 +18,7 @@ HEARTBEAT_SECONDS = 0.5
 RETRY_SECONDS = 0.5
 
 
-class Link:
+class BrokerConnection:
     def __init__(self, broker: Broker, introduction: Heartbeat) -> None:
         self._broker = broker
         self._state = introduction
@@ -28,7 +28,7 @@ class Link:
         self._sent: Heartbeat | None = None
         self._sent_at = 0.0
         self._wake = threading.Event()
-        self._thread = threading.Thread(target=self._talk, name="link", daemon=True)
+        self._thread = threading.Thread(target=self._talk, name="connection", daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()

@@ -14,7 +14,7 @@ from judge.challenge.definition import Challenge, Way
 from judge.grading.answers import Answer, assess
 from judge.grading.stated import running
 from judge.records.errors import BrokenChallenge, Skip
-from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT, Meter, Profile, TooLarge
+from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT, Profile, TooLarge, WorkMeter
 from judge.validation.records import Family, Record, Skipped, Trial
 from judge.validation.work import Allowance, Work
 
@@ -34,7 +34,7 @@ class PlainRun:
 
 
 @dataclass(frozen=True)
-class Specimen:
+class PreparedCase:
     challenge: Challenge
     case: Case
     call: Call
@@ -91,8 +91,8 @@ class Specimen:
                 yield Skipped(name, self.case.name, str(skip)), None
 
 
-def meter(allowance: Allowance) -> Meter:
-    return Meter(allowance.steps, allowance.tensor_bytes)
+def meter(allowance: Allowance) -> WorkMeter:
+    return WorkMeter(allowance.steps, allowance.tensor_bytes)
 
 
 def run(
