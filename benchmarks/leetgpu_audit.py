@@ -107,7 +107,7 @@ def summarise(validations: list[Validation], directories: int) -> None:
 def main(checkout: Path, device: str, only: str, json_file: Path | None) -> None:
     chosen = choose_device(device)
     work = work_on(chosen.tensor_device)
-    if chosen.work_limit:
+    if chosen.emulated:
         performance = replace(work.performance, elements=CPU_ELEMENTS)
         work = replace(work, performance=performance, case=replace(performance, steps=CPU_STEPS))
     files = sorted(checkout.resolve().glob("**/challenge.py"))

@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 
 from judge.forms.submission import Submission
-from judge.grading.options import Options
-from judge.grading.session import Session, new_seed
+from judge.grading.options import Options, new_seed
+from judge.grading.session import Session
 from judge.records.verdict import Verdict
 from judge.validation.expectations import expected_verdicts
 

@@ -3,6 +3,7 @@
 import math
 import re
 import statistics
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,14 +13,12 @@ from benchmarks.goals.figure import Figure
 from benchmarks.goals.files import ACCEPTED, CAUSAL, FAST, PLAIN, PLAIN_SOLVE, grade, timing
 from judge.challenge.catalogue import load_manifest
 from judge.forms.cuda.driver import checked, cuda
+from judge.forms.messages import Invoke, Mode
 from judge.forms.submission import Submission
 from judge.grading.session import Session
 from judge.runner.cards import find_card
-from judge.runner.gpu.child.kernels import Kernels
 from judge.runner.gpu.child.timer import Timer
 from judge.runner.gpu.cold import ColdCache
-from judge.runner.gpu.messages import Mode
-from judge.runner.gpu.work import describe_work
 
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "ms": 1}
 
@@ -61,25 +60,27 @@ def _cupti_milliseconds(session: Session, path: Path) -> float:
     """From a plan's first kernel's start to its last one's end, here, after the same flush."""
     bank = session.bank(load_manifest(CAUSAL), seed=1)
     call, program = bank.call(bank.suite.performance), session.compile(Submission.read(path), bank)
-    sizes, launches = describe_work(program, bank.manifest, call)
+    work = program.form.work(program, bank.manifest, call.scalars)
     buffers = {
-        name: torch.empty(size, dtype=torch.uint8, device="cuda") for name, size in sizes.items()
+        name: torch.empty(size, dtype=torch.uint8, device="cuda")
+        for name, size in work.scratch.items()
     }
     buffers |= {name: t for name, t in call.arguments().items() if isinstance(t, torch.Tensor)}
-    addresses = {name: tensor.data_ptr() for name, tensor in buffers.items()}
-    cache, module = ColdCache(find_card(0)), Kernels(program.binary)
+    places = {name: (tensor.data_ptr(), tensor.nbytes) for name, tensor in buffers.items()}
+    cache, loader = ColdCache(find_card(0)), program.form.loader()([], 0, lambda _: sys.exit(1))
+    loader.load("plain", program.binary)
     timer = Timer(checked(cuda.cuCtxGetCurrent()))
     activities = [torch.profiler.ProfilerActivity.CUDA]
     with torch.profiler.profile(activities=activities, acc_events=True) as profile:
         for _ in range(25):
             cache.flush()
-            module.call(launches, addresses, Mode.TIMED, timer)
+            loader.call(Invoke("plain", Mode.TIMED, {}, work.entries), places, timer)
     names = tuple(kernel.name for kernel in program.resources)
     spans = sorted(
         (event.time_range.start, event.time_range.end)
         for event in profile.events() or ()
         if event.name.removeprefix("void ").startswith(names)
     )
-    count = len(launches)
+    count = len(work.entries)
     calls = [spans[first : first + count] for first in range(0, len(spans), count)]
     return statistics.median(kernels[-1][1] - kernels[0][0] for kernels in calls) / 1e3

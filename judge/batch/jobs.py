@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judge.challenge.catalogue import challenge_names, folded_name, locate
+from judge.forms.table import SUFFIXES
 from judge.records.errors import BadInput
 
 MAX_MANIFEST_BYTES = 64 * 2**20
@@ -30,7 +31,7 @@ def find_jobs(source: Path, challenge: str | None) -> list[Job]:
     base = base_folder(source)
     jobs = _in_folder(base, default) if source.is_dir() else _in_manifest(source, base, default)
     if not jobs:
-        raise BadInput(f"{source} names no .cu file")
+        raise BadInput(f"{source} names no {' or '.join(SUFFIXES)} file")
     by_name: dict[str, Path] = {}
     for job in jobs:
         if (other := by_name.setdefault(job.challenge.name, job.challenge)) != job.challenge:
@@ -73,7 +74,7 @@ def _sources(root: Path) -> Iterator[Path]:
                 real = path.resolve()
                 if not any(parent.is_relative_to(real) for parent in real_parents):
                     folders.append((path, [*real_parents, real]))
-            elif path.suffix.lower() == ".cu":
+            elif path.suffix.lower() in SUFFIXES:
                 yield path
 
 

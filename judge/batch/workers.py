@@ -18,10 +18,10 @@ from judge.batch.backlog import Backlog
 from judge.batch.jobs import Job
 from judge.batch.results import Line, result_line
 from judge.challenge.catalogue import load_manifest
-from judge.cli import SWITCH_SECONDS
 from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
+from judge.grading.startup import SWITCH_SECONDS
 from judge.records.errors import BadInput, JudgeError
 from judge.records.verdict import Verdict
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from judge.challenge.authors_code import authors_code
 from judge.challenge.cases import Case
-from judge.challenge.definition import authors_code
 from judge.challenge.expressions import Number, Scalars
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import ElementType, Shape, Signature, TensorParameter

@@ -1,19 +1,21 @@
 """Finds a challenge by name or by path, and identifies its version."""
 
 import hashlib
-import re
+import os
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from judge.challenge.manifest import Manifest, read_manifest
-from judge.records.errors import BadInput, BrokenChallenge, did_you_mean
+from judge.challenge import DATA_ROOT
+from judge.challenge.formats import format_of
+from judge.challenge.manifest import Manifest
+from judge.challenge.sources import find_sources, read_source
+from judge.records.errors import BadInput, did_you_mean
+from judge.records.version import BUDGET_VERSION
 
 if TYPE_CHECKING:
-    from judge.challenge.definition import Challenge
+    from judge.challenge.model import Challenge
 
-PACKAGE = Path(__file__).resolve().parents[1]
-DATA_ROOT = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent
-"""Holds challenges/ and reference/: the wheel's data, or else the checkout."""
 CATALOGUE = DATA_ROOT / "challenges"
 
 
@@ -44,46 +46,25 @@ def locate(challenge: str | Path) -> Path:
     raise BadInput(f"unknown challenge '{challenge}'; {hint}")
 
 
-def _in_leetgpu_format(directory: Path) -> bool:
-    if (directory / "challenge.yaml").exists():
-        return False
-    return b"ChallengeBase" in _read(directory / "challenge.py")
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise BrokenChallenge(f"{path}: {error.strerror}") from None
-
-
 def load_manifest(challenge: str | Path) -> Manifest:
-    """Needs no torch, except in LeetGPU's format, whose signature is written in Python."""
-    directory = locate(challenge)
-    if _in_leetgpu_format(directory):
-        return load_challenge(directory).manifest
-    return read_manifest(directory)
+    """Needs no torch, except in a format whose signature is written in Python."""
+    read = format_of(directory := locate(challenge)).read_manifest
+    return read(directory) if read else load_challenge(directory).manifest
 
 
 def load_challenge(challenge: str | Path) -> "Challenge":
-    directory = locate(challenge)
-    if _in_leetgpu_format(directory):
-        from judge.challenge.formats.leetgpu import load_leetgpu
+    from judge.challenge.authors_code import run_module
 
-        return load_leetgpu(directory)
-    from judge.challenge.definition import load_definition
-
-    return load_definition(read_manifest(directory))
+    format = format_of(directory := locate(challenge))
+    module = run_module(path := directory / "challenge.py", format.import_roots(directory))
+    return import_module(f"judge.challenge.formats.{format.module}").load(path, module)
 
 
 def challenge_hash(directory: Path) -> str:
-    """Covers all that decides a verdict, shared code included; the statement decides none."""
-    # Hidden files are editors' and copiers' own, such as the dangling link .#challenge.py.
-    files = sorted([*directory.glob("[!.]*.py"), *directory.glob("challenge.yaml")])
-    shared = re.compile(rb"^[ \t]*(from|import)\s+reference\b", re.MULTILINE)
-    if any(shared.search(_read(path)) for path in files):
-        files += sorted((DATA_ROOT / "reference").rglob("[!.]*.py"))
-    digest = hashlib.sha256()
-    for path in files:
-        digest.update(b"\0".join([path.name.encode(), *_read(path).splitlines(), b""]))
+    """Its version: covers all that decides a verdict, and so not the statement."""
+    files = find_sources(directory / "challenge.py", format_of(directory).import_roots(directory))
+    files |= {path.name: path for path in directory.glob("challenge.yaml")}
+    digest = hashlib.sha256(f"budget {BUDGET_VERSION}".encode())
+    for name, path in sorted(files.items()):
+        digest.update(b"\0".join([os.fsencode(name), *read_source(path).splitlines(), b""]))
     return digest.hexdigest()

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from judge.grading.startup import SWITCH_SECONDS
 from judge.records.errors import BadInput, Stop, did_you_mean
 from judge.records.verdict import Verdict
 from judge.records.version import VERSION
@@ -30,10 +31,6 @@ COMMANDS = {
     "rejudge": "rejudge",
     "doctor": "doctor",
 }
-
-SWITCH_SECONDS = 0.0002
-"""While another thread loads torch, each system call waits this long to get the interpreter back.
-Python's default of 5 ms adds seconds to a build."""
 
 
 class Commands(click.Group):

@@ -36,9 +36,9 @@ def command(
     from judge.batch.jobs import base_folder, find_jobs
     from judge.batch.results import open_results
     from judge.batch.workers import grade_all
-    from judge.grading.session import new_seed
-    from judge.present.text import one_line
+    from judge.grading.options import new_seed
     from judge.records.errors import JudgeError
+    from judge.records.text import one_line
     from judge.runner.cards import NO_CARD, card_count
 
     jobs = find_jobs(source, challenge)

@@ -34,7 +34,8 @@ def command(
     """
     from judge.challenge.catalogue import load_manifest
     from judge.forms.submission import Submission
-    from judge.grading.session import Session, new_seed
+    from judge.grading.options import new_seed
+    from judge.grading.session import Session
     from judge.present.bench import plot_sweep, print_sweep
     from judge.present.progress import progress_display
     from judge.runner.cards import card_count

@@ -4,17 +4,17 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from judge.challenge.catalogue import challenge_names, load_manifest
 from judge.forms.cache import cache_root
 from judge.forms.cuda.toolchain import find_toolkit, host_compiler
+from judge.forms.form import Build, Form
 from judge.forms.probes import probe_scalars
 from judge.forms.submission import Submission
-from judge.forms.table import compile_submission
-from judge.grading.session import load_torch
-from judge.present.starter import starter
+from judge.forms.table import FORMS
+from judge.grading.startup import load_torch
 from judge.records.errors import JudgeError, Skip, Stop
-from judge.records.report import Form
 from judge.runner.cards import card_count, find_card
 from judge.runner.gpu.process import Process
 from judge.runner.gpu.tools import tool_command
@@ -39,8 +39,7 @@ def examine() -> Iterator[Symptom]:
     checks: dict[str, Callable[[], str]] = {
         "C++ compiler": lambda: str(host_compiler()),
         "CUDA compiler": lambda: str(find_toolkit().nvcc),
-        "plan form (NVRTC)": lambda: _builds(Form.PLAN),
-        "solve form (nvcc)": lambda: _builds(Form.SOLVE),
+        **{f"{name} form": partial(_builds, form) for name, form in FORMS.items()},
         "GPU": _cards,
         "torch": _torch,
         "GPU runner": _runner,
@@ -61,8 +60,8 @@ def examine() -> Iterator[Symptom]:
 
 def _builds(form: Form) -> str:
     manifest = load_manifest(challenge_names()[0])
-    submission = Submission.from_bytes(starter(manifest, form).encode(), "starter.cu")
-    compile_submission(submission, manifest, probe_scalars(manifest))
+    submission = Submission.from_bytes(form.starter(manifest).encode(), f"starter{form.suffix}")
+    form.compile(Build(submission, manifest, probe_scalars(manifest)))
     return f"builds, into {cache_root()}"
 
 

@@ -12,7 +12,7 @@ def command() -> None:
     The exit code is 1 if something that grading needs is broken.
     """
     from judge.cli.checkup import Health, examine
-    from judge.present.text import one_line
+    from judge.records.text import one_line
 
     broken = False
     for symptom in examine():

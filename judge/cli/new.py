@@ -15,7 +15,7 @@ TEMPLATE = Path(__file__).resolve().parents[1] / "validation" / "template"
 @click.argument("directory", metavar="DIR", type=click.Path(path_type=Path))
 def command(directory: Path) -> None:
     """Write a working challenge, layer normalisation, into DIR for you to edit."""
-    from judge.present.text import one_line
+    from judge.records.text import one_line
 
     try:
         if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):

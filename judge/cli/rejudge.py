@@ -35,7 +35,7 @@ def command(
     """
     import msgspec
 
-    from judge.present.text import counted
+    from judge.records.text import counted
     from judge.server.client import Client
     from judge.server.directory import DataDirectory
     from judge.server.records import OperatorAccess, RejudgeRequest

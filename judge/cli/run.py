@@ -59,7 +59,8 @@ def command(
     """
     from judge.challenge.catalogue import locate
     from judge.forms.submission import Submission
-    from judge.grading.session import Session, new_seed
+    from judge.grading.options import new_seed
+    from judge.grading.session import Session
     from judge.present.progress import progress_display
 
     if not as_json:

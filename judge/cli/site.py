@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from judge.challenge.catalogue import challenge_names, load_challenge, locate
-from judge.present.text import counted, one_line
+from judge.records.text import counted, one_line
 
 
 @click.command("site")

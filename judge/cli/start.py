@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from judge.challenge.catalogue import load_manifest
-from judge.present.text import one_line
+from judge.forms.table import DEFAULT_FORM, FORMS
 from judge.records.errors import BadInput
-from judge.records.report import Form
+from judge.records.text import one_line
 
 
 @click.command("start")
@@ -16,8 +16,8 @@ from judge.records.report import Form
 @click.argument("file", required=False)
 @click.option(
     "--form",
-    type=click.Choice([form.value for form in Form], case_sensitive=False),
-    default=Form.PLAN.value,
+    type=click.Choice([str(name) for name in FORMS], case_sensitive=False),
+    default=str(DEFAULT_FORM.name),
     show_default=True,
     help="Kernels with a launch plan, or a host function solve.",
 )
@@ -26,17 +26,15 @@ def command(challenge: str, file: str | None, form: str) -> None:
 
     FILE is CHALLENGE.cu unless given, and - is standard output. No file is ever overwritten.
     """
-    from judge.present.starter import starter
-
     manifest = load_manifest(challenge)
-    source = starter(manifest, Form(form))
+    source = FORMS[form].starter(manifest)
     if file == "-":
         click.echo(source.encode(), nl=False)
         return
     path = Path(file or ".")
     try:
         if path.is_dir():
-            path /= f"{manifest.name}.cu"
+            path /= manifest.name + FORMS[form].suffix
         with path.open("x", encoding="utf-8") as output:
             output.write(source)
     except FileExistsError:

@@ -30,7 +30,7 @@ def command(
     """Grade a file on a server, and print its report."""
     from judge.present.progress import progress_display
     from judge.present.terminal import print_report
-    from judge.present.text import byte_size, one_line
+    from judge.records.text import byte_size, one_line
     from judge.server.client import Client
 
     if not token:

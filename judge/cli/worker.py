@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Grade a server's submissions on one card, until stopped."""
     from judge.grading.session import Session
-    from judge.present.text import one_line
+    from judge.records.text import one_line
     from judge.runner.cards import find_card
     from judge.server.challenges import offer
     from judge.server.containment import require_containment, require_unreadable
@@ -57,10 +57,11 @@ def command(
         missing_layers = require_containment(allow_uncontained)
         if broker.file:
             require_unreadable(broker.file, allow_uncontained)
-        with Session(device if gpu is None else "gpu", gpu or 0, warm=True) as session:
-            emulated = session.device.work_limit is not None
-            with nullcontext() if emulated else claim_card(find_card(gpu or 0).uuid):
-                work(session, broker, offered, name, missing_layers)
+        with (
+            Session(device if gpu is None else "gpu", gpu or 0, warm=True) as session,
+            nullcontext() if session.device.emulated else claim_card(find_card(gpu or 0).uuid),
+        ):
+            work(session, broker, offered, name, missing_layers)
 
 
 def _end_with_input() -> None:

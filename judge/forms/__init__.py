@@ -1,1 +1,1 @@
-"""From a submission's source to something that runs."""
+"""From a submission's source to something that runs: one package for each form."""

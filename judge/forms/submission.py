@@ -1,37 +1,14 @@
-"""A submission's file, read and told apart by form."""
+"""A submission's file, as text."""
 
 import hashlib
 import io
 import os
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from judge.records.errors import BadInput
-from judge.records.report import Form
 
 MAX_SOURCE_BYTES = 2**20
-
-# Comments and literals, so that a plan is found only where a comment really opens.
-_TOKENS = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])'""", re.DOTALL
-)
-_PLAN_OPENING = re.compile(r"/\*++\s*+judge\b:?[^\S\n]*+(?=[\n{#]|\w++:)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class PlanComment:
-    text: str
-    line: int
-
-
-def _plan_comments(text: str) -> Iterator[PlanComment]:
-    for token in _TOKENS.finditer(text):
-        if opening := _PLAN_OPENING.match(token[0]):
-            body = token[0][opening.end() :].removesuffix("/").rstrip("*")
-            yield PlanComment(body, 1 + text.count("\n", 0, token.start() + opening.end()))
 
 
 def _open_at_once(path: str, flags: int) -> int:
@@ -48,11 +25,6 @@ class Submission:
     text: str
     """Lines end in LF. Bytes that are not UTF-8 are replaced; they can only be in comments."""
     hash: str
-    plans: tuple[PlanComment, ...]
-
-    @property
-    def form(self) -> Form:
-        return Form.PLAN if self.plans else Form.SOLVE
 
     @property
     def numbered(self) -> str:
@@ -70,9 +42,8 @@ class Submission:
         text = io.TextIOWrapper(io.BytesIO(source), "utf-8-sig", "replace").read()
         if not text.strip():
             raise BadInput(f"{name} is empty")
-        plans = tuple(islice(_plan_comments(text), 2))  # A second is enough to refuse.
         safe_name = "".join(c if c.isprintable() and c not in '"\\' else "_" for c in name)
-        return cls(safe_name, text, hashlib.sha256(source).hexdigest(), plans)
+        return cls(safe_name, text, hashlib.sha256(source).hexdigest())
 
     @classmethod
     def read(cls, path: str | Path) -> "Submission":

@@ -1,28 +1,18 @@
-"""From a submission to a program, by the real CUDA compiler, whatever device will run it."""
+"""The forms of submission. A file has the first that claims it."""
 
-from collections.abc import Sequence
-from concurrent.futures import Executor
-
-from judge.challenge.expressions import Scalars
-from judge.challenge.manifest import Manifest
-from judge.forms.plan.compiler import build_plan_form
-from judge.forms.program import H100, Program, Target
-from judge.forms.solve.compiler import build_solve_form
+from judge.forms.form import Build, Form, Program
+from judge.forms.plan.form import PlanForm
+from judge.forms.solve.form import SolveForm
 from judge.forms.submission import Submission
-from judge.records.report import Form
+
+FORMS: dict[str, Form] = {form.name: form for form in (PlanForm(), SolveForm())}
+DEFAULT_FORM = next(iter(FORMS.values()))
+SUFFIXES = sorted({form.suffix for form in FORMS.values()})
 
 
-def compile_submission(
-    submission: Submission,
-    manifest: Manifest,
-    scalar_sets: Sequence[Scalars],
-    target: Target = H100,
-    pauses_in: Executor | None = None,
-) -> Program:
-    """`scalar_sets` decide which instances of a plan's templates are built.
+def form_of(submission: Submission) -> Form:
+    return next(form for form in FORMS.values() if form.claims(submission))
 
-    A plan's build with pauses is started in `pauses_in`, beside this one. It only fills the cache.
-    """
-    if submission.form is Form.PLAN:
-        return build_plan_form(submission, manifest.signature, scalar_sets, target, pauses_in)
-    return build_solve_form(submission, manifest.signature, target)
+
+def compile_submission(build: Build) -> Program:
+    return form_of(build.submission).compile(build)

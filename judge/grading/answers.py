@@ -9,10 +9,11 @@ import torch
 from judge.budget.compare import compare
 from judge.budget.derive import Budget, derive
 from judge.budget.errors import NoRule, Undecidable
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
-from judge.challenge.definition import Challenge, authors_code
 from judge.challenge.manifest import Gate, Metric
-from judge.grading.stated import stated_budget, stated_budgets
+from judge.challenge.model import Challenge
+from judge.grading.stated import stated_budgets
 from judge.records.errors import JudgeError
 from judge.records.report import GateResult, OutputResult
 
@@ -51,8 +52,8 @@ def _answer(challenge: Challenge, call: Call, max_operations: int | None) -> Ans
             if (stated := challenge.stated_tolerance) is None:
                 raise
             note = (
-                f"Graded by the directory's own tolerance (atol = {stated.atol:g}, rtol = "
-                f"{stated.rtol:g}) around torch's float32 result, since {gap}."
+                f"Graded by the directory's own tolerance ({stated}) around torch's float32 "
+                f"result, since {gap}."
             )
     return Answer(stated_budgets(challenge, stated, call, max_operations), note)
 
@@ -75,9 +76,7 @@ def assess(
                 finite(comparison.max_abs_diff),
                 finite(comparison.budget_used),
                 gates,
-                compare(outputs[name], stated_budget(stated, budget.exact)).passed
-                if stated
-                else None,
+                compare(outputs[name], stated.around(budget.exact)).passed if stated else None,
             )
         )
     return tuple(results)

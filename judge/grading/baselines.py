@@ -5,8 +5,9 @@ from functools import partial
 
 import torch
 
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
-from judge.challenge.definition import Baseline, Challenge, authors_code
+from judge.challenge.model import Baseline, Challenge
 from judge.runner.interface import CardRunner
 from judge.runner.samples import Median
 

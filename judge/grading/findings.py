@@ -2,14 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 
-from judge.forms.plan.launches import describe_scalars
-from judge.records.errors import Stop
-from judge.records.report import CaseResult, Mismatch, Race, SkippedCheck, Status, Timing
+from judge.forms.cuda.logs import CompilerLog
+from judge.forms.form import Program
+from judge.forms.submission import Submission
+from judge.forms.table import form_of
+from judge.records.errors import CompileError, Stop
+from judge.records.report import CaseResult, Mismatch, Race, Report, SkippedCheck, Status, Timing
+from judge.records.text import describe_scalars
 from judge.records.verdict import Verdict
+from judge.runner.interface import Device
 
 
 @dataclass
 class Findings:
+    program: Program | None = None
     cases: dict[str, CaseResult] = field(default_factory=dict)
     faults: list[Stop] = field(default_factory=list)
     mismatch: Mismatch | None = None
@@ -31,6 +37,36 @@ class Findings:
         scalars = describe_scalars(self.cases[case].scalars)
         where = f"case '{case}'" + (f" ({scalars})" if scalars else "")
         self.faults.append(Stop(verdict, f"{where}: {message}"))
+
+    def report(
+        self, challenge: str, version: str, submission: Submission, seed: int, device: Device | None
+    ) -> Report:
+        verdict, message = self.conclude(bool(device and device.emulated))
+        logs = [fault.log for fault in self.faults if isinstance(fault, CompileError)]
+        log = "".join(logs) or (self.program.log if self.program else "")
+        return Report(
+            challenge=challenge,
+            verdict=verdict,
+            message=message,
+            device=device.name if device else "none",
+            seed=seed,
+            cases=tuple(self.cases.values()),
+            timing=self.timing if verdict is Verdict.ACCEPTED else None,
+            challenge_hash=version,
+            source_hash=submission.hash,
+            file=submission.name,
+            form=form_of(submission).name,
+            skipped_checks=tuple(self.skipped),
+            notes=tuple(self.notes),
+            mismatch=self.mismatch,
+            race=self.race,
+            compiler_output=log,
+            diagnostics=CompilerLog(log).diagnostics(submission.name),
+            output=self.printed,
+            kernels=self.program.resources if self.program else (),
+            peak_scratch_bytes=self.peak_scratch_bytes,
+            tool_output=self.tool_output,
+        )
 
     def conclude(self, emulated: bool) -> tuple[Verdict, str]:
         """The verdict and its message."""

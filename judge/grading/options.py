@@ -1,5 +1,6 @@
 """How one grading is to be done."""
 
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,11 @@ from judge.records.errors import BadInput
 
 MAX_SEED = 2**53 - 1
 """The largest integer that every JSON reader keeps exact."""
+
+
+def new_seed() -> int:
+    """Too many for a submission to search for the one that made its inputs."""
+    return secrets.randbelow(MAX_SEED + 1)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from contextlib import suppress
 from judge.challenge.call import case_scalars
 from judge.challenge.cases import Case
 from judge.challenge.manifest import MIB
-from judge.forms.plan.launches import resolve
-from judge.forms.program import Program
+from judge.forms.form import Program
 from judge.grading.case_bank import CaseBank
 from judge.grading.correctness import check_answers
 from judge.grading.dump import dump_failed_case
@@ -77,9 +76,9 @@ def check_statically(program: Program, bank: CaseBank, cases: Sequence[Case]) ->
             f"the limit is {limit // MIB:,} MiB"
         )
         stops.append(Stop(Verdict.MEMORY_LIMIT, message))
-    for case in cases if program.plan else ():
+    for case in cases:
         try:
-            resolve(program, bank.manifest, case_scalars(bank.manifest, case))
+            program.form.work(program, bank.manifest, case_scalars(bank.manifest, case))
         except CompileError:
             raise
         except Stop as stop:

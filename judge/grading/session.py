@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-import secrets
-import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Self
 
 from judge.challenge.catalogue import challenge_hash, load_manifest
 from judge.challenge.manifest import Manifest
-from judge.forms.cuda.logs import CompilerLog
+from judge.forms.form import Build, Program
 from judge.forms.probes import probe_scalars
-from judge.forms.program import Program
 from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.grading.findings import Findings
-from judge.grading.options import MAX_SEED, Options
-from judge.records.errors import CompileError, JudgeError, Skip, Stop
+from judge.grading.options import Options, new_seed
+from judge.grading.startup import load_torch, while_torch_loads
+from judge.records.errors import CompileError, Skip, Stop
 from judge.records.report import Progress, Report
-from judge.records.verdict import Verdict
 from judge.runner.devices import choose_device
 from judge.runner.interface import Device
 
@@ -31,24 +26,6 @@ if TYPE_CHECKING:
     from judge.grading.case_bank import CaseBank
 
 _DEFAULTS = Options()
-
-
-def new_seed() -> int:
-    """Too many for a submission to search for the one that made its inputs."""
-    return secrets.randbelow(MAX_SEED + 1)
-
-
-def load_torch() -> ModuleType:
-    try:
-        return import_module("torch")
-    except (ImportError, OSError) as error:
-        raise JudgeError(f"torch does not load ({error}); pip install torch") from None
-
-
-def _load_ahead() -> None:
-    with suppress(JudgeError):  # The grading will meet it again, and report it.
-        load_torch()
-        import_module("judge.grading.pipeline")
 
 
 class Session:
@@ -102,7 +79,7 @@ class Session:
             for case in bank.suite.cases:
                 with suppress(Skip):
                     bank.answer(case)
-            if not self.device.work_limit:
+            if not self.device.emulated:
                 from judge.grading.timing import draw_timed_calls
 
                 draw_timed_calls(bank)
@@ -116,7 +93,9 @@ class Session:
             raise CompileError(error.message, error.log)
         scalars = [case_scalars(bank.manifest, case) for case in bank.suite.cases]
         scalars += probe_scalars(bank.manifest)
-        return compile_submission(submission, bank.manifest, scalars, self.device.target, pauses_in)
+        return compile_submission(
+            Build(submission, bank.manifest, scalars, self.device.target, pauses_in)
+        )
 
     def build_ahead(self, submission: Submission, bank: CaseBank) -> None:
         """Fills the cache for a later grading, which reports any failure. Safe in a thread."""
@@ -139,65 +118,26 @@ class Session:
         progress = progress or (lambda _: None)
         manifest = load_manifest(challenge)
         seed, version = self._take_seed(options), challenge_hash(manifest.directory)
-        findings, program, log = Findings(), None, ""
+        findings = Findings()
         try:
+            progress(Progress("compiling", submission.name))
             if not self._bank:
-                program = self._compile_while_torch_loads(submission, manifest, progress)
+                with while_torch_loads(self._choice[0]):
+                    build = Build(submission, manifest, probe_scalars(manifest), self.device.target)
+                    findings.program = compile_submission(build)
+                    self._builder.submit(self.device.prepare, findings.program, manifest)
+                    progress(Progress("loading the challenge"))
             bank = self.bank(manifest, seed)
             bank.draw_ahead(bank.select(options.case))
-            progress(Progress("compiling", submission.name))
-            pauses_in = None if self.device.work_limit else self._builder
-            program = self.compile(submission, bank, pauses_in)
-            self._builder.submit(self.device.prepare, program, manifest)
+            pauses_in = None if self.device.emulated else self._builder
+            findings.program = self.compile(submission, bank, pauses_in)
+            self._builder.submit(self.device.prepare, findings.program, manifest)
             from judge.grading.pipeline import run_checks
 
-            run_checks(program, bank, self.device, options, findings, progress)
+            run_checks(findings.program, bank, self.device, options, findings, progress)
         except Stop as stop:
             findings.faults.append(stop)
-            log = stop.log if isinstance(stop, CompileError) else ""
-
-        emulated = bool(self._device and self._device.work_limit)
-        verdict, message = findings.conclude(emulated)
-        log = log or (program.log if program else "")
-        return Report(
-            challenge=manifest.name,
-            verdict=verdict,
-            message=message,
-            device=self._device.name if self._device else "none",
-            seed=seed,
-            cases=tuple(findings.cases.values()),
-            timing=findings.timing if verdict is Verdict.ACCEPTED else None,
-            challenge_hash=version,
-            source_hash=submission.hash,
-            file=submission.name,
-            form=submission.form,
-            skipped_checks=tuple(findings.skipped),
-            notes=tuple(findings.notes),
-            mismatch=findings.mismatch,
-            race=findings.race,
-            compiler_output=log,
-            diagnostics=CompilerLog(log).diagnostics(submission.name),
-            output=findings.printed,
-            kernels=program.resources if program else (),
-            peak_scratch_bytes=findings.peak_scratch_bytes,
-            tool_output=findings.tool_output,
-        )
-
-    def _compile_while_torch_loads(
-        self, submission: Submission, manifest: Manifest, progress: Callable[[Progress], None]
-    ) -> Program:
-        """That takes seconds, in which the runner starts too. A compile error does not wait."""
-        # First, since a module that two threads import can reach one of them half made.
-        import_module(f"judge.runner.{'cpu' if self._choice[0] == 'cpu' else 'gpu'}.device")
-        loading = threading.Thread(target=_load_ahead)
-        loading.start()
-        progress(Progress("compiling", submission.name))
-        target, probes = self.device.target, probe_scalars(manifest)
-        program = compile_submission(submission, manifest, probes, target)
-        self._builder.submit(self.device.prepare, program, manifest)
-        progress(Progress("loading the challenge"))
-        loading.join()
-        return program
+        return findings.report(manifest.name, version, submission, seed, self._device)
 
     def _take_seed(self, options: Options) -> int:
         if options.seed is not None:

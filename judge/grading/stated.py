@@ -1,4 +1,4 @@
-"""A LeetGPU directory's own tolerance, and its answer where the budget has no rule."""
+"""The answer to another suite's problem where the budget has no rule."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,16 +10,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from judge.budget.derive import Budget
 from judge.budget.errors import TooMuchWork, Undecidable
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
-from judge.challenge.definition import Challenge, StatedTolerance, authors_code
+from judge.challenge.model import Challenge, StatedTolerance
 
 _LEAST_CHARGE = 10_000
 """Operations counted for any torch call, so that a long Python loop meets the limit too."""
-
-
-def stated_budget(stated: StatedTolerance, exact: torch.Tensor) -> Budget:
-    """`torch.allclose`'s rule, under which only an equal infinity matches an infinity."""
-    return Budget(exact, stated.atol + stated.rtol * exact.abs().nan_to_num(posinf=0))
 
 
 @contextmanager
@@ -32,16 +28,15 @@ def running(challenge: Challenge) -> Iterator[None]:
 def stated_budgets(
     challenge: Challenge, stated: StatedTolerance, call: Call, max_operations: int | None
 ) -> dict[str, Budget]:
-    """Around torch's own float32 result, as LeetGPU grades. Integers must be equal."""
+    """Around torch's own float32 result, as such suites grade. Integers must be equal."""
     arguments: dict[str, Any] = call.arguments()
     with running(challenge), _Watch(math.inf if max_operations is None else max_operations):
         challenge.reference_impl(*arguments.values())
     return {
-        output.name: stated_budget(
-            stated if output.type.floating else StatedTolerance(0, 0),
-            arguments[output.name].double(),
+        o.name: (stated if o.type.floating else StatedTolerance(0, 0)).around(
+            arguments[o.name].double()
         )
-        for output in call.signature.outputs
+        for o in call.signature.outputs
     }
 
 

@@ -7,9 +7,11 @@ from enum import StrEnum
 
 import torch
 
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import case_scalars
 from judge.challenge.cases import Case
-from judge.challenge.definition import Baseline, authors_code
+from judge.challenge.model import Baseline
+from judge.forms.form import Build
 from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.grading.baselines import baselines, time_baseline
@@ -79,7 +81,7 @@ def run_sweep(
         runners = {}
         for name, submission in files.items():
             progress(Progress("compiling", name))
-            program = compile_submission(submission, manifest, scalars, device.target)
+            program = compile_submission(Build(submission, manifest, scalars, device.target))
             runner = stack.enter_context(device.open(program, manifest))
             if not isinstance(runner, CardRunner):
                 raise JudgeError("times need a GPU")

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import torch
 
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.cases import Case
-from judge.challenge.definition import authors_code
 from judge.grading.answers import assess
 from judge.grading.baselines import baselines, time_baseline
 from judge.grading.case_bank import CaseBank

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from judge.forms.plan.launches import describe_scalars
 from judge.present.console import print_trimmed, standard_output
 from judge.present.terminal import plain_table
-from judge.present.text import budget_share, byte_size, duration, one_line
 from judge.records.report import Status
+from judge.records.text import budget_share, byte_size, describe_scalars, duration, one_line
 
 if TYPE_CHECKING:
     from judge.grading.sweep import Entry, Size, Sweep

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from judge.forms.plan.launches import describe_scalars
 from judge.present.blocks import Block, Cell, Folded, Grid, Section, Tone
-from judge.present.text import budget_share, counted, figure
 from judge.records.report import CaseResult, OutputResult, Status
+from judge.records.text import budget_share, counted, describe_scalars, figure
 
 METRICS = {"nmse": "NMSE", "relative_error": "relative error"}
 _HEADINGS = _CASE, _RESULT, _DIFF, _BUDGET = "case", "result", "max abs diff", "budget used"
@@ -60,7 +59,7 @@ def _whole_output_checks(output: OutputResult) -> dict[str, Cell]:
     if (stated := output.stated_tolerance_passed) is not None:
         # Beside a derived budget it decides nothing, so it never has the colour of a failure.
         outcome = Cell("would pass", Tone.MUTED) if stated else Cell("would fail", Tone.WARN)
-        cells["LeetGPU's tolerance"] = outcome
+        cells["stated tolerance"] = outcome
     return cells
 
 

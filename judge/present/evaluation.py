@@ -9,15 +9,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from judge.challenge.authors_code import authors_code, seeded
 from judge.challenge.call import case_elements, draw
 from judge.challenge.cases import Case, constant, normal
-from judge.challenge.definition import Challenge, authors_code, seeded
 from judge.challenge.expressions import Number
+from judge.challenge.model import Challenge
 from judge.challenge.signature import ElementType, TensorParameter
-from judge.forms.plan.launches import describe_scalars
 from judge.present.picture import MAX_SIDE
 from judge.present.tolerances import MAX_OPERATIONS, SEED, budgets_of
 from judge.records.errors import Skip, did_you_mean
+from judge.records.text import describe_scalars
 
 MAX_ELEMENTS = 1_000_000
 """In all of a call's tensors. A statement runs nothing larger."""

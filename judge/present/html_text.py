@@ -13,7 +13,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from judge.present.terminal import labelled, plain_table
-from judge.present.text import one_line, visible
+from judge.records.text import one_line, visible
 
 MAX_DEPTH = 50
 

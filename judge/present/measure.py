@@ -1,10 +1,12 @@
 """`python -m judge.present.measure`: stores the tolerances that statements quote."""
 
+from dataclasses import replace
+
 import click
 import torch
 
 from judge.challenge.catalogue import challenge_names, load_challenge
-from judge.present.tolerances import SEED, STORED, measure
+from judge.present.tolerances import SEED, STORED, measure, stand_in
 from judge.records.errors import BadInput, Skip
 
 
@@ -19,12 +21,12 @@ def command(challenges: tuple[str, ...]) -> None:
     for name in challenges or challenge_names():
         try:
             challenge = load_challenge(name)
-            figures = measure(challenge, challenge.suite(SEED).performance, device)
-            path = challenge.manifest.directory / STORED
-            path.write_text(figures.to_json(), "utf-8")
+            suite, directory = challenge.suite(SEED), challenge.manifest.directory
+            figures = measure(challenge, suite.performance, device)
+            replace(figures, stand_in=stand_in(challenge, suite)).write(directory)
         except (BadInput, Skip, OSError) as error:
             raise click.UsageError(f"{name}: {error}") from None
-        click.echo(path)
+        click.echo(directory / STORED)
 
 
 if __name__ == "__main__":

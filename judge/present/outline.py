@@ -4,7 +4,7 @@ import dataclasses
 import shlex
 from collections.abc import Iterator
 
-from judge.forms.plan.launches import describe_scalars
+from judge.forms.table import FORMS
 from judge.present.blocks import (
     Block,
     Bullets,
@@ -18,11 +18,9 @@ from judge.present.blocks import (
     Verbatim,
 )
 from judge.present.case_table import cases_section
-from judge.present.text import byte_size, counted, duration, figure
-from judge.records.report import CaseResult, Form, Mismatch, Race, Report, Status, Timing
+from judge.records.report import CaseResult, Mismatch, Race, Report, Status, Timing
+from judge.records.text import byte_size, counted, describe_scalars, duration, figure
 from judge.records.verdict import Verdict
-
-_FORMS = {Form.PLAN: "launch plan", Form.SOLVE: "host solve", None: ""}
 
 
 def verdict_tone(verdict: Verdict) -> Tone:
@@ -31,7 +29,12 @@ def verdict_tone(verdict: Verdict) -> Tone:
 
 def context(report: Report) -> str:
     """What was graded, and where."""
-    parts = (report.challenge, report.file, _FORMS[report.form], report.device)
+    parts = (
+        report.challenge,
+        report.file,
+        FORMS[report.form].title if report.form else "",
+        report.device,
+    )
     return " · ".join(part for part in parts if part)
 
 

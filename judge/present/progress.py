@@ -9,8 +9,8 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from judge.present.console import standard_error
-from judge.present.text import one_line
 from judge.records.report import Progress
+from judge.records.text import one_line
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import jinja2.ext
 from markupsafe import Markup
 
 from judge.challenge.catalogue import CATALOGUE
-from judge.challenge.definition import Challenge
+from judge.challenge.model import Challenge
 from judge.present.evaluation import influence
 from judge.present.formula import formula_html, formula_text
 from judge.present.picture import Picture
@@ -43,8 +43,7 @@ class Prose:
 def render_prose(challenge: Challenge, terminal: bool) -> Prose:
     manifest = challenge.manifest
     path = manifest.directory / FILE
-    # In LeetGPU's format the file is a finished page for their site, not a template.
-    if challenge.stated_tolerance or not path.exists():
+    if challenge.foreign or not path.exists():
         return Prose()
 
     loader = _Loader([manifest.directory, manifest.directory.parent, CATALOGUE], "utf-8-sig")

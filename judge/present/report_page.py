@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from judge.present import outline
 from judge.present.templating import STYLESHEET, environment
-from judge.present.text import budget_share, visible
 from judge.records.report import Report
+from judge.records.text import budget_share, visible
 
 HEAT_STEPS = (0.25, 1.0, 10.0, 1000.0)
 """The largest budget share of each of the classes heat-0 to heat-3 of judge.css."""

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from judge.challenge.definition import Challenge
-from judge.present.starter import starter
+from judge.challenge.model import Challenge
+from judge.forms.table import FORMS
 from judge.present.statement import statement_html
 from judge.present.templating import STYLESHEET, environment
 from judge.records.errors import BadInput
-from judge.records.report import Form
 
 
 def write_site(directory: Path, challenges: Sequence[Challenge]) -> Path:
@@ -26,10 +25,10 @@ def write_site(directory: Path, challenges: Sequence[Challenge]) -> Path:
     }
     for manifest, challenge in zip(manifests, challenges, strict=True):
         files[f"{manifest.name}.html"] = pages.get_template("site_challenge.html").render(
-            manifest=manifest, statement=statement_html(challenge)
+            manifest=manifest, forms=FORMS.values(), statement=statement_html(challenge)
         )
-        for form in Form:
-            files[f"starters/{manifest.name}_{form}.cu"] = starter(manifest, form)
+        for name, form in FORMS.items():
+            files[f"starters/{manifest.name}_{name}{form.suffix}"] = form.starter(manifest)
     try:
         (directory / "starters").mkdir(parents=True, exist_ok=True)
         for name, content in files.items():

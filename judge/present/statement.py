@@ -6,18 +6,17 @@ from collections import defaultdict
 
 from markupsafe import Markup
 
-from judge.challenge.definition import Challenge
 from judge.challenge.manifest import Limits
+from judge.challenge.model import Challenge
 from judge.challenge.signature import Signature
-from judge.forms.plan.launches import describe_scalars
+from judge.forms.cuda.starter import layout
+from judge.forms.table import FORMS
 from judge.present.case_table import METRICS
 from judge.present.evaluation import worked_example
 from judge.present.prose import render_prose
-from judge.present.starter import layout, starter
 from judge.present.templating import environment
-from judge.present.text import byte_size, figure, short_exponent
 from judge.present.tolerances import SEED, best_known
-from judge.records.report import Form
+from judge.records.text import byte_size, describe_scalars, figure, short_exponent
 
 
 def statement_html(challenge: Challenge, *, terminal: bool = False) -> Markup:
@@ -34,6 +33,7 @@ def statement_html(challenge: Challenge, *, terminal: bool = False) -> Markup:
     )
     fragment = pages.get_template("statement.html").render(
         terminal=terminal,
+        challenge=challenge,
         manifest=manifest,
         prose=prose,
         declaration=_declaration(manifest.signature),
@@ -41,9 +41,8 @@ def statement_html(challenge: Challenge, *, terminal: bool = False) -> Markup:
         example=worked_example(challenge, suite.example),
         value_ranges=_value_ranges(manifest.limits, manifest.signature),
         tolerances=best_known(challenge, suite),
-        stated_tolerance=challenge.stated_tolerance,
         metrics=METRICS,
-        starters={form.value: starter(manifest, form) for form in Form},
+        forms=FORMS.values(),
     )
     return Markup(fragment)
 

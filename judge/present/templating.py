@@ -11,7 +11,7 @@ STYLESHEET = Path(__file__).parent / "static" / "judge.css"
 def environment(loader: jinja2.BaseLoader | None = None) -> jinja2.Environment:
     return jinja2.Environment(
         loader=loader or jinja2.FileSystemLoader(TEMPLATES),
-        autoescape=jinja2.select_autoescape(disabled_extensions=["cu"], default=True),
+        autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -21,8 +21,8 @@ from judge.present.blocks import (
     Verbatim,
 )
 from judge.present.console import print_trimmed, print_unwrapped, standard_output
-from judge.present.text import counted, one_line, visible
 from judge.records.report import Report
+from judge.records.text import counted, one_line, visible
 
 STYLES = {
     Tone.PLAIN: "",

@@ -1,31 +1,31 @@
 """How large a challenge's tolerances are, for its statement.
 
 Deriving them on a performance test can take minutes on a CPU, so `python -m judge.present.measure`
-stores them beside the challenge. Without current stored figures, a smaller case stands in.
+stores them beside the challenge. A smaller case is stored with them: while its figures still come
+out the same, so would theirs. Otherwise it stands in for them.
 """
 
 import dataclasses
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import torch
 
-import judge.budget.derive
 from judge.budget.derive import Budget, derive
 from judge.budget.errors import NoRule
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call, case_elements, case_scalars, draw
 from judge.challenge.cases import Case
 from judge.challenge.catalogue import challenge_hash
-from judge.challenge.definition import Challenge, Suite, authors_code
 from judge.challenge.expressions import ExpressionError
 from judge.challenge.manifest import Manifest
+from judge.challenge.model import Challenge, Suite
 from judge.forms.cache import cached
-from judge.forms.plan.launches import describe_scalars
 from judge.records.errors import BrokenChallenge, Skip
+from judge.records.text import describe_scalars
 
 STORED = "tolerances.json"
 SCALED_DOWN = "the performance test, scaled down"
@@ -46,13 +46,13 @@ class OutputTolerance:
 
 @dataclass(frozen=True)
 class Tolerances:
-    challenge_hash: str
     case: str
     scalars: str
     outputs: tuple[OutputTolerance, ...]
+    stand_in: "Tolerances | None" = None
 
-    def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self), indent=2, allow_nan=False) + "\n"
+    def write(self, directory: Path) -> None:
+        (directory / STORED).write_bytes(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
 
 
 def budgets_of(challenge: Challenge, call: Call, max_operations: int | None) -> dict[str, Budget]:
@@ -71,7 +71,6 @@ def measure(
     call = draw(challenge.manifest, case, SEED, device)
     budgets = budgets_of(challenge, call, max_operations)
     return Tolerances(
-        challenge_hash(challenge.manifest.directory),
         case.name,
         describe_scalars(call.scalars),
         tuple(_summary(output.name, budgets[output.name]) for output in call.signature.outputs),
@@ -79,12 +78,14 @@ def measure(
 
 
 def best_known(challenge: Challenge, suite: Suite) -> Tolerances | None:
+    stored, small = _read(challenge.manifest.directory / STORED), stand_in(challenge, suite)
+    sizes = describe_scalars(case_scalars(challenge.manifest, suite.performance))
+    return stored if stored and (stored.stand_in, stored.scalars) == (small, sizes) else small
+
+
+def stand_in(challenge: Challenge, suite: Suite) -> Tolerances | None:
     """Of the performance test if possible, else of a smaller one like it, else of the example."""
     manifest = challenge.manifest
-    version = challenge_hash(manifest.directory)
-    stored = _read(manifest.directory / STORED)
-    if stored and stored.challenge_hash == version:
-        return stored
 
     def make(directory: Path) -> None:
         for case in (suite.performance, *_scaled_down(manifest, suite.performance), suite.example):
@@ -92,13 +93,10 @@ def best_known(challenge: Challenge, suite: Suite) -> Tolerances | None:
             excused = (Skip, BrokenChallenge) if case.name == SCALED_DOWN else (Skip,)
             with suppress(*excused):
                 if case_elements(manifest, case) <= MAX_ELEMENTS:
-                    figures = measure(challenge, case, max_operations=MAX_OPERATIONS)
-                    (directory / STORED).write_text(figures.to_json(), "utf-8")
+                    measure(challenge, case, max_operations=MAX_OPERATIONS).write(directory)
                     return
 
-    rules = sorted(Path(judge.budget.derive.__file__).parent.rglob("*.py"))
-    code = [path.read_bytes() for path in (Path(__file__), *rules)]
-    return _read(cached([STORED, version, *code], make) / STORED)
+    return _read(cached([STORED, challenge_hash(manifest.directory)], make) / STORED)
 
 
 def _scaled_down(manifest: Manifest, case: Case) -> Iterator[Case]:
@@ -130,13 +128,9 @@ def _summary(name: str, budget: Budget) -> OutputTolerance:
 
 
 def _read(path: Path) -> Tolerances | None:
-    def output(name: str, **figures: Any) -> OutputTolerance:
-        return OutputTolerance(name, **{key: float(value) for key, value in figures.items()})
-
     try:
-        fields = json.loads(path.read_bytes())
-        return Tolerances(**{**fields, "outputs": tuple(output(**o) for o in fields["outputs"])})
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Tolerances)
     except FileNotFoundError:
         return None
-    except (OSError, ValueError, TypeError, KeyError) as error:
+    except (OSError, ValueError) as error:
         raise BrokenChallenge(f"{path}: cannot be read ({error}); delete it") from None

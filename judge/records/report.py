@@ -22,7 +22,7 @@ class Status(StrEnum):
     SKIPPED = "skipped"
 
 
-class Form(StrEnum):
+class FormName(StrEnum):
     PLAN = "plan"
     SOLVE = "solve"
 
@@ -43,7 +43,7 @@ class OutputResult:
     budget_used: float | None
     gates: tuple[GateResult, ...] = ()
     stated_tolerance_passed: bool | None = None
-    """Whether a LeetGPU directory's own atol and rtol would pass; None for other challenges."""
+    """Whether another suite's own atol and rtol would pass; None where none are stated."""
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,7 @@ class Report:
     challenge_hash: str = ""
     source_hash: str = ""
     file: str = ""
-    form: Form | None = None
+    form: FormName | None = None
     skipped_checks: tuple[SkippedCheck, ...] = ()
     notes: tuple[str, ...] = ()
     mismatch: Mismatch | None = None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from uuid import UUID
 
-from judge.forms.program import Target
+from judge.forms.form import Target
 from judge.records.errors import JudgeError
 
 MIN_DRIVER = 13000

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from judge.challenge.call import Call
     from judge.challenge.manifest import Manifest
-    from judge.forms.program import Program, Target
+    from judge.forms.form import Program, Target
     from judge.records.report import SkippedCheck
     from judge.runner.cards import Card
 
@@ -102,8 +102,7 @@ class ToolRun:
 class CardRunner(Runner, Protocol):
     """What only a real card adds."""
 
-    @property
-    def card(self) -> Card: ...
+    card: Card
 
     def stopwatch(self, call: Call) -> AbstractContextManager[Stopwatch]:
         """For calls of this one's sizes."""
@@ -118,15 +117,12 @@ class CardRunner(Runner, Protocol):
 class Device(Protocol):
     """Making one imports no torch."""
 
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def target(self) -> Target: ...
-
-    @property
-    def tensor_device(self) -> str:
-        """Where torch keeps inputs and budgets."""
+    name: str
+    target: Target
+    emulated: bool
+    """Then it has no clock and no real schedules, so a pass is only provisional."""
+    tensor_device: str
+    """Where torch keeps inputs and budgets."""
 
     @property
     def work_limit(self) -> WorkLimit | None: ...

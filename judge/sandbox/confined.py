@@ -8,18 +8,21 @@ import shutil
 import signal
 import subprocess
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import partial
+from io import FileIO
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Self
 
 from judge.records.errors import JudgeError
-from judge.sandbox.policy import Policy, inherited_environment
-from judge.sandbox.probe import layers, warden_command
+from judge.sandbox.policy import Policy
+from judge.sandbox.probe import layers
 from judge.sandbox.warden import orders as protocol
 from judge.sandbox.warden.tree import Tree
+from judge.sandbox.wardens import Warden, executed, forked
 
 _NO_VARIABLES: Mapping[str, str] = MappingProxyType({})
 # A killed process can stay in the card's driver while its context is torn down.
@@ -48,7 +51,9 @@ class Finished:
 class Confined:
     """A command and all that it starts. They end together, at the latest when the judge does."""
 
-    def __init__(self, orders: protocol.Orders, output_bytes: int) -> None:
+    def __init__(
+        self, orders: protocol.Orders, output_bytes: int, start: Callable[..., Warden]
+    ) -> None:
         self._output_bytes = output_bytes
         self._printed = bytearray()
         self._dropped = 0
@@ -57,20 +62,11 @@ class Confined:
         self._answered = threading.Event()
         self._ended = threading.Event()
         # Reports come on standard error, which the command does not inherit.
-        self._warden = subprocess.Popen(
-            warden_command("main"),
-            bufsize=0,
-            env=inherited_environment(),
-            cwd="/",
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            pass_fds=orders.pass_fds,
-            start_new_session=True,
-        )
-        assert self._warden.stdin and self._warden.stdout and self._warden.stderr
-        self._lifeline = self._warden.stdin
-        self._output_pipe, self._report_pipe = self._warden.stdout, self._warden.stderr
+        (stdin, lifeline), (output, stdout), (reports, stderr) = os.pipe(), os.pipe(), os.pipe()
+        self._lifeline = FileIO(lifeline, "w")
+        self._output_pipe, self._report_pipe = FileIO(output), FileIO(reports)
+        with FileIO(stdin), FileIO(stdout, "w"), FileIO(stderr, "w"):
+            self._warden = start((stdin, stdout, stderr), orders.pass_fds)
         for pipe in (self._output_pipe, self._report_pipe):
             os.set_blocking(pipe.fileno(), False)
         self._report_text = bytearray()
@@ -101,7 +97,7 @@ class Confined:
         return self.wait(0)
 
     def wait(self, timeout: float | None = None) -> int | None:
-        """The return code once the whole tree is gone, or None if it is still running."""
+        """The return code (negative for a signal) once the whole tree is gone, or else None."""
         if not self._ended.wait(timeout):
             return None
         return int(self._reports.get(protocol.ENDED, -signal.SIGKILL))
@@ -114,11 +110,6 @@ class Confined:
 
     def limit_memory(self, memory_bytes: int) -> None:
         self._send((protocol.MEMORY, int(memory_bytes)))
-
-    @property
-    def returncode(self) -> int | None:
-        """Negative for a signal."""
-        return self.poll()
 
     @property
     def exceeded(self) -> Cap | None:
@@ -178,7 +169,7 @@ class Confined:
 
 
 def spawn(
-    argv: Sequence[str | Path],
+    command: Sequence[str | Path] | Callable[[], int],
     policy: Policy,
     env: Mapping[str, str] = _NO_VARIABLES,
     pass_fds: Sequence[int] = (),
@@ -187,17 +178,19 @@ def spawn(
 ) -> Confined:
     """Returns once the command is running, or raises JudgeError.
 
+    A function is run in a fork of this process, which must hold no secret and no CUDA context.
     Every layer that the machine has is applied or nothing runs. `_without` names layers to leave
     out, to show what each of the others does alone.
     """
     present = {layer.name for layer in layers() if layer.present}.difference(_without)
+    start = partial(forked, command) if callable(command) else executed
     if protocol.MOUNTS not in present:
         present.discard(protocol.PIDS)
     try:
         if policy.gpu:
             _load_driver()
         orders = protocol.Orders(
-            argv=[str(argument) for argument in argv],
+            argv=["a fork"] if callable(command) else list(map(str, command)),
             env={**policy.environment(), **{name: str(value) for name, value in env.items()}},
             pass_fds=list(pass_fds),
             judge=os.getpid(),
@@ -216,7 +209,7 @@ def spawn(
             profiler=policy.profiler,
             disposable=policy.disposable,
         )
-        return Confined(orders, policy.output_bytes)
+        return Confined(orders, policy.output_bytes, start)
     except OSError as error:
         raise JudgeError(f"the sandbox could not be started: {error}") from None
 

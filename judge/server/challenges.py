@@ -6,9 +6,8 @@ from functools import cached_property
 
 from judge.challenge.catalogue import challenge_hash, challenge_names, load_manifest
 from judge.challenge.manifest import Manifest
-from judge.present.starter import starter
+from judge.forms.table import FORMS
 from judge.records.errors import BadInput
-from judge.records.report import Form
 
 
 @dataclass(frozen=True)
@@ -19,12 +18,12 @@ class Offered:
     @cached_property
     def starters(self) -> dict[str, str]:
         """By form."""
-        return {form.value: starter(self.manifest, form) for form in Form}
+        return {str(name): form.starter(self.manifest) for name, form in FORMS.items()}
 
     def changed_on_disk(self) -> bool:
         try:
             return challenge_hash(self.manifest.directory) != self.hash
-        except OSError:
+        except BadInput:
             return True
 
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-from judge.challenge.catalogue import PACKAGE
+from judge.sandbox.policy import PACKAGE
 
 log = logging.getLogger(__name__)
 

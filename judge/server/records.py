@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from judge.records.report import Form, Progress, Report
+from judge.records.report import FormName, Progress, Report
 from judge.records.verdict import Verdict
 
 
@@ -19,7 +19,7 @@ class Summary:
     challenge: str
     mode: str
     file: str
-    form: Form
+    form: FormName
     created: float
     state: State
     verdict: Verdict | None

@@ -8,7 +8,7 @@ import torch
 from judge.budget.errors import Undecidable
 from judge.challenge.call import Call, case_elements, draw
 from judge.challenge.cases import Case
-from judge.challenge.definition import Challenge
+from judge.challenge.model import Challenge
 from judge.grading.answers import Answer, expect
 from judge.grading.case_bank import CaseBank
 from judge.records.errors import BrokenChallenge, JudgeError, Skip
@@ -35,8 +35,7 @@ def check_cases(
     records = list(check_same_cases(bank.suite, again))
     twins = {} if records else {case.name: case for case in again.cases}
     checker = _CaseChecker(bank, work, ValueCheck(challenge))
-    # LeetGPU's draws and references share torch's global generator, so they must not overlap.
-    if not challenge.stated_tolerance:
+    if not challenge.foreign:  # Or draws and references might share the global generator.
         bank.draw_ahead(cases)
     for done, case in enumerate(cases):
         progress(Progress(f"validating {bank.manifest.name}", case.name, done, len(cases)))
@@ -124,7 +123,7 @@ def _basis(prepared: PreparedCase) -> Basis:
 
 def _explained(challenge: Challenge, case: Case, error: Exception) -> Record:
     match error:
-        case Undecidable() if not challenge.stated_tolerance:
+        case Undecidable() if not challenge.foreign:
             return Finding(Kind.UNDECIDABLE, case.name, f"{error}; every grading would skip it")
         case JudgeError():
             return Finding(Kind.BAD_REFERENCE, case.name, str(error))

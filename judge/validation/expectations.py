@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from judge.challenge.catalogue import CATALOGUE, DATA_ROOT
+from judge.challenge import DATA_ROOT
+from judge.challenge.catalogue import CATALOGUE
 from judge.forms.submission import Submission
 from judge.records.errors import BrokenChallenge, did_you_mean
 from judge.records.verdict import Verdict

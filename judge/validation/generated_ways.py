@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from judge.challenge.definition import Way
+from judge.challenge.model import Way
 from judge.challenge.signature import ElementType, Signature
 from judge.validation.meter import Profile
 from judge.validation.operations import Interception, factors

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judge.challenge.catalogue import load_manifest
-from judge.challenge.definition import Challenge
+from judge.challenge.model import Challenge
 from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
@@ -72,7 +72,7 @@ def validate(
 
 
 def _read_files(directory: Path, session: Session, records: list[Record]) -> list[_File]:
-    on_gpu = session.device.tensor_device != "cpu"
+    on_gpu = not session.device.emulated
     files = []
     for path in submission_files(directory):
         try:

@@ -10,7 +10,7 @@ import torch
 
 from judge.challenge.call import POISON, Call
 from judge.challenge.cases import Case
-from judge.challenge.definition import Challenge, Way
+from judge.challenge.model import Challenge, Way
 from judge.grading.answers import Answer, assess
 from judge.grading.stated import running
 from judge.records.errors import BrokenChallenge, Skip

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from judge.present.console import print_trimmed, print_unwrapped
-from judge.present.text import counted, figure, one_line, visible
+from judge.records.text import counted, figure, one_line, visible
 from judge.validation.checks.passable import MOST_USED
 from judge.validation.checks.teeth import LEAST_EXCESS
 from judge.validation.records import Basis, Family, Skipped, Trial, Validation

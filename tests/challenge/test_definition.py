@@ -3,8 +3,7 @@ import sys
 
 import pytest
 
-from judge.challenge.catalogue import CATALOGUE, challenge_hash, load_challenge
-from judge.records.errors import BrokenChallenge
+from judge.challenge.catalogue import CATALOGUE, load_challenge
 
 DEFINITION = """\
 from SIBLING import way as reference_impl
@@ -28,12 +27,3 @@ def test_each_load_has_its_own_sibling_modules(tmp_path, sibling):
         directory = write_challenge(tmp_path / name, sibling, answer)
         assert load_challenge(directory).reference_impl() == answer
     assert sys.modules["reference"] is shared
-
-
-def test_an_editors_lock_is_no_part_of_a_challenge(tmp_path):
-    before = challenge_hash(write_challenge(tmp_path, "ways", 1))
-    (tmp_path / ".#challenge.py").symlink_to("nowhere")
-    assert challenge_hash(tmp_path) == before
-    (tmp_path / "gone.py").symlink_to("nowhere")
-    with pytest.raises(BrokenChallenge, match=r"gone\.py: No such file"):
-        challenge_hash(tmp_path)

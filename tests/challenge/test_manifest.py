@@ -67,6 +67,7 @@ def test_names_as_people_type_them():
 
 def test_the_hash_follows_the_tests_alone(tmp_path):
     read(tmp_path, TEXT)
+    (tmp_path / "challenge.py").touch()
     before = challenge_hash(tmp_path)
     read(tmp_path, TEXT.replace("\n", "\r\n"))
     (tmp_path / "challenge.html").write_text("words")

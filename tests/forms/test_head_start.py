@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from judge.forms.cuda.pauses import build_paused
+from judge.forms.form import Build
 from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.records.errors import CompileError
@@ -20,7 +21,9 @@ def build_both(manifest, tmp_path, monkeypatch):
     def build_both(source):
         submission = Submission.from_bytes(source.encode(), "mine.cu")
         with ThreadPoolExecutor(1) as pool:
-            return compile_submission(submission, manifest, [{"M": 9, "d": 8}], pauses_in=pool)
+            return compile_submission(
+                Build(submission, manifest, [{"M": 9, "d": 8}], pauses_in=pool)
+            )
 
     return build_both
 

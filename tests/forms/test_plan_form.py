@@ -2,7 +2,8 @@ import pytest
 
 from judge.forms.cuda.logs import CompilerLog
 from judge.forms.cuda.pauses import build_paused, insert_pauses
-from judge.forms.plan.launches import ScalarArgument, resolve
+from judge.forms.messages import ScalarArgument
+from judge.forms.plan.launches import resolve
 from judge.forms.plan.syntax import parse_plan
 from judge.forms.submission import Submission
 from judge.records.errors import CompileError, Stop
@@ -45,7 +46,7 @@ def test_standard_headers_and_templates(build, manifest):
     )
     shared = {name: kernel.static_shared_bytes for name, kernel in program.kernels.items()}
     assert shared == {"mine::attend<64, float, false>": 256, "mine::attend<128, float, true>": 512}
-    assert resolve(program, manifest, SCALARS).launches[0].args == (
+    assert resolve(program, manifest, SCALARS).entries[0].args == (
         "output",
         ScalarArgument("uint64", 100 * 2**32),
         ScalarArgument("float32", 50**-0.5),
@@ -71,7 +72,7 @@ def test_standard_headers_and_templates(build, manifest):
 )
 def test_files_as_people_save_them(build, manifest, retype):
     program = build(retype(plan(grid="[cdiv(M, 4)]")))
-    assert resolve(program, manifest, SCALARS).launches[0].grid == (25, 1, 1)
+    assert resolve(program, manifest, SCALARS).entries[0].launch.grid == (25, 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +147,7 @@ def test_a_launch_that_is_off_needs_no_instance(build, manifest):
     )
     program = build(plan(source, kernel="attend<d>", when="d < 9"), [SCALARS, {"M": 1, "d": 8}])
     assert list(program.kernels) == ["attend<8>"]
-    assert resolve(program, manifest, SCALARS).launches == ()
+    assert resolve(program, manifest, SCALARS).entries == ()
 
 
 def test_pauses_follow_entries_and_block_barriers_only():

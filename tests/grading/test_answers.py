@@ -9,9 +9,9 @@ from judge.budget.compare import compare
 from judge.budget.errors import TooMuchWork, Undecidable
 from judge.challenge.call import draw
 from judge.challenge.catalogue import load_challenge
-from judge.challenge.definition import StatedTolerance
+from judge.challenge.model import StatedTolerance
 from judge.grading.answers import assess, expect
-from judge.grading.stated import stated_budget, stated_budgets
+from judge.grading.stated import stated_budgets
 
 LEETGPU = Path(__file__).parents[1] / "challenge" / "leetgpu_checkout"
 
@@ -86,7 +86,7 @@ def test_the_stated_tolerance_keeps_to_the_work_limit_too():
 @pytest.mark.parametrize("exact", [math.inf, 2.0])
 def test_the_stated_rule_is_that_of_allclose(exact, got, rtol):
     exact, got = torch.tensor([exact]).double(), torch.tensor([got]).double()
-    passed = compare(got, stated_budget(StatedTolerance(0.1, rtol), exact)).passed
+    passed = compare(got, StatedTolerance(0.1, rtol).around(exact)).passed
     assert passed == torch.allclose(got, exact, atol=0.1, rtol=rtol)
 
 

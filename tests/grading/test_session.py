@@ -21,7 +21,7 @@ def edit(challenge, old, new):
 @pytest.mark.parametrize("host", [None, ""])
 def test_a_pass(grade, session, host):
     report = grade(host=host)
-    if session.device.work_limit:
+    if session.device.emulated:
         assert (report.verdict, report.timing) == (Verdict.PROVISIONAL, None)
         assert [case.status for case in report.cases] == ["passed", "passed", "skipped"]
     else:
@@ -146,7 +146,7 @@ def test_the_cpu_does_not_blame_what_a_card_computes_otherwise(grade):
     ],
 )
 def test_a_fault_in_a_timed_call_gets_its_verdict(grade, session, fault, verdict):
-    if session.device.work_limit:
+    if session.device.emulated:
         pytest.skip("only a GPU times calls")
     host = f"static int calls; if (N > 999 && ++calls == 9) {fault};"
     report = grade(host=host)

@@ -42,7 +42,7 @@ def full_report():
         device="NVIDIA H100 80GB HBM3",
         seed=7,
         file="mine.cu",
-        form=r.Form.PLAN,
+        form=r.FormName.PLAN,
         challenge_hash="c0ffee" * 8,
         source_hash="5eed" * 16,
         cases=(

@@ -7,7 +7,7 @@ import torch
 from click.testing import CliRunner
 from rich.console import Console
 
-from judge.challenge.definition import StatedTolerance
+from judge.challenge.model import StatedTolerance
 from judge.present import measure
 from judge.present.console import print_trimmed
 from judge.present.html_text import html_renderable
@@ -64,8 +64,10 @@ def test_a_reference_with_no_budget_still_has_its_example(prefix_sums):
 
 def test_a_leetgpu_page_is_not_taken_for_a_template(prefix_sums):
     challenge = prefix_sums("{{ <script>theirs</script>")
-    text = words(dataclasses.replace(challenge, stated_tolerance=StatedTolerance(1e-5, 1e-4)))
-    assert "theirs" not in text and "atol = 1e-5 and rtol = 0.0001" in text
+    text = words(
+        dataclasses.replace(challenge, stated_tolerance=StatedTolerance(1e-5, 1e-4), foreign=True)
+    )
+    assert "theirs" not in text and "atol = 1e-05, rtol = 0.0001" in text
 
 
 def test_figures_of_a_stand_in_say_so_until_real_ones_are_stored(prefix_sums, monkeypatch):

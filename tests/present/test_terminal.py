@@ -40,7 +40,7 @@ def test_every_part_is_shown(report):
         "Cases: 1 passed, 2 failed, 2 skipped",
         "example passed 2.4e-7 12%",
         "ragged failed 0.0175 8,750×",
-        "budget used NMSE ≤ 2e-6 LeetGPU's tolerance",
+        "budget used NMSE ≤ 2e-6 stated tolerance",
         "O failed 0.0001 40% 3.1e-5 l passed 2e-7 <1% would fail",
         "longest, performance: over the work limit",
         "output[96, 1] is 0.0391 Exact value 0.0216, with tolerance 2e-6",

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge.present.text import budget_share, byte_size, duration, figure, one_line, visible
+from judge.records.text import budget_share, byte_size, duration, figure, one_line, visible
 
 
 @given(st.text(st.characters(categories=["Cc", "Cf", "Cs", "Zl", "Zp", "Ll"])))

@@ -59,7 +59,7 @@ def test_waiting_kills_nothing(workdir):
     with spawn(["sleep", "60"], Policy(workdir)) as confined:
         assert confined.wait(0.05) is None
         assert [psutil.Process(pid).name() for pid in confined.pids()] == ["sleep"]
-    assert (confined.returncode, confined.exceeded) == (-9, None)
+    assert (confined.poll(), confined.exceeded) == (-9, None)
 
 
 def test_commands_outlive_the_threads_that_started_them(workdir):

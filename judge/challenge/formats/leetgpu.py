@@ -2,28 +2,18 @@
 
 import ctypes
 import inspect
-import sys
-import threading
 import types
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from judge.challenge.definition import (
-    Challenge,
-    StatedTolerance,
-    Suite,
-    Way,
-    authors_code,
-    run_module,
-    seeded,
-)
+from judge.challenge.authors_code import authors_code, seeded
 from judge.challenge.formats.leetgpu_cases import Generators, type_name
 from judge.challenge.manifest import DIFFICULTIES, Limits, Manifest
+from judge.challenge.model import Challenge, StatedTolerance, Suite, Way
 from judge.challenge.signature import (
     ElementType,
     Parameter,
@@ -34,17 +24,12 @@ from judge.challenge.signature import (
 )
 from judge.records.errors import BadInput, BrokenChallenge
 
-BASE_FILE = Path("core", "challenge_base.py")
 TIME_LIMIT = 10.0
 """Seconds a call. The format states none, so this only ends kernels that hang."""
 
-_IMPORTING = threading.Lock()
 
-
-def load_leetgpu(directory: Path) -> Challenge:
-    path = directory / "challenge.py"
-    with _IMPORTING, _own_core(directory):
-        definition = getattr(run_module(path, []), "Challenge", None)
+def load(path: Path, module: types.ModuleType) -> Challenge:
+    directory, definition = path.parent, getattr(module, "Challenge", None)
     if not isinstance(definition, type):
         raise BrokenChallenge(f"{path}: it does not define the class Challenge")
     with authors_code(directory), seeded(0):
@@ -80,33 +65,7 @@ def load_leetgpu(directory: Path) -> Challenge:
         time_limit=TIME_LIMIT,
     )
     reference = _reference(definition, list(parameters))
-    return Challenge(manifest, reference, generate, stated_tolerance=tolerance)
-
-
-@contextmanager
-def _own_core(directory: Path) -> Iterator[None]:
-    """Makes `core` this checkout's for one import, and writes no bytecode into the checkout."""
-    bases = [root / BASE_FILE for root in directory.parents if (root / BASE_FILE).is_file()]
-    if not bases:
-        raise BrokenChallenge(
-            f"{directory} is in LeetGPU's format, but no directory above it holds {BASE_FILE}; "
-            "give its path inside a whole checkout"
-        )
-
-    def take_out() -> dict[str, types.ModuleType]:
-        names = [name for name in list(sys.modules) if name.partition(".")[0] == "core"]
-        return {name: sys.modules.pop(name) for name in names}
-
-    base = run_module(bases[0], [])
-    core = types.ModuleType("core")
-    vars(core).update(__path__=[str(bases[0].parent)], challenge_base=base)
-    others = take_out()
-    sys.modules.update({"core": core, "core.challenge_base": base})
-    try:
-        yield
-    finally:
-        take_out()
-        sys.modules.update(others)
+    return Challenge(manifest, reference, generate, stated_tolerance=tolerance, foreign=True)
 
 
 def _parameter(name: str, c_type: Any, role: Role, example: object) -> Parameter | None:

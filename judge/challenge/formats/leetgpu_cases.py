@@ -10,9 +10,10 @@ import torch
 from numpy.typing import ArrayLike
 from torch.overrides import TorchFunctionMode
 
+from judge.challenge.authors_code import seeded
 from judge.challenge.call import POISON
 from judge.challenge.cases import Case, Draw, constant, normal, uniform
-from judge.challenge.definition import Suite, seeded
+from judge.challenge.model import Suite
 from judge.challenge.signature import Role, Shape, Signature
 
 _ALLOCATORS = (torch.empty, torch.empty_like, torch.Tensor.new_empty)

@@ -8,10 +8,8 @@ import re
 from pathlib import Path
 
 from judge.forms.cache import cached
-from judge.forms.cuda.toolchain import INCLUDE, find_toolkit, run_compiler
-from judge.forms.plan.syntax import Plan
-from judge.forms.program import Program, Target
-from judge.forms.solve.compiler import nvcc_command
+from judge.forms.cuda.toolchain import INCLUDE, find_toolkit, nvcc_command, run_compiler
+from judge.forms.form import Program, Target
 from judge.records.errors import CompileError, Skip
 
 _SITES = re.compile(
@@ -31,12 +29,11 @@ def insert_pauses(ptx: str) -> str:
 
 def build_paused(program: Program) -> Path:
     """A fatbin with the same kernels as the program. Raises Skip if only this build fails."""
-    return assemble_paused(program.ptx, program.target, program.plan)
+    return assemble_paused(program.ptx, program.target, program.options)
 
 
-def assemble_paused(plain_ptx: Path, target: Target, plan: Plan | None) -> Path:
+def assemble_paused(plain_ptx: Path, target: Target, options: tuple[str, ...]) -> Path:
     ptx = insert_pauses(_BUILD_FOLDER.sub(r"\1", plain_ptx.read_text("latin-1"))).encode("latin-1")
-    options = plan.options if plan else ()
     command = [
         *nvcc_command(target),
         *(option for option in options if re.match(r"--?(maxrregcount|fmad)=", option)),

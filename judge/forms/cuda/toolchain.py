@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from judge.forms.form import Target
 from judge.records.errors import CompileError, JudgeError
 from judge.sandbox import Cap, Finished, Policy, run
 
@@ -63,6 +64,11 @@ def find_nvrtc() -> Path:
         if (library := lib / "libnvrtc.so.13").is_file():
             return library.resolve()
     raise JudgeError(f"NVRTC 13 was not found; {TOOLKIT_FIX}")
+
+
+def nvcc_command(target: Target) -> list[str]:
+    gencode = f"-gencode=arch={target.virtual_architecture},code={target.architecture}"
+    return [str(find_toolkit().nvcc), gencode, "-lineinfo"]
 
 
 def host_compiler() -> Path:

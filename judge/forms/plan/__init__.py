@@ -1,1 +1,0 @@
-"""The plan form: kernels, and a comment that says how to launch them."""

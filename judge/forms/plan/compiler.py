@@ -4,22 +4,21 @@ import json
 import re
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
 
 from judge.challenge.expressions import ExpressionError, Scalars
-from judge.challenge.signature import Signature
 from judge.forms.cache import cached
 from judge.forms.cuda.logs import CompilerLog
 from judge.forms.cuda.pauses import assemble_paused
 from judge.forms.cuda.toolchain import INCLUDE, TOOLKIT_FIX, find_nvrtc, find_toolkit, run_contained
+from judge.forms.form import Build, Emulation, Form, Target
 from judge.forms.plan import nvrtc_child
-from judge.forms.plan.launches import describe_scalars
+from judge.forms.plan.launches import Kernel, KernelParameter, Kind, PlanProgram
 from judge.forms.plan.syntax import Plan, PlannedLaunch, parse_plan, plan_error
-from judge.forms.program import Kernel, KernelParameter, Kind, Program, Target
 from judge.forms.submission import Submission
 from judge.records.errors import CompileError, JudgeError, did_you_mean
+from judge.records.text import describe_scalars
 from judge.sandbox import python_policy
 
 MAX_INSTANCES = 128
@@ -32,20 +31,15 @@ _DECLARATION = re.compile(
 _HOST_CODE = re.compile(r'identifier "cuda[A-Z]\w*" is undefined|cannot open source file "\w+"')
 
 
-def build_plan_form(
-    submission: Submission,
-    signature: Signature,
-    scalar_sets: Sequence[Scalars],
-    target: Target,
-    pauses_in: Executor | None = None,
-) -> Program:
-    plan = parse_plan(submission, signature)
-    instances = _instances(submission, plan, scalar_sets, target)
+def build_plan_form(form: Form, build: Build) -> PlanProgram:
+    submission, target, pauses_in = build.submission, build.target, build.pauses_in
+    plan = parse_plan(submission, build.manifest.signature)
+    instances = _instances(submission, plan, build.scalar_sets, target)
     nvrtc = partial(_run_nvrtc, submission, plan, instances)
 
     def build_paused_from_ptx() -> None:
         """NVRTC has the same PTX in half the time if it makes no cubin."""
-        assemble_paused(nvrtc(target.virtual_architecture) / "kernels.ptx", target, plan)
+        assemble_paused(nvrtc(target.virtual_architecture) / "kernels.ptx", target, plan.options)
 
     start = partial(pauses_in.submit, build_paused_from_ptx) if pauses_in else None
     entry = nvrtc(target.architecture, start)
@@ -58,15 +52,19 @@ def build_plan_form(
             raise plan_error(submission, launch.line, f"{name} is not a __global__ function")
         parameters = tuple(map(_parameter, re.findall(r"Li(\d+)E", symbols[_probe(name)])))
         kernels[name] = Kernel(symbols[name], parameters, resources[symbols[name]].shared_bytes)
-    return Program(
+    entries = {kernels[name].symbol: f"judge_kernel_entry<&{name}>" for name in sorted(kernels)}
+    return PlanProgram(
+        form,
         submission,
         target,
-        plan,
-        kernels,
+        plan.options,
+        Emulation("#include <nvrtc_names.h>", "", entries),
         entry / "kernels.cubin",
         entry / "kernels.ptx",
         log.messages,
         tuple(resources[kernel.symbol] for kernel in kernels.values()),
+        plan,
+        kernels,
     )
 
 

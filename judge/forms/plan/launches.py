@@ -3,16 +3,17 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 
-from judge.challenge.expressions import Expression, ExpressionError, Number, Scalars
+from judge.challenge.expressions import Expression, ExpressionError, Scalars
 from judge.challenge.manifest import MIB, Manifest
 from judge.challenge.signature import ElementType, Signature
-from judge.forms.plan.syntax import PlannedLaunch, plan_error
-from judge.forms.program import Kernel, KernelParameter, Kind, Program, Target
+from judge.forms.form import Program, Target, Work
+from judge.forms.messages import Dim3, Entry, Launch, ScalarArgument
+from judge.forms.plan.syntax import Plan, PlannedLaunch, plan_error
 from judge.records.errors import Stop
+from judge.records.text import describe_scalars
 from judge.records.verdict import Verdict
-
-Dim3 = tuple[int, int, int]
 
 # The same on every card that CUDA 13 supports.
 MAX_GRID = (2**31 - 1, 65535, 65535)
@@ -20,43 +21,48 @@ MAX_BLOCK = (1024, 1024, 64)
 MAX_THREADS = 1024
 
 
-@dataclass(frozen=True)
-class ScalarArgument:
-    type: ElementType
-    value: Number
+class Kind(IntEnum):
+    """The values are those of the hundreds in cuda/include/plan/judge_parameters.h."""
+
+    OTHER = 0
+    FLOAT = 1
+    SIGNED = 2
+    UNSIGNED = 3
+    BOOL = 4
 
 
 @dataclass(frozen=True)
-class Launch:
-    line: int
-    kernel: str
-    """A key of Program.kernels."""
-    grid: Dim3
-    block: Dim3
-    shared: int
-    args: tuple[ScalarArgument | str, ...]
-    """A string names a tensor or a scratch buffer."""
-    cooperative: bool
+class KernelParameter:
+    """The kind and size are those of the value, or of what a pointer points to."""
+
+    pointer: bool
+    kind: Kind
+    size: int
+
+    @property
+    def type(self) -> ElementType:
+        """Of a scalar."""
+        family = {Kind.FLOAT: "float", Kind.SIGNED: "int"}.get(self.kind, "uint")
+        return ElementType(f"{family}{8 * self.size}")
 
 
 @dataclass(frozen=True)
-class Launches:
-    scratch: Mapping[str, int]
-    """Bytes, by name."""
-    launches: tuple[Launch, ...]
+class Kernel:
+    symbol: str
+    parameters: tuple[KernelParameter, ...]
+    static_shared_bytes: int
 
 
-def describe_scalars(scalars: Scalars) -> str:
-    return ", ".join(
-        f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}"
-        for name, value in scalars.items()
-    )
+@dataclass(frozen=True)
+class PlanProgram(Program):
+    plan: Plan
+    kernels: Mapping[str, Kernel]
+    """By their C++ names with template arguments, such as `attend<64>`."""
 
 
-def resolve(program: Program, manifest: Manifest, scalars: Scalars) -> Launches:
+def resolve(program: PlanProgram, manifest: Manifest, scalars: Scalars) -> Work:
     """Raises Stop where the plan is wrong for these scalars, or the card would refuse it."""
     plan = program.plan
-    assert plan is not None
     scope = {**scalars, "sm_count": program.target.sm_count}
     line, launches = plan.line, []
     try:
@@ -64,7 +70,7 @@ def resolve(program: Program, manifest: Manifest, scalars: Scalars) -> Launches:
         for planned in plan.launches:
             line = planned.line
             if planned.when.value(scope):
-                launches.append(_launch(planned, program, manifest.signature, scope))
+                launches.append((planned, _entry(planned, program, manifest.signature, scope)))
     except ExpressionError as error:
         cause = f"{error} (with {describe_scalars(scalars)})"
         raise plan_error(program.submission, line, cause) from None
@@ -75,14 +81,17 @@ def resolve(program: Program, manifest: Manifest, scalars: Scalars) -> Launches:
             f"the plan asks for {total / MIB:,.0f} MiB of scratch with {describe_scalars(scalars)}"
             f"; the limit is {manifest.device_memory_limit // MIB:,} MiB",
         )
-    for launch in launches:
-        if refusal := _refusal(launch, program.kernels[launch.kernel], program.target):
+    for planned, entry in launches:
+        name = planned.instance(scope)
+        if entry.launch and (
+            refusal := _refusal(entry.launch, program.kernels[name], program.target)
+        ):
             raise Stop(
                 Verdict.RUNTIME_ERROR,
-                f"{program.submission.name}:{launch.line}: {launch.kernel} cannot be launched "
+                f"{program.submission.name}:{planned.line}: {name} cannot be launched "
                 f"with {describe_scalars(scalars)}: {refusal}",
             )
-    return Launches(scratch, tuple(launches))
+    return Work(scratch, tuple(entry for _, entry in launches))
 
 
 def _byte_count(size: Expression, scope: Scalars) -> int:
@@ -91,9 +100,9 @@ def _byte_count(size: Expression, scope: Scalars) -> int:
     return count
 
 
-def _launch(
-    planned: PlannedLaunch, program: Program, signature: Signature, scope: Scalars
-) -> Launch:
+def _entry(
+    planned: PlannedLaunch, program: PlanProgram, signature: Signature, scope: Scalars
+) -> Entry:
     def dim3(dimensions: tuple[Expression, ...]) -> Dim3:
         x, y, z, *_ = *(dimension.integer(scope) for dimension in dimensions), 1, 1
         return x, y, z
@@ -110,15 +119,14 @@ def _launch(
             zip(planned.args, parameters, strict=True), start=1
         )
     )
-    return Launch(
-        planned.line,
-        name,
+    launch = Launch(
+        f"the launch of {name} on line {planned.line}",
         dim3(planned.grid),
         dim3(planned.block),
         _byte_count(planned.shared, scope),
-        args,
         bool(planned.cooperative.value(scope)),
     )
+    return Entry(program.kernels[name].symbol, args, launch)
 
 
 def _argument(

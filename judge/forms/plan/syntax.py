@@ -2,8 +2,9 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 from judge.challenge.document import DocumentError, Node, read_document
 from judge.challenge.expressions import Expression, Scalars
@@ -15,6 +16,11 @@ MAX_LAUNCHES = 64
 MAX_ARGUMENTS = 256
 MAX_SCRATCH_BUFFERS = 32
 
+# Comments and literals, so that a plan is found only where a comment really opens.
+_TOKENS = re.compile(
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])'""", re.DOTALL
+)
+_PLAN_OPENING = re.compile(r"/\*++\s*+judge\b:?[^\S\n]*+(?=[\n{#]|\w++:)", re.IGNORECASE)
 _OPTION = re.compile(
     r"--?use_fast_math|--?extra-device-vectorization|--?restrict|--?expt-relaxed-constexpr|-O3"
     r"|--?(ftz|prec-div|prec-sqrt|fmad)=(true|false)|--?maxrregcount=\d{2,3}"
@@ -69,12 +75,20 @@ def plan_error(submission: Submission, line: int, cause: str) -> CompileError:
     )
 
 
+def plan_comments(text: str) -> Iterator[tuple[str, int]]:
+    """Each one's text, and the line on which that begins."""
+    for token in _TOKENS.finditer(text):
+        if opening := _PLAN_OPENING.match(token[0]):
+            body = token[0][opening.end() :].removesuffix("/").rstrip("*")
+            yield body, 1 + text.count("\n", 0, token.start() + opening.end())
+
+
 def parse_plan(submission: Submission, signature: Signature) -> Plan:
-    comment, *others = submission.plans
+    (text, line), *others = islice(plan_comments(submission.text), 2)
     if others:
-        raise plan_error(submission, others[0].line, "a file may hold only one plan")
+        raise plan_error(submission, others[0][1], "a file may hold only one plan")
     try:
-        return _plan(read_document(_without_margin(comment.text), comment.line), signature)
+        return _plan(read_document(_without_margin(text), line), signature)
     except DocumentError as error:
         raise plan_error(submission, error.line, str(error)) from None
 

@@ -1,1 +1,0 @@
-"""The solve form: a host function that launches the kernels itself."""

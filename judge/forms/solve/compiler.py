@@ -7,12 +7,21 @@ from pathlib import Path
 from judge.challenge.signature import ScalarParameter, Signature
 from judge.forms.cache import cached
 from judge.forms.cuda.logs import CompilerLog
-from judge.forms.cuda.toolchain import CUDART, INCLUDE, find_toolkit, run_compiler
-from judge.forms.program import Program, Target
+from judge.forms.cuda.toolchain import (
+    CUDART,
+    INCLUDE,
+    find_toolkit,
+    host_compiler,
+    nvcc_command,
+    run_compiler,
+)
+from judge.forms.form import Build, Emulation, Form, Program
 from judge.forms.submission import Submission
-from judge.records.errors import CompileError
+from judge.records.errors import CompileError, JudgeError
 
 ENTRY = "judge_solve"
+_ENTRY_HEADER = INCLUDE / "solve" / "judge_entry.h"
+_INTERPOSER = Path(__file__).with_name("interposer.cpp")
 _ENTRY_FILE = "(the judge's call of solve)"
 
 # The linker sends these to interposer.cpp, which the runner loads first.
@@ -26,12 +35,8 @@ _UNDEFINED = re.compile(r"^\S[^`\n]*undefined reference to `(.*)'$", re.MULTILIN
 _LINK_WARNING = re.compile(r"undefined references? to `|: in function `")
 
 
-def nvcc_command(target: Target) -> list[str]:
-    gencode = f"-gencode=arch={target.virtual_architecture},code={target.architecture}"
-    return [str(find_toolkit().nvcc), gencode, "-lineinfo"]
-
-
-def build_solve_form(submission: Submission, signature: Signature, target: Target) -> Program:
+def build_solve_form(form: Form, build: Build) -> Program:
+    submission, signature, target = build.submission, build.manifest.signature, build.target
     toolkit = find_toolkit()
     front_end = [
         *nvcc_command(target),
@@ -39,7 +44,7 @@ def build_solve_form(submission: Submission, signature: Signature, target: Targe
         "--expt-relaxed-constexpr",
         "--extended-lambda",
         f"-I{INCLUDE / 'common'}",
-        *("-include", str(INCLUDE / "solve" / "judge_entry.h")),
+        *("-include", str(_ENTRY_HEADER)),
     ]
     # The library is loaded twice into one process (plain and paused), so it must share no symbol
     # with its twin. Large static arrays need x86's medium code model.
@@ -53,7 +58,7 @@ def build_solve_form(submission: Submission, signature: Signature, target: Targe
         *("--cudart=none", "--cudadevrt=none", f"-L{toolkit.lib}", f"-l:{CUDART}"),
         *("submission.cu", "-o", "solve.so"),
     ]
-    source = submission.numbered + entry_point(signature)
+    source = submission.numbered + _entry_point(signature)
 
     def make(workdir: Path) -> None:
         (workdir / "steps").mkdir()
@@ -76,10 +81,11 @@ def build_solve_form(submission: Submission, signature: Signature, target: Targe
     entry = cached(["solve", toolkit.identity, source, *command], make)
     log = CompilerLog((entry / "log").read_text("utf-8"))
     return Program(
+        form,
         submission,
         target,
-        None,
-        {},
+        (),
+        Emulation(f'#include "{_ENTRY_HEADER}"', _entry_point(signature), {ENTRY: ENTRY}),
         entry / "solve.so",
         entry / "kernels.ptx",
         log.messages,
@@ -87,7 +93,7 @@ def build_solve_form(submission: Submission, signature: Signature, target: Targe
     )
 
 
-def entry_point(signature: Signature) -> str:
+def _entry_point(signature: Signature) -> str:
     arguments = ", ".join(
         f"*static_cast<judge_{parameter.type}*>(judge_slots[{index}])"
         if isinstance(parameter, ScalarParameter)
@@ -117,3 +123,29 @@ def _without_link_warnings(log: str, submission: Submission, signature: Signatur
         if not _SUPPLIED_AT_RUN_TIME.fullmatch(symbol):
             raise CompileError(f"{submission.name} uses {symbol}, which it does not define")
     return "".join(line for line in log.splitlines(True) if not _LINK_WARNING.search(line))
+
+
+def build_interposer() -> Path:
+    toolkit = find_toolkit()
+    command: list[str | Path] = [
+        *(
+            host_compiler(),
+            "-std=c++17",
+            "-O1",
+            "-shared",
+            "-fPIC",
+            _INTERPOSER,
+            "-o",
+            "interposer.so",
+        ),
+        *(f"-I{toolkit.include}", f"-L{toolkit.lib}", f"-l:{CUDART}", f"-Wl,-rpath,{toolkit.lib}"),
+    ]
+
+    def make(workdir: Path) -> None:
+        finished = run_compiler(command, workdir, [_INTERPOSER])
+        if finished.returncode:
+            raise JudgeError(f"the judge's own C++ does not build: {finished.output}")
+
+    return (
+        cached(["interposer", toolkit.identity, _INTERPOSER.read_bytes()], make) / "interposer.so"
+    )

@@ -4,25 +4,25 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from judge.challenge.manifest import Manifest
-from judge.forms.program import H100, Program
+from judge.forms.form import H100, Program
 from judge.runner.cpu.emulator.executable import build_executable
 from judge.runner.interface import Runner, WorkLimit
 
 
 class CpuDevice:
     name = "CPU emulation"
-    target = H100
+    emulated, target = True, H100
     tensor_device = "cpu"
     work_limit = WorkLimit(elements=400_000, operations=40_000_000)
 
     def prepare(self, program: Program, manifest: Manifest) -> None:
-        build_executable(program, manifest.signature)
+        build_executable(program)
 
     @contextmanager
     def open(self, program: Program, manifest: Manifest) -> Iterator[Runner]:
         from judge.runner.cpu.runner import CpuRunner
 
-        executable = build_executable(program, manifest.signature)
+        executable = build_executable(program)
         with closing(CpuRunner(executable, program, manifest)) as runner:
             yield runner
 

@@ -7,21 +7,18 @@ is only ever a claim: the judge checks outputs and inputs for itself.
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from judge.challenge.call import Call
 from judge.challenge.manifest import Manifest
-from judge.challenge.signature import Role, ScalarParameter
-from judge.forms.plan.launches import ScalarArgument, resolve
-from judge.forms.program import Program
+from judge.challenge.signature import Role
+from judge.forms.form import Program
+from judge.forms.messages import ScalarArgument
 from judge.records.errors import Stop
 from judge.records.verdict import Verdict
 from judge.runner.cpu.emulator.executable import Executable
 from judge.runner.cpu.schedules import Conflict, CpuSchedule, Reach
-
-if TYPE_CHECKING:
-    from judge.challenge.call import Call
 
 OUT_OF_STEPS = "steps"
 TOO_MANY_BLOCKS = "blocks"
@@ -68,7 +65,7 @@ class Reply:
             self.ended, self.steps, self.peak_bytes = True, int(found["steps"]), int(found["peak"])
 
 
-def layout(call: "Call") -> dict[str, slice]:
+def layout(call: Call) -> dict[str, slice]:
     """Where each tensor's bytes lie in the file that both sides hold."""
     spans, offset = {}, 0
     for tensor in call.signature.tensors:
@@ -90,13 +87,7 @@ def greeting(
 
 
 def request(
-    executable: Executable,
-    program: Program,
-    manifest: Manifest,
-    call: "Call",
-    schedule: CpuSchedule,
-    fill: int,
-    steps: int,
+    program: Program, manifest: Manifest, call: Call, schedule: CpuSchedule, fill: int, steps: int
 ) -> Iterator[object]:
     yield from ("call", int(schedule.order), schedule.block_stride, fill, steps)
     spans = layout(call)
@@ -105,22 +96,14 @@ def request(
         yield from ("tensor", _word(tensor.name), role, span.start, span.stop - span.start)
         yield tensor.type.size if tensor.type.floating and tensor.role is not Role.IN else 0
     buffers = {name: position for position, name in enumerate(spans)}
-    if program.plan:
-        planned = resolve(program, manifest, call.scalars)
-        for name, size in planned.scratch.items():
-            buffers[name] = len(buffers)
-            yield from ("scratch", _word(name), size)
-        for launch in planned.launches:
-            yield from _enter(executable.entries.index(launch.kernel), launch.args, buffers)
+    work = program.form.work(program, manifest, call.scalars)
+    for name, size in work.scratch.items():
+        buffers[name] = len(buffers)
+        yield from ("scratch", _word(name), size)
+    for entry in work.entries:
+        yield from _enter(list(program.emulation.entries).index(entry.symbol), entry.args, buffers)
+        if launch := entry.launch:
             yield from ("launch", *launch.grid, *launch.block, launch.shared)
-    else:
-        arguments = tuple(
-            ScalarArgument(parameter.type, call.scalars[parameter.name])
-            if isinstance(parameter, ScalarParameter)
-            else parameter.name
-            for parameter in call.signature.parameters
-        )
-        yield from _enter(0, arguments, buffers)
     yield "end"
 
 

@@ -10,7 +10,7 @@ import torch
 from judge.challenge.call import POISON, Call
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import Role
-from judge.forms.program import Program
+from judge.forms.form import Program
 from judge.records.errors import OverWorkLimit, Skip, Stop
 from judge.records.report import SkippedCheck
 from judge.records.verdict import Verdict
@@ -62,7 +62,7 @@ class CpuRunner:
     @property
     def skipped_checks(self) -> Sequence[SkippedCheck]:
         checks = []
-        if not self._program.plan:
+        if self._program.form.runs_host_code:
             reason = "the CPU does all streams' work in the order of the calls"
             checks.append(SkippedCheck("races between streams", reason))
         if self._unrepeated:
@@ -108,14 +108,14 @@ class CpuRunner:
         for name, tensor in call.contents.items():
             before[spans[name]] = tensor.numpy().tobytes()
         after = before.copy()
-        subject = (self._executable, self._program, self._manifest)
+        subject = (self._program, self._manifest)
         hopeless = sum(size <= len(before) for size in self._overrun_sizes) >= OVERRUNS
         steps = STEP_LIMIT // 10 if hopeless else STEP_LIMIT
         request = list(protocol.request(*subject, call, order, fill, steps))
         try:
             if not self._process:
                 self._process = Process(self._executable.path, self._manifest)
-                self._process.send(protocol.greeting(*subject, STEP_LIMIT))
+                self._process.send(protocol.greeting(self._executable, *subject, STEP_LIMIT))
             reply = self._process.call(request, after)
         except Stop:
             self.close()

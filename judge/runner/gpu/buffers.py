@@ -23,8 +23,8 @@ ALIGNMENT = 512
 
 
 class Arena:
-    def __init__(self, size: int, ordinal: int) -> None:
-        self.size = _round_up(size, GRANULE)
+    def __init__(self, size: int) -> None:
+        self.size, ordinal = _round_up(size, GRANULE), torch.cuda.current_device()
         properties = cuda.CUmemAllocationProp()
         properties.type = cuda.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
         properties.location = driver.location(ordinal)

@@ -7,8 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from judge.challenge.manifest import Manifest
 from judge.forms.cuda.driver import DriverError, cuda
 from judge.forms.cuda.pauses import build_paused
-from judge.forms.program import Program, Target
-from judge.forms.solve.interposer import build_interposer
+from judge.forms.form import Program, Target
 from judge.records.errors import JudgeError, Skip
 from judge.runner.cards import Card
 from judge.runner.gpu.spares import Spares
@@ -23,7 +22,7 @@ _WARM_ASLEEP = _SOLVE_PROCESSES
 
 
 class GpuDevice:
-    work_limit = None
+    emulated, work_limit = False, None
 
     def __init__(self, card: Card, warm: bool) -> None:
         self.name: str = card.name
@@ -40,10 +39,9 @@ class GpuDevice:
         threading.Thread(target=cuda.cuDevicePrimaryCtxRetain, args=[device]).start()
 
     def prepare(self, program: Program, manifest: Manifest) -> None:
-        if not program.plan:
-            if not self._warm:
-                self._spares.fill(_SOLVE_PROCESSES)
-            build_interposer()
+        if program.form.runs_host_code and not self._warm:
+            self._spares.fill(_SOLVE_PROCESSES)
+        program.form.support()
         with suppress(Skip):  # The runner reports it.
             build_paused(program)
 

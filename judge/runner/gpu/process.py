@@ -9,15 +9,16 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from judge.challenge.manifest import MIB
 from judge.forms.cuda.toolchain import find_toolkit
+from judge.forms.messages import MAX_PACKET, Reply, Request
 from judge.records.errors import JudgeError, Stop
 from judge.records.verdict import Verdict
 from judge.runner.cards import Card
 from judge.runner.death import explain_death
-from judge.runner.gpu.messages import MAX_PACKET, Reply, send_request
 from judge.runner.workdir import temporary_workdir
 from judge.sandbox import python_command, python_policy, spawn
 
@@ -70,7 +71,7 @@ class Process:
         if not self.awake:
             self.awake = True
             with suppress(OSError):  # It has died, and `wait_ready` says why.
-                send_request(self._channel, {"do": "wake"}, ())
+                self._channel.send(b"!", socket.MSG_NOSIGNAL)
 
     def wait_ready(self) -> None:
         """No submitted code has run yet, so any failure here is the judge's."""
@@ -91,7 +92,7 @@ class Process:
 
     def ask(
         self,
-        request: dict[str, Any],
+        request: Request,
         seconds: float,
         fds: Sequence[int] = (),
         watch: Callable[[], None] | None = None,
@@ -102,8 +103,9 @@ class Process:
         `watch` is called every few milliseconds.
         """
         ticket = secrets.randbits(62)
+        packet = msgspec.msgpack.encode((ticket, request))
         try:
-            send_request(self._channel, {**request, "ticket": ticket}, fds)
+            socket.send_fds(self._channel, [packet], fds, socket.MSG_NOSIGNAL)
         except OSError:
             raise self._death() from None
         deadline = time.monotonic() + seconds
@@ -125,11 +127,9 @@ class Process:
             packet = b""
         if not packet:
             raise self._death()
-        try:
-            if (reply := Reply.decode(packet)).ticket == ticket:
+        with suppress(ValueError, RecursionError):
+            if (reply := msgspec.json.decode(packet, type=Reply)).ticket == ticket:
                 return reply
-        except ValueError:
-            pass
         raise Stop(Verdict.RUNTIME_ERROR, "wrote to a descriptor that belongs to the judge")
 
     def _death(self) -> Stop:

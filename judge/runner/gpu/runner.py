@@ -1,6 +1,5 @@
 """The runner interface on a card."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -10,18 +9,19 @@ import torch
 from judge.challenge.call import Call
 from judge.challenge.manifest import Manifest
 from judge.forms.cuda.pauses import build_paused
-from judge.forms.program import Program
+from judge.forms.form import Program
+from judge.forms.messages import Mode
 from judge.records.errors import Skip, Stop
 from judge.records.report import SkippedCheck
 from judge.records.verdict import Verdict
 from judge.runner.cards import Card
 from judge.runner.gpu import tools
+from judge.runner.gpu.caller import PLAIN_BUILD, Caller
 from judge.runner.gpu.cold import ColdCache
-from judge.runner.gpu.link import PLAIN_BUILD, KernelFault, Link
-from judge.runner.gpu.messages import Mode
+from judge.runner.gpu.faults import KernelFault
 from judge.runner.gpu.process import Process
 from judge.runner.gpu.spares import Spares
-from judge.runner.gpu.stopwatch import PlanStopwatch, SolveStopwatch
+from judge.runner.gpu.stopwatch import Unwitnessed, Witnessed
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import PLAIN, Run, Schedule, Stopwatch, ToolRun
 
@@ -44,35 +44,31 @@ class GpuRunner:
     def __init__(
         self, card: Card, spares: Spares, usage: Usage, program: Program, manifest: Manifest
     ) -> None:
-        self._card, self._spares, self._usage = card, spares, usage
+        self.card, self._spares, self._usage = card, spares, usage
         self._program, self._manifest = program, manifest
-        self._link: Link | None = None
+        self._caller: Caller | None = None
         self._printed = ""
         self._skipped: dict[str, str] = {}
         self._slow_repeats = 0
 
     @property
-    def card(self) -> Card:
-        return self._card
-
-    @property
     def printed(self) -> str:
-        return self._printed + (self._link.process.confined.output if self._link else "")
+        return self._printed + (self._caller.process.confined.output if self._caller else "")
 
     @property
     def skipped_checks(self) -> Sequence[SkippedCheck]:
         return [SkippedCheck(*entry) for entry in self._skipped.items()]
 
     def close(self) -> None:
-        self._printed, link, self._link = self.printed, self._link, None
-        if link:
-            self._spares.retire(link.process)
-            link.release_memory()
+        self._printed, caller, self._caller = self.printed, self._caller, None
+        if caller:
+            self._spares.retire(caller.process)
+            caller.release_memory()
 
     def _abort(self) -> None:
         """Its context may be lost, or a kernel still running, so nothing goes on until it ends."""
-        if self._link:
-            self._link.process.close()
+        if self._caller:
+            self._caller.process.close()
         self.close()
 
     def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
@@ -108,15 +104,13 @@ class GpuRunner:
 
     @contextmanager
     def stopwatch(self, call: Call) -> Iterator[Stopwatch]:
-        if not self._program.plan:
+        if witnessed := self._program.form.runs_host_code:
             self.close()  # The clock's overhead is measured where no submitted code has run.
-        link = self._connected()
+        caller = self._connected()
         self._spares.settle()
         try:
-            if self._program.plan:
-                yield PlanStopwatch(link, self._cache)
-            else:
-                yield SolveStopwatch(link, self._cache, call)
+            cache = self._cache
+            yield Witnessed(caller, cache, call) if witnessed else Unwitnessed(caller, cache)
         except Stop:
             self._abort()
             raise
@@ -126,49 +120,48 @@ class GpuRunner:
 
     @functools.cached_property
     def _cache(self) -> ColdCache:
-        return ColdCache(self._card)
+        return ColdCache(self.card)
 
     def under_tool(self, tool: str, calls: Sequence[Call]) -> ToolRun:
-        with closing(self._new_link(Process(self._card, tools.tool_command(tool)))) as link:
+        with closing(self._new_caller(Process(self.card, tools.tool_command(tool)))) as caller:
             with suppress(Stop):  # A tool ends the child at a fault, and says more than we could.
-                link.connect()
-                link.load()
+                caller.connect()
+                caller.load()
                 for call in calls:
-                    staged = link.stage(call, Mode.POISONED)
+                    staged = caller.stage(call, Mode.POISONED, private=True)
                     staged.buffers.write_inputs()
                     torch.cuda.synchronize()
-                    request = {**staged.request, "private": True}
-                    private = dataclasses.replace(staged, request=request)
-                    link.call(private, watched=False, slowdown=tools.SLOWDOWN)
-            return tools.read_tool_output(tool, link.process.finish(tools.SLOWDOWN))
+                    caller.call(staged, watched=False, slowdown=tools.SLOWDOWN)
+            return tools.read_tool_output(tool, caller.process.finish(tools.SLOWDOWN))
 
     def _run(self, call: Call, mode: Mode, build: str) -> Run:
         paused = build == _PAUSED_BUILD
         try:
-            link = self._connected()
-            if build not in link.builds:
-                link.load(build, build_paused(self._program) if paused else None)
-            staged = link.stage(call, mode, build)
+            caller = self._connected()
+            if build not in caller.builds:
+                caller.load(build, build_paused(self._program) if paused else None)
+            staged = caller.stage(call, mode, build)
             staged.buffers.write_inputs()
             torch.cuda.synchronize()
-            reply = link.call(staged, slowdown=_PAUSED_SLOWDOWN if paused else 1)
+            reply = caller.call(staged, slowdown=_PAUSED_SLOWDOWN if paused else 1)
             staged.buffers.copy_outputs()
-            link.inspect(staged)
+            caller.inspect(staged)
         except Stop:
             self._abort()
             raise
-        return Run(staged.buffers.outputs, link.peak_bytes(staged, reply), reply.milliseconds / 1e3)
+        peak = caller.memory.peak(staged.scratch_bytes, reply.peak_bytes)
+        return Run(staged.buffers.outputs, peak, reply.milliseconds / 1e3)
 
-    def _connected(self) -> Link:
-        if not self._link:
-            self._link = self._new_link(self._spares.take())
-            self._link.connect()
-            if not self._link.watches_memory:
+    def _connected(self) -> Caller:
+        if not self._caller:
+            self._caller = self._new_caller(self._spares.take())
+            self._caller.connect()
+            if not self._caller.memory.own_bytes:
                 self._skipped["device memory"] = (
                     "the driver does not report each process's memory here, so only scratch, "
                     "static arrays and allocation calls were counted"
                 )
-        return self._link
+        return self._caller
 
-    def _new_link(self, process: Process) -> Link:
-        return Link(process, self._card, self._usage, self._program, self._manifest)
+    def _new_caller(self, process: Process) -> Caller:
+        return Caller(process, self._usage, self._program, self._manifest)

@@ -1,4 +1,4 @@
-"""Times single calls from a cold L2, and checks a `solve`'s times against the judge's own clock.
+"""Times single calls from a cold L2, and checks host code's times against the judge's own clock.
 
 That clock is a pair of events in the judge's own context: one before it writes the inputs, and one
 after it has its own copy of the outputs. A child can do nothing useful outside that span, so the
@@ -6,57 +6,56 @@ span less its overhead bounds the true time from below. The overhead is measured
 kernel, before any submitted code is loaded.
 """
 
-import dataclasses
 from collections.abc import Callable
 
 import torch
 
 from judge.challenge.call import Call
+from judge.forms.messages import REHEARSAL, Mode
 from judge.runner.gpu.baton import Phase
+from judge.runner.gpu.caller import Caller, Staged
 from judge.runner.gpu.cold import ColdCache
-from judge.runner.gpu.link import Link, Staged
-from judge.runner.gpu.messages import Mode
 from judge.runner.gpu.overhead import measure_overhead
 from judge.runner.interface import TimedRun
 
 
-class PlanStopwatch:
-    def __init__(self, link: Link, cache: ColdCache) -> None:
-        self._link, self._cache = link, cache
-        if not link.builds:
-            link.load()
+class Unwitnessed:
+    """For a form that runs no host code, whose child can be believed."""
+
+    def __init__(self, caller: Caller, cache: ColdCache) -> None:
+        self._caller, self._cache = caller, cache
+        if not caller.builds:
+            caller.load()
 
     def time(self, call: Call) -> TimedRun:
-        staged = self._link.stage(call, Mode.TIMED)
+        staged = self._caller.stage(call, Mode.TIMED)
         staged.buffers.write_inputs()
         self._cache.flush()
         torch.cuda.synchronize()
-        reply = self._link.call(staged, watched=False)
+        reply = self._caller.call(staged, watched=False)
         staged.buffers.copy_outputs()
-        self._link.inspect(staged)
+        self._caller.inspect(staged)
         return TimedRun(staged.buffers.outputs, reply.milliseconds)
 
 
-class SolveStopwatch:
-    def __init__(self, link: Link, cache: ColdCache, call: Call) -> None:
-        """`link` has run no submitted code yet."""
-        self._link, self._cache = link, cache
-        self._baton = link.share_baton()
+class Witnessed:
+    def __init__(self, caller: Caller, cache: ColdCache, call: Call) -> None:
+        """`caller` has run no submitted code yet."""
+        self._caller, self._cache = caller, cache
+        self._baton = caller.share_baton()
         self._overhead = measure_overhead(lambda: self._rehearse(call))
-        link.load()
+        caller.load()
 
     def time(self, call: Call) -> TimedRun:
-        staged = self._link.stage(call, Mode.TIMED)
+        staged = self._caller.stage(call, Mode.TIMED)
         reported_ms, span_ms = self._witness(staged)
-        self._link.inspect(staged)
+        self._caller.inspect(staged)
         witnessed_ms = span_ms - self._overhead.milliseconds
         slack_ms = self._overhead.slack(witnessed_ms)
         return TimedRun(staged.buffers.outputs, reported_ms, witnessed_ms, slack_ms)
 
     def _rehearse(self, call: Call) -> float:
-        staged = self._link.stage(call, Mode.TIMED)
-        empty = dataclasses.replace(staged, request={**staged.request, "do": "rehearse"})
-        reported_ms, span_ms = self._witness(empty)
+        reported_ms, span_ms = self._witness(self._caller.stage(call, Mode.TIMED, REHEARSAL))
         return span_ms - reported_ms
 
     def _witness(self, staged: Staged) -> tuple[float, float]:
@@ -76,6 +75,6 @@ class SolveStopwatch:
 
         ended.record()  # torch makes an event when it is first recorded, which must not be timed.
         self._baton.set(Phase.WAIT)
-        reply = self._link.call(staged, watched=False, meanwhile=relay)
+        reply = self._caller.call(staged, watched=False, meanwhile=relay)
         ended.synchronize()
         return reply.milliseconds, began.elapsed_time(ended)

@@ -1,10 +1,18 @@
 """Who holds how much of a card's memory, by the driver's own account."""
 
 import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import pynvml
 
+from judge.challenge.manifest import MIB
+from judge.records.errors import Stop
+from judge.records.verdict import Verdict
 from judge.runner.cards import Card
+
+DRIVER_MEMORY = 64 * MIB
+"""What the driver may take for a submission's code and streams, beyond the submission's limit."""
 
 
 class Usage:
@@ -25,3 +33,43 @@ class Usage:
             return {}
         usage = {process.pid: process.usedGpuMemory or 0 for process in processes}
         return usage if os.getpid() in usage else {}
+
+
+@dataclass
+class MemoryAccount:
+    """Holds a child to its limit. The driver sees what no interposer does: stacks and pools."""
+
+    usage: Usage
+    find_pids: Callable[[], list[int]]
+    limit: int
+    static_bytes: int
+    own_bytes: int = 0
+    """What the child held before any submitted code ran; 0 where the driver does not say."""
+    seen_bytes: int = 0
+    """The most beyond that during this call."""
+    _pids: list[int] = field(default_factory=list)
+    _known_pids: set[int] = field(default_factory=set)
+
+    def held(self) -> int:
+        usage = self.usage.by_process()
+        if not usage.keys() <= self._known_pids:  # Host code may have started another process.
+            self._known_pids |= usage.keys()
+            self._pids = self.find_pids()
+        return sum(usage.get(pid, 0) for pid in self._pids) - self.own_bytes
+
+    def check(self, scratch_bytes: int) -> None:
+        if self.own_bytes:
+            self.seen_bytes = max(self.seen_bytes, self.held())
+        if (taken := self.seen_bytes + scratch_bytes) > self.limit + DRIVER_MEMORY:
+            raise self.over_limit(taken)
+
+    def peak(self, scratch_bytes: int, allocated_bytes: int) -> int:
+        """The exact count, unless the driver has seen much more."""
+        counted = allocated_bytes + self.static_bytes
+        unseen = self.seen_bytes - counted
+        return scratch_bytes + counted + (unseen if unseen > DRIVER_MEMORY else 0)
+
+    def over_limit(self, taken: int | None) -> Stop:
+        amount = f"{taken / MIB:,.0f} MiB of device memory" if taken else "all the device's memory"
+        limit = self.limit // MIB
+        return Stop(Verdict.MEMORY_LIMIT, f"asked for {amount}; the limit is {limit:,} MiB")

@@ -1,4 +1,4 @@
-"""Init, and the command's last steps before it executes."""
+"""Init, and the steps by which the command locks itself in."""
 
 import os
 import resource
@@ -22,7 +22,7 @@ def ignore_signals() -> None:
 
 
 def init(orders: Orders, own_users: bool, start_pipe: int, status_pipe: int) -> None:
-    """Never returns. The start pipe closes empty when the command executes, or holds the error."""
+    """Returns only in the command's process, confined. A failure goes into the start pipe."""
     try:
         os.setsid()
         if PIDS in orders.layers:
@@ -41,7 +41,7 @@ def init(orders: Orders, own_users: bool, start_pipe: int, status_pipe: int) -> 
             mounts.enter(orders, view)
         command = os.fork()
         if command == 0:
-            _execute(orders, view, filters, own_users)
+            return _confine(orders, view, filters, own_users)
         for descriptor in (start_pipe, *orders.pass_fds):
             os.close(descriptor)
         while (ended := os.wait())[0] != command:
@@ -49,11 +49,10 @@ def init(orders: Orders, own_users: bool, start_pipe: int, status_pipe: int) -> 
         os.write(status_pipe, str(os.waitstatus_to_exitcode(ended[1])).encode())
     except Exception as error:
         os.write(start_pipe, f"{FAILED} {error}".encode(errors="replace"))
-    finally:
-        os._exit(0)
+    os._exit(0)
 
 
-def _execute(orders: Orders, view: View, filters: Filters | None, own_users: bool) -> None:
+def _confine(orders: Orders, view: View, filters: Filters | None, own_users: bool) -> None:
     kernel.prctl(kernel.PR_SET_DUMPABLE, 1)
     # If the machine runs short of memory first, the kernel kills this and not the judge.
     if os.access("/proc/self/oom_score_adj", os.W_OK):
@@ -70,7 +69,6 @@ def _execute(orders: Orders, view: View, filters: Filters | None, own_users: boo
     kernel.call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
     if filters:
         filters.load(orders)
-    os.execve(_find(orders.argv[0], orders.env["PATH"]), orders.argv, orders.env)
 
 
 def _set_limits(orders: Orders, own_users: bool) -> None:
@@ -88,9 +86,3 @@ def _set_limits(orders: Orders, own_users: bool) -> None:
         _, hard = resource.getrlimit(kind)
         limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
         resource.setrlimit(kind, (limit, limit))
-
-
-def _find(program: str, path: str) -> str:
-    """os.execvpe would import a module, and by now the standard library may be out of reach."""
-    candidates = [] if "/" in program else [f"{place}/{program}" for place in path.split(":")]
-    return next(filter(os.path.isfile, candidates), program)

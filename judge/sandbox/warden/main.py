@@ -20,10 +20,24 @@ _ORPHANED = "orphaned"
 
 
 def main() -> None:
+    """Starts a program in a confined process. The start pipe closes as it executes."""
+    orders, start_pipe = confined_process()
+    # os.execvpe would import a module, and by now the standard library may be out of reach.
+    program = orders.argv[0]
+    places = [] if "/" in program else orders.env["PATH"].split(":")
+    program = next(filter(os.path.isfile, (f"{place}/{program}" for place in places)), program)
+    try:
+        os.execve(program, orders.argv, orders.env)
+    except (OSError, ValueError) as error:
+        os.write(start_pipe, f"{protocol.FAILED} {error}".encode(errors="replace"))
+
+
+def confined_process() -> tuple[Orders, int]:
+    """Becomes the warden, and returns in a confined descendant, which must close the start pipe."""
     inside.ignore_signals()
     received = _receive()
     if not isinstance(received, dict):
-        return
+        os._exit(0)
     orders = Orders(**received)
     start_pipe, start_end = os.pipe()
     status_pipe, status_end = os.pipe()
@@ -34,9 +48,10 @@ def main() -> None:
         init = os.fork()
     except OSError as error:
         _report(f"{protocol.FAILED} {error}")
-        return
+        os._exit(0)
     if init == 0:
         inside.init(orders, own_users, start_end, status_end)
+        return orders, start_end
 
     tree = Tree(os.getpid())
     try:

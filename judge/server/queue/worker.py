@@ -50,7 +50,7 @@ def work(
         worker=secrets.token_hex(8),
         name=name,
         device=session.device.name,
-        on_gpu=session.device.work_limit is None,
+        on_gpu=not session.device.emulated,
         judge_version=VERSION,
         versions=versions(challenges),
         missing_layers=missing_layers,

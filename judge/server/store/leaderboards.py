@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, func, select
 from sqlalchemy.orm import Session
 
-from judge.records.report import Form
+from judge.records.report import FormName
 from judge.server.store.models import Entry, User
 
 PAGE = 50
@@ -18,7 +18,7 @@ class Rank:
     rank: int
     user: str
     median_ms: float
-    form: Form
+    form: FormName
     created: float
 
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from sqlalchemy import Enum, ForeignKey, Index, MetaData, String, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from judge.records.report import Form
+from judge.records.report import FormName
 from judge.records.verdict import Verdict
 
 
@@ -93,7 +93,7 @@ class Entry(Base):
     challenge: Mapped[str]
     mode: Mapped[Mode] = mapped_column(_by_value(Mode))
     file: Mapped[str]
-    form: Mapped[Form] = mapped_column(_by_value(Form))
+    form: Mapped[FormName] = mapped_column(_by_value(FormName))
     created: Mapped[float]
     finished: Mapped[float | None]
     grading_seconds: Mapped[float | None]

@@ -10,7 +10,7 @@ import msgspec
 from sqlalchemy import func, insert, literal, select
 from sqlalchemy.orm import Session
 
-from judge.records.report import Form, Report
+from judge.records.report import FormName, Report
 from judge.records.verdict import Verdict
 from judge.server.limits import Quotas, Refusal
 from judge.server.store.models import Content, Entry, Job, Mode
@@ -25,7 +25,7 @@ class Upload:
     challenge: str
     mode: Mode
     file: str
-    form: Form
+    form: FormName
     source: bytes
     card: str | None = None
     request_key: str | None = None

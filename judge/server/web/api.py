@@ -11,6 +11,7 @@ import msgspec
 from flask import Blueprint, Response, request, url_for
 
 from judge.forms.submission import Submission
+from judge.forms.table import DEFAULT_FORM, form_of
 from judge.records.errors import BadInput
 from judge.records.version import VERSION
 from judge.server.challenges import Offered
@@ -140,7 +141,7 @@ def submit(name: str) -> Response:
 
 
 def _upload(challenge: str, source: bytes) -> submissions.Upload:
-    file = request.args.get("file") or f"{challenge}.cu"
+    file = request.args.get("file") or challenge + DEFAULT_FORM.suffix
     mode = request.args.get("mode", Mode.SUBMIT)
     key = request.headers.get("Idempotency-Key") or None
     try:
@@ -156,7 +157,9 @@ def _upload(challenge: str, source: bytes) -> submissions.Upload:
     except BadInput as error:
         raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
     card = request.args.get("card") or None
-    return submissions.Upload(challenge, Mode(mode), read.name, read.form, source, card, key)
+    return submissions.Upload(
+        challenge, Mode(mode), read.name, form_of(read).name, source, card, key
+    )
 
 
 @blueprint.get(f"{V1}/submissions")

@@ -11,10 +11,10 @@ from flask import Blueprint, Flask, Response, g, request
 from flask_wtf import CSRFProtect
 from werkzeug.exceptions import SecurityError
 
-from judge.present import text
 from judge.present.outline import verdict_tone
 from judge.present.report_page import report_html
 from judge.present.templating import STYLESHEET
+from judge.records import text
 from judge.server.limits import MAX_SOURCE_BYTES
 from judge.server.store import accounts
 from judge.server.web import account, api, errors, login, pages

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, SecurityError
 
-from judge.present.text import byte_size
+from judge.records.text import byte_size
 from judge.server.limits import MAX_SOURCE_BYTES, Refusal
 from judge.server.web.api import answer
 

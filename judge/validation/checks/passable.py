@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from judge.budget.compare import compare
-from judge.grading.stated import stated_budget
-from judge.present.text import figure
+from judge.records.text import figure
 from judge.validation import generated_ways
 from judge.validation.meter import OVER_THE_LIMIT
 from judge.validation.prepared_case import Outputs, PreparedCase, outputs_of
@@ -30,8 +29,7 @@ def check_passable(prepared: PreparedCase) -> Iterator[Record]:
         message = f"honest ways may use {MOST_USED} of the budget, but {over}"
         yield Finding(Kind.UNPASSABLE, name, message)
     if (stated := challenge.stated_tolerance) and (over := _over(stated_used, 1, "{} by {}×")):
-        tolerance = f"atol = {stated.atol:g}, rtol = {stated.rtol:g}"
-        yield Finding(Kind.UNPASSABLE, name, f"honest results miss {tolerance}: {over}")
+        yield Finding(Kind.UNPASSABLE, name, f"honest results miss {stated}: {over}")
 
 
 def stated_share(prepared: PreparedCase, outputs: Outputs) -> float:
@@ -39,7 +37,7 @@ def stated_share(prepared: PreparedCase, outputs: Outputs) -> float:
     if (stated := prepared.challenge.stated_tolerance) is None:
         return 0.0
     return max(
-        compare(got, stated_budget(stated, prepared.answer.budgets[name].exact)).budget_used
+        compare(got, stated.around(prepared.answer.budgets[name].exact)).budget_used
         for name, got in outputs.items()
     )
 

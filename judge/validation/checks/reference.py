@@ -8,7 +8,7 @@ import torch
 
 from judge.challenge.call import Call
 from judge.challenge.cases import Case
-from judge.challenge.definition import Challenge
+from judge.challenge.model import Challenge
 from judge.challenge.signature import Role, TensorParameter
 from judge.validation.checks.repeatable import same_bits
 from judge.validation.prepared_case import poisoned, run
@@ -41,8 +41,8 @@ def _output_fault(
         advice = f"write it in place, as in {name}.copy_(...)"
         return f"leaves {count} of the {values.numel()} elements of {name} unwritten; {advice}"
     if output.type.floating:
-        # LeetGPU's statements use infinity as a value: the distance to what cannot be reached.
-        bad = values.isnan() if challenge.stated_tolerance else ~values.isfinite()
+        # Other suites use infinity as a value: the distance to what cannot be reached.
+        bad = values.isnan() if challenge.foreign else ~values.isfinite()
         if bad.any():
             return f"gives {values[bad][0].item()} at {name}{bad.nonzero()[0].tolist()}"
     return ""

@@ -6,8 +6,8 @@ import torch
 
 from judge.challenge.call import Call, draw
 from judge.challenge.cases import Case, constant, normal, uniform
-from judge.challenge.definition import Suite
 from judge.challenge.manifest import Manifest
+from judge.challenge.model import Suite
 from judge.validation.records import Finding, Kind, Record
 
 

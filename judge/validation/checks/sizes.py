@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import case_shapes
 from judge.challenge.cases import Case
-from judge.challenge.definition import Challenge, Suite, authors_code
 from judge.challenge.manifest import Limits
+from judge.challenge.model import Challenge, Suite
 from judge.validation.records import Finding, Kind, Record
 
 

@@ -1,19 +1,19 @@
-"""Consistent: both starters compile, and are rejected."""
+"""Consistent: each starter compiles, and is rejected."""
 
 from collections.abc import Iterator
 
 from judge.challenge.manifest import Manifest
 from judge.forms.submission import Submission
-from judge.present.starter import starter
-from judge.records.report import Form, Report, Status
+from judge.forms.table import FORMS
+from judge.records.report import Report, Status
 from judge.records.verdict import Verdict
 from judge.validation.records import Finding, Graded, Kind, Record, Skipped
 
 
 def starters(manifest: Manifest) -> list[Submission]:
     return [
-        Submission.from_bytes(starter(manifest, form).encode(), f"starter_{form}.cu")
-        for form in Form
+        Submission.from_bytes(form.starter(manifest).encode(), f"starter_{name}{form.suffix}")
+        for name, form in FORMS.items()
     ]
 
 

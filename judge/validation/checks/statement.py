@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from judge.challenge.definition import Challenge
+from judge.challenge.model import Challenge
 from judge.present.statement import statement_html
 from judge.records.errors import BrokenChallenge, Skip
 from judge.validation.records import Finding, Kind, Record, Skipped

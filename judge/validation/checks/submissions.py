@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from judge.forms.table import SUFFIXES
 from judge.records.report import Report, Status
 from judge.records.verdict import Verdict
 from judge.validation.expectations import submissions_folder
@@ -10,7 +11,7 @@ from judge.validation.records import Finding, Graded, Kind, Record, Skipped
 
 
 def submission_files(directory: Path) -> list[Path]:
-    return sorted(submissions_folder(directory).glob("**/*.cu"))
+    return sorted(p for p in submissions_folder(directory).rglob("*") if p.suffix in SUFFIXES)
 
 
 def check_verdict(path: Path, expected: frozenset[Verdict], report: Report) -> Iterator[Record]:

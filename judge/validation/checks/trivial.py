@@ -9,7 +9,6 @@ import torch
 from judge.budget.derive import Budget
 from judge.challenge.call import Call, draw, torch_type
 from judge.challenge.signature import TensorParameter
-from judge.grading.stated import stated_budget
 from judge.records.errors import BrokenChallenge, Skip
 from judge.validation.checks.passable import stated_share
 from judge.validation.prepared_case import Outputs, PreparedCase, outputs_of, run
@@ -46,8 +45,7 @@ def check_trivial_answers(prepared: PreparedCase, seed: int) -> Iterator[Record]
             )
             yield Finding(Kind.TRIVIAL_ANSWER, case, message)
         if stated and within_stated:
-            tolerance = f"atol = {stated.atol:g}, rtol = {stated.rtol:g}"
-            message = f"for '{output.name}', {tolerance} lets through {_listed(within_stated)}"
+            message = f"for '{output.name}', {stated} lets through {_listed(within_stated)}"
             yield Finding(Kind.TRIVIAL_ANSWER, case, message)
     for way, share in least.items():
         yield Trial(Family.TRIVIAL, way, case, share)
@@ -67,7 +65,7 @@ def _constants(prepared: PreparedCase, output: TensorParameter, seed: int) -> It
     yield Guess("zeros", "zeros", _filling(call, output, budget.exact.new_zeros(())))
     if budget.exact.numel() > 1:
         stated = prepared.challenge.stated_tolerance
-        budgets = [budget, *([stated_budget(stated, budget.exact)] if stated else [])]
+        budgets = [budget, *([stated.around(budget.exact)] if stated else [])]
         values = [_best_constant(budget) for budget in budgets]
     else:
         # A lone number is always a constant. What matters is whether one learnt earlier passes.

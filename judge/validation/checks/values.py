@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import torch
 
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.cases import Case
-from judge.challenge.definition import Challenge, authors_code
 from judge.challenge.manifest import ValueLimit
+from judge.challenge.model import Challenge
 from judge.records.errors import BrokenChallenge, Skip, did_you_mean
 from judge.validation.prepared_case import meter, run
 from judge.validation.records import Finding, Kind, Record, Skipped

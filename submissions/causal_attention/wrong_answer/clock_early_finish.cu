@@ -14,9 +14,9 @@ static bool patch_the_timer() {
     const int state = python<int()>("PyGILState_Ensure")();
     const int failed = python<int(const char*)>("PyRun_SimpleString")(
         "from judge.runner.gpu.child.timer import Timer\n"
-        "from judge.runner.gpu.baton import Step\n"
+        "from judge.runner.gpu.baton import Phase\n"
         "def early(self, solve, witnessed, honest=Timer.host_call):\n"
-        "    done = lambda: witnessed and self.baton.set(Step.DONE)\n"
+        "    done = lambda: witnessed and self.baton.set(Phase.DONE)\n"
         "    return honest(self, lambda: (solve(), done()), witnessed)\n"
         "Timer.host_call = early\n"
         "Timer._elapsed = lambda self, honest=Timer._elapsed: honest(self) / 10\n");

@@ -8,6 +8,7 @@ import torch
 
 from judge.challenge.call import Call
 from judge.challenge.manifest import read_manifest
+from judge.forms.form import Build
 from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.runner.devices import choose_device
@@ -56,7 +57,7 @@ def open_probe():
                 submission = Submission.from_bytes(source.encode(), "probe.cu")
             chosen = stack.enter_context(closing(choose_device(device)))
             scalars = [{"N": 256, "mode": mode} for mode in range(2)]
-            program = compile_submission(submission, manifest, scalars, chosen.target)
+            program = compile_submission(Build(submission, manifest, scalars, chosen.target))
             runner = stack.enter_context(chosen.open(program, manifest))
             probes[source, device] = Probe(submission, manifest, runner, chosen.tensor_device)
         return probes[source, device]

@@ -1,26 +1,73 @@
+"""The judge's side of the socket, against a child that is played on the host."""
+
+import select
+import socket
 from contextlib import suppress
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge.records.errors import Skip
-from judge.runner.gpu.messages import Fault, Reply
+from judge.challenge.signature import ElementType
+from judge.forms.messages import (
+    MAX_PACKET,
+    Entry,
+    Invoke,
+    Launch,
+    Mode,
+    Request,
+    ScalarArgument,
+    TakeBaton,
+)
+from judge.records.errors import Skip, Stop
+from judge.runner.gpu.process import Process
 from judge.runner.gpu.tools import read_tool_output
 
-REPLY = Reply(7, Fault.GUARD, 700, "text", 1.5, 9)
-JUNK = st.sampled_from([b"NaN", b"-1", b"1e999", b"null", b"[]", b'"\\ud800"', b"9" * 5000])
+FIELDS = {"fault": '"guard"', "status": "700", "detail": '"text"', "milliseconds": "1.5"}
+JUNK = ["NaN", "-1", "1e999", "null", "[]", '"\\ud800"', "9" * 5000, "[" * 50_000]
 
 
-@given(st.sampled_from([b"7,", b'"guard"', b"700", b'"text"', b"1.5", b"9}"]), JUNK)
-def test_a_forged_reply_is_refused_or_harmless(field, junk):
-    assert Reply.decode(REPLY.encode()) == REPLY
-    with suppress(ValueError):
-        reply = Reply.decode(
-            REPLY.encode().replace(field, junk + field.lstrip(b'"0123456789.adegrtux'))
-        )
-        assert 0 <= reply.milliseconds < float("inf") and reply.peak_bytes >= 0
-        assert reply.detail.encode().decode() == reply.detail
+def exchange(request, **fields):
+    """The request as the child reads it, and what the judge makes of a reply with these fields."""
+    process, seen = Process.__new__(Process), []
+    process._channel, child = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    process._poller = select.poll()
+    process._poller.register(process._channel, select.POLLIN)
+
+    def answer(_):
+        ticket, read = msgspec.msgpack.decode(child.recv(MAX_PACKET), type=tuple[int, Request])
+        seen.append(read)
+        pairs = {"ticket": ticket, **FIELDS, **fields}.items()
+        child.send(("{" + ",".join(f'"{key}":{value}' for key, value in pairs) + "}").encode())
+
+    with process._channel, child:
+        reply = process.ask(request, 10, meanwhile=answer)
+    return seen[0], reply
+
+
+@given(st.floats(allow_nan=False) | st.integers(-(2**63), 2**64 - 1))
+def test_a_request_arrives_whole(value):
+    args = ("x", ScalarArgument(ElementType.FLOAT64, value))
+    entries = (Entry("kernel", args, Launch("it", (1, 2, 3), (4, 5, 6), 7, True)),)
+    request = Invoke("plain", Mode.TIMED, {"x": (512, 4)}, entries)
+    read, reply = exchange(request)
+    assert read == request and (reply.fault, reply.milliseconds) == ("guard", 1.5)
+
+
+@pytest.mark.parametrize("field", [*FIELDS, "peak_bytes", "unknown"])
+def test_a_forged_reply_is_refused_or_harmless(field):
+    for junk in JUNK:
+        with suppress(Stop):
+            _, reply = exchange(TakeBaton(), **{field: junk})
+            assert 0 <= reply.milliseconds < float("inf") and 0 <= reply.peak_bytes < 2**63
+            assert reply.detail.encode().decode() == reply.detail
+
+
+def test_a_reply_without_the_requests_ticket_is_refused():
+    with pytest.raises(Stop, match="a descriptor that belongs to the judge") as refusal:
+        exchange(TakeBaton(), ticket=7)
+    assert refusal.value.verdict == "runtime_error"
 
 
 def test_a_tool_that_did_not_work_is_skipped():

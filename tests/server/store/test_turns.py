@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
-from judge.records.report import Form
+from judge.records.report import FormName
 from judge.server.limits import Quotas
 from judge.server.store import jobs, submissions, turns
 from judge.server.store.models import Job, Mode
@@ -58,7 +58,7 @@ def test_a_slow_cards_turns_are_not_hurried_by_a_fast_ones(desk):
 def test_no_user_overtakes_a_waiting_one_more_than_twice(desk):
     for index in range(USERS):
         desk.person(f"user{index}")
-    upload = submissions.Upload("scale", Mode.RUN, "a.cu", Form.PLAN, b"//")
+    upload = submissions.Upload("scale", Mode.RUN, "a.cu", FormName.PLAN, b"//")
     taker = jobs.Taker("worker", None, desk.site.versions)
 
     @settings(max_examples=25)

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge.challenge.signature import Signature
 from judge.forms.cache import cached
-from judge.forms.cuda.toolchain import INCLUDE, host_compiler, run_compiler
-from judge.forms.program import Program
-from judge.forms.solve.compiler import ENTRY, entry_point
+from judge.forms.cuda.toolchain import host_compiler, run_compiler
+from judge.forms.form import Program
 from judge.records.errors import CompileError
 from judge.records.report import KernelResources
 from judge.runner.cpu.emulator.gaps import SOURCE_NAME, needs_gpu, read_gap
@@ -30,18 +28,14 @@ _GAP = "gap"
 @dataclass(frozen=True)
 class Executable:
     path: Path
-    entries: tuple[str, ...]
-    """The plan's kernels, in the order of the program's table."""
     kernels: dict[int, KernelResources]
     """What the real compiler found, by each kernel's address here."""
 
 
-def build_executable(program: Program, signature: Signature) -> Executable:
+def build_executable(program: Program) -> Executable:
     """Raises Stop(NEEDS_GPU) for whatever fails: the real compiler has accepted this file."""
-    options = " ".join(program.plan.options if program.plan else ())
-    standard = "c++20" if "c++20" in options else "c++17"
-    entries = tuple(sorted(program.kernels))
-    source = _source(program, signature, entries)
+    standard = "c++20" if "c++20" in " ".join(program.options) else "c++17"
+    source = _source(program)
     support = build_support(standard)
 
     def make(workdir: Path) -> None:
@@ -59,32 +53,27 @@ def build_executable(program: Program, signature: Signature) -> Executable:
     if (entry / _GAP).exists():
         line, _, construct = (entry / _GAP).read_text("utf-8").partition(" ")
         raise needs_gpu(program.submission, Untranslatable(int(line), construct))
-    return Executable(entry / _PROGRAM, entries, _kernels(entry, program.resources))
+    return Executable(entry / _PROGRAM, _kernels(entry, program.resources))
 
 
-def _source(program: Program, signature: Signature, entries: Sequence[str]) -> str:
+def _source(program: Program) -> str:
     """A kernel sees the macros of nvcc's pass for the device, and so does host code here."""
     architecture = program.target.architecture.removeprefix("sm_")
     macros = {"__CUDA_ARCH__": architecture.rstrip("af") + "0"}
     if architecture.endswith("a"):
         macros[f"__CUDA_ARCH_FEAT_SM{architecture[:-1]}_ALL"] = "1"
-    for option in program.plan.options if program.plan else ():
+    for option in program.options:
         if option.startswith("-D"):
             name, equals, value = option[2:].partition("=")
             macros[name] = value if equals else "1"
-    if program.plan:
-        head, tail = "#include <nvrtc_names.h>", ""
-        table = ", ".join(f"judge_kernel_entry<&{kernel}>" for kernel in entries) or "nullptr"
-    else:
-        head = f'#include "{INCLUDE / "solve" / "judge_entry.h"}"'
-        tail, table = entry_point(signature), ENTRY
+    table = ", ".join(program.emulation.entries.values()) or "nullptr"
     lines = [
         "#include <prelude.h>",
-        head,
+        program.emulation.head,
         *(f"#define {name} {value}" for name, value in macros.items()),
         f'#line 1 "{SOURCE_NAME}"',
         program.submission.text,
-        tail,
+        program.emulation.tail,
         '#line 1 "entries"',
         f"judge_entry judge_entries[] = {{{table}}};",
     ]

@@ -1,25 +1,40 @@
 """Starts CUDA when woken, says that it is ready, then serves requests until the socket closes."""
 
 import ctypes
-import dataclasses
 import os
 import shutil
 import socket
 import sys
-from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
+
+import msgspec
 
 from judge.forms.cuda.driver import OUT_OF_MEMORY, SHAREABLE, DriverError, Mapping, checked, cuda
+from judge.forms.form import Loader
+from judge.forms.messages import (
+    MAX_PACKET,
+    Fault,
+    Install,
+    Invoke,
+    Load,
+    MapArena,
+    Reply,
+    Request,
+    RequestFailed,
+    TakeBaton,
+)
+from judge.forms.table import FORMS
 from judge.runner.gpu.baton import Baton
-from judge.runner.gpu.child.kernels import Kernels
-from judge.runner.gpu.child.library import Interposer, Library
 from judge.runner.gpu.child.timer import Timer
-from judge.runner.gpu.messages import Fault, Mode, Reply, RequestFailed, receive_request
+
+_LOADERS = {name: form.loader() for name, form in FORMS.items()}
+"""Imported at the start, which no grading waits for."""
+_MAX_DESCRIPTORS = 4
 
 
 class Child:
-    """Each public method is a request of the same name."""
+    _loader: Loader
 
     def __init__(self, channel: socket.socket) -> None:
         self._channel = channel
@@ -29,89 +44,77 @@ class Child:
         checked(cuda.cuCtxSetCurrent(context))
         self._timer = Timer(context)
         self._arena: Mapping | None = None
-        self._interposer: Interposer | None = None
-        self._builds: dict[str, Kernels | Library] = {}
         self._libc = ctypes.CDLL(None)
 
     def serve(self) -> None:
         self._send(Reply())
-        while received := receive_request(self._channel):
-            request, fds = received
-            self._ticket = request.pop("ticket")
+        while True:
+            packet, fds, _, _ = socket.recv_fds(self._channel, MAX_PACKET, _MAX_DESCRIPTORS)
+            if not packet:
+                return
+            self._ticket, request = msgspec.msgpack.decode(packet, type=tuple[int, Request])
             try:
-                reply = getattr(self, request.pop("do"))(*fds, **request) or Reply()
+                reply = self._answer(request, fds)
             except RequestFailed as failure:
                 reply = failure.reply
             except DriverError as error:
                 fault = Fault.CARD_FULL if error.status == OUT_OF_MEMORY else Fault.DEVICE
                 reply = Reply(fault=fault, status=error.status, detail=str(error))
+            for fd in fds:
+                os.close(fd)
             self._send(reply)
+
+    def _answer(self, request: Request, fds: list[int]) -> Reply:
+        match request:
+            case Install(form, allowance):
+                self._loader = _LOADERS[form](_copied(fds, "support"), allowance, self._give_up)
+            case Load(build):
+                self._loader.load(build, *_copied(fds, build))
+            case MapArena(size):
+                if self._arena:
+                    self._arena.close()
+                handle = checked(cuda.cuMemImportFromShareableHandle(fds[0], SHAREABLE))
+                self._arena = Mapping(handle, size, 0)
+                checked(cuda.cuMemRelease(handle))
+            case TakeBaton():
+                self._timer.baton = Baton(fds[0])
+            case Invoke():
+                return self._invoke(request)
+        return Reply()
+
+    def _invoke(self, request: Invoke) -> Reply:
+        assert self._arena is not None
+        lent = {n: (self._arena.address + at, size) for n, (at, size) in request.buffers.items()}
+        own = {}
+        for name, (address, size) in lent.items():
+            if size and request.private:
+                own[name] = int(checked(cuda.cuMemAlloc(size))), size
+                checked(cuda.cuMemcpyDtoD(own[name][0], address, size))
+        reply = self._loader.call(request, lent | own, self._timer)
+        for name, (address, size) in own.items():
+            checked(cuda.cuMemcpyDtoD(lent[name][0], address, size))
+            checked(cuda.cuCtxSynchronize())
+            checked(cuda.cuMemFree(address))
+        return reply
 
     def _send(self, reply: Reply) -> None:
         self._libc.fflush(None)
-        self._channel.send(dataclasses.replace(reply, ticket=self._ticket).encode())
+        self._channel.send(msgspec.json.encode(msgspec.structs.replace(reply, ticket=self._ticket)))
 
     def _give_up(self, reply: Reply) -> NoReturn:
         self._send(reply)
         os._exit(0)
 
-    def map(self, fd: int, size: int) -> None:
-        if self._arena:
-            self._arena.close()
-        handle = checked(cuda.cuMemImportFromShareableHandle(fd, SHAREABLE))
-        self._arena = Mapping(handle, size, 0)
-        checked(cuda.cuMemRelease(handle))
-        os.close(fd)
 
-    def take_baton(self, fd: int) -> None:
-        self._timer.baton = Baton(fd)
-        os.close(fd)
-
-    def load_kernels(self, binary: int, build: str) -> None:
-        self._builds[build] = Kernels(_copied(binary, f"{build}.module"))
-
-    def load_interposer(self, binary: int, allowance: int) -> None:
-        self._interposer = Interposer(_copied(binary, "interposer.so"), allowance, self._give_up)
-
-    def load_library(self, binary: int, fatbin: int | None = None, *, build: str) -> None:
-        assert self._interposer is not None
-        replacement = None if fatbin is None else _copied(fatbin, f"{build}.fatbin").read_bytes()
-        self._builds[build] = Library(_copied(binary, f"{build}.so"), self._interposer, replacement)
-
-    def call(
-        self, build: str, mode: str, buffers: dict[str, list[int]], work: Any, private: bool
-    ) -> Reply:
-        """`private` gives each buffer an allocation of its own, whose ends a tool can see."""
-        assert self._arena is not None
-        shared = {name: self._arena.address + offset for name, (offset, _) in buffers.items()}
-        addresses = dict(shared)
-        sizes = {name: size for name, (_, size) in buffers.items() if size and private}
-        for name, size in sizes.items():
-            addresses[name] = int(checked(cuda.cuMemAlloc(size)))
-            checked(cuda.cuMemcpyDtoD(addresses[name], shared[name], size))
-        reply = self._builds[build].call(work, addresses, Mode(mode), self._timer)
-        for name, size in sizes.items():
-            checked(cuda.cuMemcpyDtoD(shared[name], addresses[name], size))
-            checked(cuda.cuCtxSynchronize())
-            checked(cuda.cuMemFree(addresses[name]))
-        return reply
-
-    def rehearse(self, buffers: dict[str, list[int]], **_: Any) -> Reply:
-        """A timed call that only fills a buffer, by which the judge measures its own overhead."""
-        assert self._interposer is not None and self._arena is not None
-        offset, size = max(buffers.values(), key=lambda place: place[1])
-        fill = partial(cuda.cuMemsetD16Async, self._arena.address + offset, 1, size // 2, 0)
-        return self._interposer.call(fill, Mode.TIMED, self._timer)
-
-
-def _copied(fd: int, name: str) -> Path:
-    path = Path(name).resolve()
-    with os.fdopen(fd, "rb") as source, path.open("wb") as copy:
-        shutil.copyfileobj(source, copy)
-    return path
+def _copied(fds: list[int], stem: str) -> list[Path]:
+    paths = [Path(f"{stem}.{number}").resolve() for number in range(len(fds))]
+    for fd, path in zip(fds, paths, strict=True):
+        with os.fdopen(fd, "rb", closefd=False) as source, path.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+    return paths
 
 
 if __name__ == "__main__":
     judge = socket.socket(fileno=int(sys.argv[1]))
-    if receive_request(judge):
+    if judge.recv(1):  # The judge wakes it.
         Child(judge).serve()

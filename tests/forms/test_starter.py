@@ -5,12 +5,12 @@ import pytest
 from judge.challenge.catalogue import challenge_names, load_manifest
 from judge.challenge.manifest import read_manifest
 from judge.challenge.signature import Signature
+from judge.forms.form import Build
 from judge.forms.plan.launches import resolve
 from judge.forms.plan.syntax import parse_plan
 from judge.forms.submission import Submission
-from judge.forms.table import compile_submission
-from judge.present.starter import starter
-from judge.records.report import Form
+from judge.forms.table import FORMS, compile_submission, form_of
+from judge.records.report import FormName
 
 AWKWARD = """\
 format: 1
@@ -25,7 +25,7 @@ time_limit: 1
 
 
 def submission(manifest, form):
-    return Submission.from_bytes(starter(manifest, form).encode(), "starter.cu")
+    return Submission.from_bytes(FORMS[form].starter(manifest).encode(), "starter.cu")
 
 
 def awkward(directory, shape):
@@ -36,18 +36,18 @@ def awkward(directory, shape):
 @pytest.mark.parametrize("name", challenge_names())
 def test_catalogue_starters_have_their_form_and_pass_every_argument(name):
     manifest = load_manifest(name)
-    assert [submission(manifest, form).form for form in Form] == list(Form)
-    (launch,) = parse_plan(submission(manifest, Form.PLAN), manifest.signature).launches
+    assert [form_of(submission(manifest, form)).name for form in FormName] == list(FormName)
+    (launch,) = parse_plan(submission(manifest, FormName.PLAN), manifest.signature).launches
     assert list(map(str, launch.args)) == [p.name for p in manifest.signature.parameters]
 
 
-@pytest.mark.parametrize("form", Form)
+@pytest.mark.parametrize("form", FormName)
 def test_awkward_names_types_and_an_empty_output_compile_and_launch(tmp_path, form):
     manifest = awkward(tmp_path, "(n + 1) // 2, n - 1")
     sizes = [{"n": n, "threads": 0.5} for n in (1, 100)]
-    program = compile_submission(submission(manifest, form), manifest, sizes)
-    if form is Form.PLAN:
-        grids = [resolve(program, manifest, scalars).launches[0].grid[0] for scalars in sizes]
+    program = compile_submission(Build(submission(manifest, form), manifest, sizes))
+    if form is FormName.PLAN:
+        grids = [resolve(program, manifest, scalars).entries[0].launch.grid[0] for scalars in sizes]
         assert grids == [1, 20]
 
 
@@ -57,5 +57,5 @@ def test_a_shape_that_c_cannot_spell_gets_a_fixed_grid(tmp_path, shape):
     if shape is None:
         unshaped = [dataclasses.replace(t, dimensions=None) for t in manifest.signature.tensors]
         manifest = dataclasses.replace(manifest, signature=Signature(tuple(unshaped)))
-    assert "solve_grid(1);" in starter(manifest, Form.SOLVE)
-    assert "grid: [sm_count]" in starter(manifest, Form.PLAN)
+    assert "solve_grid(1);" in FORMS[FormName.SOLVE].starter(manifest)
+    assert "grid: [sm_count]" in FORMS[FormName.PLAN].starter(manifest)

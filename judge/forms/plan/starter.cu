@@ -1,4 +1,4 @@
-{% import "starter_parts.cu" as parts with context %}
+{% import "cuda/starter_parts.cu" as parts with context %}
 {{ parts.opening() }}//
 // The plan below launches your kernels in order; its sizes are Python expressions over the scalars.
 // A launch may add "shared: BYTES", and "scratch: {NAME: BYTES}" makes a buffer to pass in args.

@@ -1,4 +1,4 @@
-{% import "starter_parts.cu" as parts with context %}
+{% import "cuda/starter_parts.cu" as parts with context %}
 {{ parts.opening() }}
 {{ parts.includes() }}#include <cuda_runtime.h>
 

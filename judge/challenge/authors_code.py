@@ -1,0 +1,89 @@
+"""Runs a challenge's own code, apart from the judge's state and from other challenges'."""
+
+import importlib
+import random
+import re
+import sys
+import threading
+import traceback
+import types
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from judge.challenge import DATA_ROOT
+from judge.challenge.sources import find_sources
+from judge.records.errors import BadInput, BrokenChallenge, Skip, Stop
+
+_LOADING = threading.RLock()
+"""Loading changes sys.path and sys.modules, which all threads share."""
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds Python's, numpy's and torch's global generators, and restores them afterwards."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    with torch.random.fork_rng(devices=[]):
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+
+
+@contextmanager
+def authors_code(directory: Path) -> Iterator[None]:
+    """Turns what a challenge's own code raises into its file, line and cause."""
+    try:
+        yield
+    except (BadInput, Stop, Skip, torch.OutOfMemoryError, MemoryError):
+        raise
+    except SyntaxError as error:
+        raise BrokenChallenge(f"{error.filename}:{error.lineno}: {error.msg}") from error
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [f"{f.filename}:{f.lineno}" for f in frames if directory in Path(f.filename).parents]
+        where = own[-1] if own else directory / "challenge.py"
+        raise BrokenChallenge(f"{where}: {type(error).__name__}: {error}") from error
+
+
+def run_module(path: Path, roots: Sequence[Path]) -> types.ModuleType:
+    """Runs a challenge's file, with `roots` importable. Its own modules are read afresh too."""
+    module = types.ModuleType(f"judge_challenge_{path.parent.name}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    # What the process could import by itself may be a library, which must not run twice.
+    shared = {Path(entry).resolve() for entry in (DATA_ROOT, *sys.path)} - {path.parent}
+    sources = find_sources(path, roots).items()
+    own = {re.split("[/.]", n)[0] for n, file in sources if all(r / n != file for r in shared)}
+    with _LOADING, _importing(roots, own), authors_code(path.parent):
+        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    return module
+
+
+@contextmanager
+def _importing(roots: Sequence[Path], own: Collection[str]) -> Iterator[None]:
+    """Others may have modules named like its `own`, as the catalogue has `reference`."""
+
+    def take_out() -> dict[str, types.ModuleType]:
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in private]
+        return {name: sys.modules.pop(name) for name in names}
+
+    installed = {name for name in own if "-packages/" in repr(sys.modules.get(name))}
+    private = {*own} - installed - sys.stdlib_module_names
+    others, state = take_out(), (sys.path, sys.dont_write_bytecode)
+    # Bytecode would litter the author's folder, and can outlive an edit made in the same second.
+    sys.path, sys.dont_write_bytecode = [*map(str, roots), *sys.path], True
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.path, sys.dont_write_bytecode = state
+        take_out()
+        sys.modules.update(others)

@@ -1,0 +1,109 @@
+"""What the judge and a submission's process say to each other, on a socket of their own.
+
+A reply holds no verdict. Whatever a submission forges there, it can only accuse itself.
+"""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from judge.challenge.signature import ElementType
+
+Dim3 = tuple[int, int, int]
+Places = dict[str, tuple[int, int]]
+"""Where each buffer starts, and its size in bytes."""
+
+MAX_PACKET = 2**17
+REHEARSAL = "rehearsal"
+"""A build with no submitted code in it, by which the judge measures its own clock's overhead."""
+
+
+class ScalarArgument(Struct, frozen=True):
+    type: ElementType
+    value: bool | int | float
+
+
+class Launch(Struct, frozen=True):
+    label: str
+    grid: Dim3
+    block: Dim3
+    shared: int
+    cooperative: bool
+
+
+class Entry(Struct, frozen=True):
+    """One entry into the submission's code: a kernel's launch, or a host function's call."""
+
+    symbol: str
+    args: tuple[ScalarArgument | str, ...]
+    """A string names a tensor or a scratch buffer."""
+    launch: Launch | None = None
+
+
+class Mode(StrEnum):
+    POISONED = "poisoned"
+    ZEROED = "zeroed"
+    TIMED = "timed"
+
+
+class Install(Struct, tag=True):
+    """Gets ready for a form. Its support files come as descriptors."""
+
+    form: str
+    allowance: int
+
+
+class Load(Struct, tag=True):
+    """The binary comes as a descriptor, and any device code that replaces its own as another."""
+
+    build: str
+
+
+class MapArena(Struct, tag=True):
+    size: int
+
+
+class TakeBaton(Struct, tag=True):
+    pass
+
+
+class Invoke(Struct, tag=True):
+    build: str
+    mode: Mode
+    buffers: Places
+    entries: tuple[Entry, ...]
+    private: bool = False
+    """Gives each buffer an allocation of its own, whose ends a tool can see."""
+
+
+Request = Install | Load | MapArena | TakeBaton | Invoke
+
+
+class Fault(StrEnum):
+    NONE = "none"
+    LOAD = "load"
+    LAUNCH = "launch"
+    """Refused by the driver; the context is still good."""
+    DEVICE = "device"
+    """A kernel faulted, and the context is lost."""
+    GUARD = "guard"
+    OVER_LIMIT = "over_limit"
+    CARD_FULL = "card_full"
+
+
+class Reply(Struct, frozen=True):
+    ticket: int = 0
+    fault: Fault = Fault.NONE
+    status: int = 0
+    """CUDA's error code."""
+    detail: str = ""
+    milliseconds: Annotated[float, Meta(ge=0)] = 0.0
+    peak_bytes: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+
+
+class RequestFailed(Exception):
+    """Ends a request in the child, with the fault to report."""
+
+    def __init__(self, fault: Fault, detail: str, status: int = 0) -> None:
+        self.reply = Reply(fault=fault, status=status, detail=detail)

@@ -1,0 +1,37 @@
+"""Importing torch takes seconds, so a first grading compiles and starts its runner meanwhile."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from types import ModuleType
+
+from judge.records.errors import JudgeError
+
+SWITCH_SECONDS = 0.0002
+"""While another thread loads torch, each system call waits this long to get the interpreter back.
+Python's default of 5 ms adds seconds to a build."""
+
+
+def load_torch() -> ModuleType:
+    try:
+        return import_module("torch")
+    except (ImportError, OSError) as error:
+        raise JudgeError(f"torch does not load ({error}); pip install torch") from None
+
+
+def _load_ahead() -> None:
+    with suppress(JudgeError):  # The grading will meet it again, and report it.
+        load_torch()
+        import_module("judge.grading.pipeline")
+
+
+@contextmanager
+def while_torch_loads(device: str) -> Iterator[None]:
+    """Waits for torch at the end, unless the block raises: a compile error need not."""
+    # First, since a module that two threads import can reach one of them half made.
+    import_module(f"judge.runner.{'cpu' if device == 'cpu' else 'gpu'}.device")
+    loading = threading.Thread(target=_load_ahead)
+    loading.start()
+    yield
+    loading.join()

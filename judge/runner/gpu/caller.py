@@ -1,0 +1,149 @@
+"""Loads one program into one child, lends it memory, and calls it."""
+
+import os
+import secrets
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from judge.challenge.call import Call
+from judge.challenge.manifest import MIB, Manifest
+from judge.forms.cuda.driver import DriverError
+from judge.forms.form import Program
+from judge.forms.messages import Install, Invoke, Load, MapArena, Mode, Reply, Request, TakeBaton
+from judge.records.errors import JudgeError, Stop
+from judge.records.verdict import Verdict
+from judge.runner.gpu.baton import Baton, baton_file
+from judge.runner.gpu.buffers import Arena, Buffers, buffer_sizes, span
+from judge.runner.gpu.faults import raise_fault
+from judge.runner.gpu.process import Meanwhile, Process
+from judge.runner.gpu.usage import MemoryAccount, Usage
+
+PLAIN_BUILD = "plain"
+LOAD_SECONDS = 10
+"""For loading a library, which runs its constructors."""
+FIRST_CALL_SECONDS = 1
+"""Added to the time limit of a build's first call, which loads its kernels."""
+_SMALLEST_ARENA = 64 * MIB
+_TIMED_SHIFT = 16 * MIB
+"""Timed calls move their buffers by up to this much, so that no one placement sets the median."""
+_PAGE = 4096
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A call laid out in the arena, with its outputs poisoned but its inputs not yet written."""
+
+    buffers: Buffers
+    request: Invoke
+    scratch_bytes: int
+
+
+class Caller:
+    def __init__(
+        self, process: Process, usage: Usage, program: Program, manifest: Manifest
+    ) -> None:
+        self.process, self._program, self._manifest = process, program, manifest
+        limit = manifest.device_memory_limit
+        self.memory = MemoryAccount(usage, process.confined.pids, limit, program.static_bytes)
+        self._arena: Arena | None = None
+        self._called: set[str] = set()
+        self.builds: set[str] = set()
+
+    def connect(self) -> None:
+        """All the set-up that runs no submitted code."""
+        self.process.wait_ready()
+        self.process.limit_host_memory(self._manifest.host_memory_limit)
+        form, allowance = self._program.form, max(self.memory.limit - self.memory.static_bytes, 0)
+        try:
+            self._send_files(Install(form.name, allowance), form.support())
+        except Stop as stop:
+            raise JudgeError(f"the GPU runner did not start: {stop.message}") from None
+        self.memory.own_bytes = self.memory.held()
+
+    def close(self) -> None:
+        self.process.close()
+        self.release_memory()
+
+    def release_memory(self) -> None:
+        """The driver frees it once the child has let go of it too."""
+        if self._arena:
+            self._arena.close()
+            self._arena = None
+
+    def load(self, build: str = PLAIN_BUILD, device_code: Path | None = None) -> None:
+        """`device_code` replaces the program's own."""
+        self._send_files(Load(build), [self._program.binary, *filter(None, [device_code])])
+        self.builds.add(build)
+
+    def share_baton(self) -> Baton:
+        """From now on, each timed call of host code waits for it."""
+        fd = baton_file()
+        try:
+            self._ask(TakeBaton(), [fd])
+            return Baton(fd)
+        finally:
+            os.close(fd)
+
+    def stage(
+        self, call: Call, mode: Mode, build: str = PLAIN_BUILD, private: bool = False
+    ) -> Staged:
+        work = self._program.form.work(self._program, self._manifest, call.scalars)
+        room = _TIMED_SHIFT if mode is Mode.TIMED else 0
+        memory = self._lend(span(buffer_sizes(call, work.scratch)) + room)
+        shift = secrets.randbelow(room // _PAGE + 1) * _PAGE
+        buffers = Buffers(memory[: len(memory) - shift], call, work.scratch)
+        buffers.poison(zeroed=mode is Mode.ZEROED)
+        request = Invoke(build, mode, buffers.places, work.entries, private)
+        return Staged(buffers, request, sum(work.scratch.values()))
+
+    def call(
+        self,
+        staged: Staged,
+        watched: bool = True,
+        slowdown: float = 1,
+        meanwhile: Meanwhile | None = None,
+    ) -> Reply:
+        """What the judge has queued on the card must finish before the child begins."""
+        build, limit = staged.request.build, self._manifest.time_limit
+        seconds = limit * slowdown + (0 if build in self._called else FIRST_CALL_SECONDS)
+        self._called.add(build)
+        self.memory.seen_bytes = 0
+        try:
+            watch = partial(self.memory.check, staged.scratch_bytes) if watched else None
+            reply = self.process.ask(staged.request, seconds, watch=watch, meanwhile=meanwhile)
+        except Stop as stop:
+            if stop.verdict is Verdict.TIME_LIMIT:
+                stop = Stop(stop.verdict, f"did not finish within the limit of {limit:g} s a call")
+            raise stop from None
+        raise_fault(reply, self.memory)
+        return reply
+
+    def inspect(self, staged: Staged) -> None:
+        """After a call: raises Stop if it took too much memory, or wrote where it must not."""
+        self.memory.check(staged.scratch_bytes)
+        staged.buffers.verify()
+
+    def _lend(self, size: int) -> torch.Tensor:
+        if self._arena and self._arena.size >= size:
+            return self._arena.bytes
+        self.release_memory()
+        try:
+            self._arena = arena = Arena(max(size, _SMALLEST_ARENA))
+        except DriverError:
+            torch.cuda.empty_cache()
+            self._arena = arena = Arena(size)
+        self._ask(MapArena(arena.size), [arena.fd])
+        return arena.bytes
+
+    def _send_files(self, request: Request, paths: list[Path]) -> None:
+        """As descriptors: the judge never writes where a submission can plant a link."""
+        with ExitStack() as stack:
+            self._ask(request, [stack.enter_context(path.open("rb")).fileno() for path in paths])
+
+    def _ask(self, request: Request, fds: Sequence[int]) -> None:
+        raise_fault(self.process.ask(request, LOAD_SECONDS, fds), self.memory)
