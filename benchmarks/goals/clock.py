@@ -6,6 +6,7 @@ import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from pkgutil import resolve_name
 
 import torch
 
@@ -67,7 +68,7 @@ def _cupti_milliseconds(session: Session, path: Path) -> float:
     }
     buffers |= {name: t for name, t in call.arguments().items() if isinstance(t, torch.Tensor)}
     places = {name: (tensor.data_ptr(), tensor.nbytes) for name, tensor in buffers.items()}
-    cache, loader = ColdCache(find_card(0)), program.form.loader()([], 0, lambda _: sys.exit(1))
+    cache, loader = ColdCache(find_card(0)), resolve_name(program.form.loader)([], 0, sys.exit)
     loader.load("plain", program.binary)
     timer = Timer(checked(cuda.cuCtxGetCurrent()))
     activities = [torch.profiler.ProfilerActivity.CUDA]

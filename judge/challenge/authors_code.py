@@ -59,7 +59,7 @@ def run_module(path: Path, roots: Sequence[Path]) -> types.ModuleType:
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     # What the process could import by itself may be a library, which must not run twice.
-    shared = {Path(entry).resolve() for entry in (DATA_ROOT, *sys.path)} - {path.parent}
+    shared = {DATA_ROOT, *(Path(entry).resolve() for entry in sys.path)} - {path.parent}
     sources = find_sources(path, roots).items()
     own = {re.split("[/.]", n)[0] for n, file in sources if all(r / n != file for r in shared)}
     with _LOADING, _importing(roots, own), authors_code(path.parent):

@@ -36,7 +36,6 @@ def command(
     from judge.forms.submission import Submission
     from judge.grading.options import new_seed
     from judge.grading.session import Session
-    from judge.present.bench import plot_sweep, print_sweep
     from judge.present.progress import progress_display
     from judge.runner.cards import card_count
 
@@ -51,6 +50,7 @@ def command(
         device = session.device
         bank = session.bank(manifest, new_seed() if seed is None else seed)
         from judge.grading.sweep import run_sweep
+        from judge.present.bench import plot_sweep, print_sweep
 
         sweep = run_sweep(bank, device, submissions, progress)
     if as_json:

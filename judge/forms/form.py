@@ -2,12 +2,11 @@
 
 import functools
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn, Protocol
+from typing import Any, NoReturn, Protocol
 
 from judge.challenge.expressions import Scalars
 from judge.challenge.manifest import Manifest
@@ -103,29 +102,19 @@ class Loader(Protocol):
     def call(self, request: Invoke, buffers: Places, clock: Clock) -> Reply: ...
 
 
-class Form(ABC):
+@dataclass(frozen=True)
+class Form:
     name: FormName
     title: str
     suffix: str
+    claims: Callable[[Submission], bool]
+    compile: Callable[["Form", Build], Program]
+    work: Callable[[Any, Manifest, Scalars], Work]
+    """What one call of its program does. Raises Stop where that is known to fail without a run."""
+    loader: str
+    """`module:class` of its Loader, which only a submission's process imports."""
+    starter: Callable[[Manifest], str]
     runs_host_code: bool
     """Such code could change its timer and use streams, so it gets the checks for those."""
-
-    @abstractmethod
-    def claims(self, submission: Submission) -> bool: ...
-
-    @abstractmethod
-    def compile(self, build: Build) -> Program: ...
-
-    @abstractmethod
-    def work(self, program: Program, manifest: Manifest, scalars: Scalars) -> Work:
-        """What one call does. Raises Stop where that is known to fail without a run."""
-
-    @abstractmethod
-    def loader(self) -> type[Loader]: ...
-
-    @abstractmethod
-    def starter(self, manifest: Manifest) -> str: ...
-
-    def support(self) -> list[Path]:
-        """The judge's own binaries that the loader needs, built into the cache."""
-        return []
+    support: Callable[[], list[Path]] = list
+    """Builds the judge's own binaries that the loader needs."""

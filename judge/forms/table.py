@@ -1,12 +1,12 @@
 """The forms of submission. A file has the first that claims it."""
 
 from judge.forms.form import Build, Form, Program
-from judge.forms.plan.form import PlanForm
-from judge.forms.solve.form import SolveForm
+from judge.forms.plan import PLAN
+from judge.forms.solve import SOLVE
 from judge.forms.submission import Submission
 
-FORMS: dict[str, Form] = {form.name: form for form in (PlanForm(), SolveForm())}
-DEFAULT_FORM = next(iter(FORMS.values()))
+FORMS: dict[str, Form] = {form.name: form for form in (PLAN, SOLVE)}
+DEFAULT_FORM = PLAN
 SUFFIXES = sorted({form.suffix for form in FORMS.values()})
 
 
@@ -15,4 +15,5 @@ def form_of(submission: Submission) -> Form:
 
 
 def compile_submission(build: Build) -> Program:
-    return form_of(build.submission).compile(build)
+    form = form_of(build.submission)
+    return form.compile(form, build)

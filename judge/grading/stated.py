@@ -1,18 +1,18 @@
 """The answer to another suite's problem where the budget has no rule."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from judge.budget.derive import Budget
 from judge.budget.errors import TooMuchWork, Undecidable
 from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.model import Challenge, StatedTolerance
+from judge.grading.operations import Interception
 
 _LEAST_CHARGE = 10_000
 """Operations counted for any torch call, so that a long Python loop meets the limit too."""
@@ -40,21 +40,14 @@ def stated_budgets(
     }
 
 
-class _Watch(TorchDispatchMode):
+class _Watch(Interception):
     """Stops a reference that draws random numbers, or passes a count of operations."""
 
     def __init__(self, operations: float) -> None:
         super().__init__()
         self._left = operations
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # True would import torch._dynamo, which takes seconds.
-
-    def __torch_dispatch__(
-        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None
-    ) -> Any:
-        name = func.overloadpacket.__name__
+    def run(self, name: str, func: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         # Fused attention carries the tag for its optional dropout.
         if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name:
             raise Undecidable(f"the reference draws torch's random numbers ({name})")
@@ -65,4 +58,4 @@ class _Watch(TorchDispatchMode):
         self._left -= max(count, _LEAST_CHARGE)
         if self._left < 0:
             raise TooMuchWork("its reference is over the work limit")
-        return func(*args, **(kwargs or {}))
+        return func(*args, **kwargs)

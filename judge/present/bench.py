@@ -1,19 +1,14 @@
 """A sweep as a table and as a plot."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from judge.grading.sweep import Entry, Size, Sweep
 from judge.present.console import print_trimmed, standard_output
 from judge.present.terminal import plain_table
 from judge.records.report import Status
 from judge.records.text import budget_share, byte_size, describe_scalars, duration, one_line
-
-if TYPE_CHECKING:
-    from judge.grading.sweep import Entry, Size, Sweep
 
 
 def print_sweep(sweep: Sweep) -> None:

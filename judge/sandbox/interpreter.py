@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from judge.sandbox.policy import PACKAGE, Policy
 
@@ -15,21 +16,14 @@ def python_command(module: str, *args: str) -> list[str]:
     return [sys.executable, "-I", "-B", "-u", str(boot), search_path, module, *args]
 
 
-def python_policy(
-    workdir: Path,
-    gpu: bool = False,
-    readable: Iterable[Path] = (),
-    memory_bytes: int = Policy.memory_bytes,
-    disposable: bool = False,
-) -> Policy:
+def python_policy(workdir: Path, readable: Iterable[Path] = (), **options: Any) -> Policy:
     prefixes = {sys.prefix, sys.base_prefix, sys.base_exec_prefix}
     interpreter = [
         Path(sys.executable),
         *(Path(prefix, part) for prefix in prefixes for part in ("lib", "lib64", "pyvenv.cfg")),
         *Path("/etc").glob("python3*"),  # Debian's standard library links to here.
     ]
-    paths = (*interpreter, *_search_path(), PACKAGE, *readable)
-    return Policy(workdir, paths, gpu=gpu, memory_bytes=memory_bytes, disposable=disposable)
+    return Policy(workdir, (*interpreter, *_search_path(), PACKAGE, *readable), **options)
 
 
 def _search_path() -> list[Path]:

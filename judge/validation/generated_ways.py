@@ -7,8 +7,8 @@ import torch
 
 from judge.challenge.model import Way
 from judge.challenge.signature import ElementType, Signature
+from judge.grading.operations import Interception, factors
 from judge.validation.meter import Profile
-from judge.validation.operations import Interception, factors
 
 # A running sum takes its terms in pieces: 16 at a time, as a tensor core does. The bounds on their
 # number keep a short sum from being one piece, and a long one from being a long Python loop.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from judge.grading.operations import Interception, factors, product_elements
 from judge.records.errors import Skip
-from judge.validation.operations import Interception, factors, product_elements
 
 # A step is about a nanosecond of one core, but it is a count: the same on every machine.
 STEPS_PER_OPERATION = 10_000

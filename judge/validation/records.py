@@ -1,11 +1,11 @@
 """What the checks yield, and the record of one challenge's validation."""
 
-import dataclasses
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
+
+import msgspec
 
 
 class Kind(StrEnum):
@@ -113,11 +113,4 @@ class Validation:
 
     def to_dict(self) -> dict[str, Any]:
         """A figure that is not finite is None, since strict JSON has none."""
-
-        def strict(fields: list[tuple[str, Any]]) -> dict[str, Any]:
-            return {
-                key: None if isinstance(value, float) and not math.isfinite(value) else value
-                for key, value in fields
-            }
-
-        return dataclasses.asdict(self, dict_factory=strict)
+        return msgspec.json.decode(msgspec.json.encode(self))

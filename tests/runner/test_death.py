@@ -2,7 +2,7 @@ import pytest
 
 from judge.records.errors import Stop
 from judge.records.verdict import Verdict
-from judge.runner.death import explain_death
+from judge.runner.child_process import explain_death
 from judge.sandbox import Policy, spawn
 
 

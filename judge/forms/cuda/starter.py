@@ -4,38 +4,34 @@ import re
 
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import ElementType, TensorParameter
-from judge.forms.form import Form
 from judge.records.text import one_line
 
 # Reads the same in Python and in C, once // is /.
 _PLAIN_ARITHMETIC = re.compile(r"(?:\w+\b(?!\s*[(\w])|//|\*(?!\*)|[-+() ])+")
 
 
-class CudaForm(Form):
-    suffix = ".cu"
+def cuda_starter(template: str, manifest: Manifest) -> str:
+    import jinja2
 
-    def starter(self, manifest: Manifest) -> str:
-        import jinja2
-
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader("judge.forms", "."),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-        )
-        signature = manifest.signature
-        types = {parameter.type for parameter in signature.parameters}
-        return templates.get_template(f"{self.name}/starter.cu").render(
-            title=one_line(manifest.title),
-            signature=signature,
-            names=", ".join(parameter.name for parameter in signature.parameters),
-            layouts=[(tensor, layout(tensor)) for tensor in signature.tensors],
-            covered=signature.outputs[0].name,
-            elements=_element_count(signature.outputs[0]),
-            half=ElementType.FLOAT16 in types,
-            sized_integers=any(element.c_name.endswith("_t") for element in types),
-        )
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("judge.forms", "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    signature = manifest.signature
+    types = {parameter.type for parameter in signature.parameters}
+    return templates.get_template(template).render(
+        title=one_line(manifest.title),
+        signature=signature,
+        names=", ".join(parameter.name for parameter in signature.parameters),
+        layouts=[(tensor, layout(tensor)) for tensor in signature.tensors],
+        covered=signature.outputs[0].name,
+        elements=_element_count(signature.outputs[0]),
+        half=ElementType.FLOAT16 in types,
+        sized_integers=any(element.c_name.endswith("_t") for element in types),
+    )
 
 
 def layout(tensor: TensorParameter) -> str:

@@ -4,15 +4,14 @@ import os
 import socket
 import time
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from judge.challenge.manifest import MIB, Manifest
 from judge.records.errors import Stop
 from judge.records.verdict import Verdict
+from judge.runner.child_process import ChildProcess, explain_death
 from judge.runner.cpu.protocol import Reply
-from judge.runner.death import explain_death
-from judge.runner.workdir import temporary_workdir
 from judge.sandbox import Policy, spawn
 
 BACKSTOP_SECONDS = 120
@@ -25,27 +24,16 @@ _MOST_RECORD_BYTES = 2048 * MIB
 _MOST_REPLY_BYTES = 1 << 16
 
 
-class Process:
+class Process(ChildProcess):
     def __init__(self, executable: Path, manifest: Manifest) -> None:
         self._manifest = manifest
-        with ExitStack() as stack:
-            workdir = stack.enter_context(temporary_workdir())
+        with self._starting(socket.SOCK_STREAM) as (workdir, fd):
             self._tensors = os.memfd_create("tensors")
-            stack.callback(os.close, self._tensors)
-            self._channel, theirs = socket.socketpair()
-            stack.enter_context(self._channel)
-            with theirs:
-                fds = {"JUDGE_CHANNEL": theirs.fileno(), "JUDGE_TENSORS": self._tensors}
-                env = {name: str(fd) for name, fd in fds.items()}
-                memory = self._memory_cap(0)
-                policy = Policy(workdir, (executable.parent,), memory_bytes=memory, disposable=True)
-                self.confined = stack.enter_context(
-                    spawn([str(executable)], policy, env, list(fds.values()))
-                )
-            self._resources = stack.pop_all()
-
-    def close(self) -> None:
-        self._resources.close()
+            self._resources.callback(os.close, self._tensors)
+            env = {"JUDGE_CHANNEL": str(fd), "JUDGE_TENSORS": str(self._tensors)}
+            memory = self._memory_cap(0)
+            policy = Policy(workdir, (executable.parent,), memory_bytes=memory, disposable=True)
+            self.confined = spawn([executable], policy, env, [fd, self._tensors])
 
     def send(self, words: Iterable[object]) -> None:
         self._channel.settimeout(BACKSTOP_SECONDS)

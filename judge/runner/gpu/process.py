@@ -1,13 +1,12 @@
 """One contained child on the card: started ahead, used for one submission, then killed."""
 
-import dataclasses
 import secrets
 import select
 import signal
 import socket
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -18,8 +17,7 @@ from judge.forms.messages import MAX_PACKET, Reply, Request
 from judge.records.errors import JudgeError, Stop
 from judge.records.verdict import Verdict
 from judge.runner.cards import Card
-from judge.runner.death import explain_death
-from judge.runner.workdir import temporary_workdir
+from judge.runner.child_process import ChildProcess, explain_death
 from judge.sandbox import python_command, python_policy, spawn
 
 START_SECONDS = 120
@@ -31,34 +29,22 @@ Meanwhile = Callable[[Callable[[], bool]], None]
 """Work for the judge during a request. Its argument says whether a reply is still awaited."""
 
 
-class Process:
+class Process(ChildProcess):
     def __init__(self, card: Card, tool: Sequence[str] = ()) -> None:
         """Returns at once. `tool` is a command that runs the child, such as compute-sanitizer."""
-        with ExitStack() as stack:
-            workdir = stack.enter_context(temporary_workdir())
-            self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            stack.enter_context(self._channel)
-            readable = [find_toolkit().lib, *(Path(word).resolve().parent for word in tool[:1])]
-            policy = python_policy(workdir, gpu=True, readable=readable, disposable=True)
-            command = python_command("judge.runner.gpu.child.__main__", str(theirs.fileno()))
-            with theirs:
-                self.confined = stack.enter_context(
-                    spawn(
-                        [*tool, *command],
-                        dataclasses.replace(policy, profiler=bool(tool)),
-                        {"CUDA_VISIBLE_DEVICES": card.uuid, "CUDA_CACHE_DISABLE": "1"},
-                        [theirs.fileno()],
-                    )
-                )
-            self._resources = stack.pop_all()
+        readable = (find_toolkit().lib, *(Path(word).resolve().parent for word in tool[:1]))
+        env = {"CUDA_VISIBLE_DEVICES": card.uuid, "CUDA_CACHE_DISABLE": "1"}
+        with self._starting(socket.SOCK_SEQPACKET) as (workdir, fd):
+            policy = python_policy(
+                workdir, readable, gpu=True, disposable=True, profiler=bool(tool)
+            )
+            command = python_command("judge.runner.gpu.child.__main__", str(fd))
+            self.confined = spawn([*tool, *command], policy, env, [fd])
         self._poller = select.poll()
         self._poller.register(self._channel, select.POLLIN)
         self.awake = False
         self._ready = False
         self._host_limit = 0
-
-    def close(self) -> None:
-        self._resources.close()
 
     def finish(self, seconds: float) -> str:
         """Lets the child end by itself, as a tool needs to report; returns all that was printed."""

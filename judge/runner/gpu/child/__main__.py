@@ -6,6 +6,7 @@ import shutil
 import socket
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NoReturn
 
 import msgspec
@@ -28,7 +29,7 @@ from judge.forms.table import FORMS
 from judge.runner.gpu.baton import Baton
 from judge.runner.gpu.child.timer import Timer
 
-_LOADERS = {name: form.loader() for name, form in FORMS.items()}
+_LOADERS = {name: resolve_name(form.loader) for name, form in FORMS.items()}
 """Imported at the start, which no grading waits for."""
 _MAX_DESCRIPTORS = 4
 
