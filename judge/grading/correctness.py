@@ -94,6 +94,6 @@ def _try_zeroed(grading: Grading, case: Case, answer: Answer) -> None:
         if all(result.passed for result in assess(grading.bank.challenge, answer, run.outputs)):
             grading.findings.notes.append(
                 f"Case '{case.name}' passes only when output and scratch start as zeros. Nothing "
-                "promises that: the judge fills them with NaN. Write each element before you "
-                "read or add to it."
+                "promises that: the judge fills them with 0xFF bytes (NaN in a float, -1 in a "
+                "signed integer). Write each element before you read or add to it."
             )
