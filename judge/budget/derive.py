@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.utils._pytree import KeyPath, keystr, tree_leaves, tree_map_with_path
 
 from judge.budget.boxes import tiles, whole, within
+from judge.budget.caller import default_settings, generators_kept
 from judge.budget.operand import Operand, decided
 from judge.budget.precision import FLOOR
 from judge.budget.step import OperationCount
@@ -37,18 +39,73 @@ def derive(
     *,
     block: int | None = None,
 ) -> dict[str, Budget]:
-    """Calls `reference` once, with `arguments` in order, and leaves them as they are.
+    """Calls `reference` with `arguments` in order, and leaves them as they are.
 
     Raises NoRule, Undecidable or TooMuchWork. `block` changes time and memory, not the result.
     """
-    device = next(value.device for value in arguments.values() if isinstance(value, Tensor))
+
+    def written(*given: Any) -> dict[str, Any]:
+        reference(*given)
+        named = dict(zip(arguments, given, strict=True))
+        return {name: named[name] for name in outputs}
+
+    # The generators are not put back: another thread may be drawing a case from them.
+    return _derive(written, list(arguments.values()), max_operations, None, block)
+
+
+def derive_returned(
+    reference: Callable[..., Any],
+    inputs: Sequence[Any],
+    max_operations: int | None = None,
+    *,
+    device: torch.device | None = None,
+    block: int | None = None,
+) -> Any:
+    """What `reference(*inputs)` returns, with a Budget in place of each tensor and number.
+
+    A complex result's budget is that of `view_as_real` of it.
+    Every tensor that it meets is an exact input, and all of the caller's is left as it was.
+    `device` is where the budget is computed: by default, beside the inputs or the module.
+    """
+    with generators_kept():
+        return _derive(reference, inputs, max_operations, device, block)
+
+
+def _derive(
+    reference: Callable[..., Any],
+    inputs: Sequence[Any],
+    max_operations: int | None,
+    device: torch.device | None,
+    block: int | None,
+) -> Any:
+    device = device or _device_of(reference, inputs)
     block = block or (CPU_BLOCK if device.type == "cpu" else GPU_BLOCK)
-    trace = Trace(device, block, OperationCount(max_operations))
-    with torch.inference_mode(False), torch.no_grad():
-        traced = {n: trace.lift(v) for n, v in arguments.items() if isinstance(v, Tensor)}
-        with trace:
-            reference(*{**arguments, **traced}.values())
-        return {name: _budget(name, traced[name].operand(), device, block) for name in outputs}
+
+    def run(graph: bool) -> Any:
+        with torch.set_grad_enabled(graph):
+            return Trace(device, block, OperationCount(max_operations)).run(reference, inputs)
+
+    def budget(path: KeyPath, output: Any) -> Any:
+        name = keystr(path).replace("[", "").replace("]", " ").strip()
+        name = name if name.startswith("'") else f"the result {name}".strip()
+        return _budget(name, output, device, block) if isinstance(output, Operand) else output
+
+    # A graph holds every intermediate, and forbids `out=`: parameters alone do not ask for one.
+    graph = any(x.requires_grad for x in tree_leaves(inputs) if isinstance(x, Tensor))
+    with default_settings(device):
+        try:
+            outputs = run(graph)
+        except RuntimeError as error:
+            if "grad" not in str(error):
+                raise
+            outputs = run(not graph)
+        return tree_map_with_path(budget, outputs)
+
+
+def _device_of(reference: Callable[..., Any], inputs: Sequence[Any]) -> torch.device:
+    owned = reference.state_dict().values() if isinstance(reference, nn.Module) else ()
+    devices = (x.device for x in (*tree_leaves(inputs), *owned) if isinstance(x, Tensor))
+    return next((device for device in devices if device.type != "cpu"), torch.device("cpu"))
 
 
 def _budget(name: str, output: Operand, device: torch.device, block: int) -> Budget:
@@ -62,5 +119,5 @@ def _budget(name: str, output: Operand, device: torch.device, block: int) -> Bud
             exact[index] = torch.where(overflows, part.value * math.inf, part.value)
             tolerance[index] = part.reach() + FLOOR
         else:
-            exact[index] = decided(part, f"'{name}'")
+            exact[index] = decided(part, name)
     return Budget(exact, tolerance)

@@ -7,6 +7,9 @@ from torch import Tensor
 from judge.budget.boxes import Box, Shape, contiguous_strides, extent
 from judge.budget.estimate import Axes
 
+Order = tuple[int, ...]
+"""Dimensions, from the outermost in memory to the innermost."""
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -28,6 +31,13 @@ class Layout:
     def is_contiguous(self) -> bool:
         steps = zip(self.shape, self.strides, contiguous_strides(self.shape), strict=True)
         return all(size == 1 or stride == packed for size, stride, packed in steps)
+
+    def order(self) -> Order:
+        return tuple(sorted(range(len(self.shape)), key=lambda dim: -self.strides[dim]))
+
+    def permute(self, order: Order) -> "Layout":
+        shape, strides = (tuple(each[dim] for dim in order) for each in (self.shape, self.strides))
+        return Layout(shape, strides, self.offset)
 
     def part(self, box: Box) -> "Layout":
         skipped = sum(span.start * stride for span, stride in zip(box, self.strides, strict=True))

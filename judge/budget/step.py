@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 from judge.budget.boxes import Shape, assemble, tiles, whole
 from judge.budget.errors import TooMuchWork
 from judge.budget.estimate import Estimate, History
-from judge.budget.layout import Layout
+from judge.budget.layout import Layout, Order
 from judge.budget.operand import Compute, Deferred, Held, Operand, hold
 from judge.budget.precision import unit_of
 
@@ -98,6 +98,18 @@ class Step:
         source = hold(estimate, whole(shape), copy=any(o.source.writable for o in operands))
         history = _history(dtype, operands, summed, whole_numbers)
         return Operand(source, Layout.contiguous(shape), dtype, history)
+
+    def in_order(self, x: Operand, order: Order) -> Operand:
+        """The same elements, filling a source of their own with the dimensions in that order."""
+        stored = replace(x, layout=x.layout.permute(order))
+        if stored.layout.is_contiguous() and x.numel == math.prod(x.source.shape):
+            if x.source.writable:
+                x.source.add_reader()
+            source = x.source
+        else:
+            source = self.produce(stored.shape, x.dtype, stored.read, [x]).source
+        back = tuple(order.index(dim) for dim in range(x.ndim))
+        return replace(x, source=source, layout=Layout.contiguous(stored.shape).permute(back))
 
     def given(self, tensor: Tensor) -> Operand:
         """A real tensor, which is exact."""

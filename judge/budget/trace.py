@@ -1,19 +1,24 @@
 """Runs a reference on traced tensors, handing each of its operations to a rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
 
+from judge.budget.caller import Belongings
 from judge.budget.errors import NoRule, Undecidable
 from judge.budget.layout import Layout
 from judge.budget.operand import Operand
-from judge.budget.rules import COMPOSITES, RULES, Redirect, find_rule
+from judge.budget.rules import COMPOSITES, FUNCTIONS, RULES, Redirect, find_rule
 from judge.budget.rules.casts import convert, reinterpret
+from judge.budget.rules.fourier import to_pairs
 from judge.budget.step import OperationCount, Step
-from judge.budget.traced import Traced
+from judge.budget.strides import result_order
+from judge.budget.traced import Scope, Storage, Traced
 
 SPELLED_OUT = torch._C.DispatchKey.CompositeImplicitAutograd
 """Marks the operations, such as matmul and einsum, that torch itself defines by simpler ones."""
@@ -25,6 +30,11 @@ class Trace(TorchDispatchMode):
     def __init__(self, device: torch.device, block: int, meter: OperationCount) -> None:
         super().__init__()
         self.device, self.block, self.meter = device, block, meter
+        self.scope, self.belongings = Scope(device), Belongings()
+        self.stand_ins: dict[tuple[int, torch.dtype], Storage] = {}
+        """For the memory of each real tensor: all that share it see the reference's writes."""
+        self.spelling = 0
+        """How many composites are under way."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -34,10 +44,43 @@ class Trace(TorchDispatchMode):
     def step(self, name: str) -> Step:
         return Step(name, self.device, self.block, self.meter)
 
+    def run(self, reference: Callable[..., Any], inputs: Sequence[Any]) -> Any:
+        """What the reference returns, with an Operand for each tensor and number. Call it once."""
+        twins: dict[int, Tensor] = {}
+
+        def twin(tensor: Tensor) -> Tensor:
+            lifted = self.lift(tensor).requires_grad_(tensor.requires_grad)
+            return twins.setdefault(id(tensor), lifted)
+
+        def operand(result: Tensor | float) -> Operand:
+            output = self.lift(torch.as_tensor(result)).operand()
+            return to_pairs(self.step("output"), output) if output.dtype.is_complex else output
+
+        try:
+            with self.belongings:
+                if isinstance(owner := getattr(reference, "__self__", reference), nn.Module):
+                    self.belongings.keep_module(owner)
+                given = tree_map_only(Tensor, twin, tuple(inputs))
+                with torch.autograd.set_multithreading_enabled(False), self, _Calls(self):
+                    results = reference(*given)
+                return tree_map_only((Tensor, int, float), operand, results)
+        finally:
+            self.scope.ended = True
+
     def lift(self, tensor: Tensor) -> Traced:
         if isinstance(tensor, Traced):
             return tensor
-        return Traced.of(self.step("input").given(tensor), self.device)
+        if tensor.layout != torch.strided or tensor.is_quantized or tensor.is_nested:
+            raise NoRule("reading a sparse, quantised or nested tensor")
+        tensor = tensor.resolve_conj().resolve_neg()
+        self.belongings.keep_tensor(tensor)
+        memory = tensor.untyped_storage()
+        length, key = memory.nbytes() // tensor.itemsize, (memory._cdata, tensor.dtype)
+        if key not in self.stand_ins:
+            given = self.step("input").given(tensor.detach().as_strided((length,), (1,), 0))
+            self.stand_ins[key] = Storage(given.source, given.history)
+        outline = Layout.of(tensor).carve(torch.empty(length, dtype=tensor.dtype, device="meta"))
+        return Traced(self.stand_ins[key], outline, self.scope)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = func._schema.name.removeprefix("aten::"), dict(kwargs or {})
@@ -50,7 +93,7 @@ class Trace(TorchDispatchMode):
         if torch.Tag.inplace_view in func.tags:
             return self._change_layout(func, name, args, kwargs)
         if name == "lift_fresh":
-            return self.lift(args[0])
+            return Traced.of(self.step(name).given(args[0]), self.scope)
         if (func.is_view or name == "_unsafe_view") and name not in RULES:
             return self._view(func, name, self.lift(args[0]), args[1:], kwargs)
         targets = [kwargs.pop(a.name) for a in func._schema.arguments if a.is_out]
@@ -62,16 +105,23 @@ class Trace(TorchDispatchMode):
             # torch has checked the arguments, so they are a form that the rule does not take.
             raise NoRule(f"{plain}.{func._overloadname} with these arguments") from error
         if not targets:
-            view = name if func.is_view else None
-            return _each(results, Operand, lambda result: Traced.of(result, self.device, view))
+
+            def laid_out(result: Operand | Traced) -> Traced:
+                new = result.operand() if isinstance(result, Traced) else result
+                order = tuple(range(new.ndim))
+                if not self.spelling:
+                    order = result_order(func, name, args, kwargs, new.shape)
+                new = self.step(name).in_order(new, order)
+                return Traced.of(new, self.scope, name if func.is_view else None)
+
+            return _each(results, (Operand, Traced), laid_out)
         for target, result in zip(targets, results if targets[1:] else [results], strict=True):
             self._write(name, target, result)
         return tuple(targets) if targets[1:] else targets[0]
 
     def _apply(self, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         if name in COMPOSITES:
-            with self:
-                results = COMPOSITES[name](*args, **kwargs)
+            results = self._spell(COMPOSITES[name], args, kwargs)
             if isinstance(results, Redirect):
                 name, args, kwargs = results.name, results.args, {}
             elif results is not NotImplemented:
@@ -84,9 +134,16 @@ class Trace(TorchDispatchMode):
         kwargs = {key: _each(value, Tensor, operand) for key, value in kwargs.items()}
         return find_rule(name)(self.step(name), *args, **kwargs)
 
-    def _write(self, name: str, target: Tensor, result: Operand | Traced) -> None:
-        if not isinstance(target, Traced):
-            raise NoRule(f"{name} into a tensor made outside the reference")
+    def _spell(self, composite: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+        self.spelling += 1
+        try:
+            with self:
+                return composite(*args, **kwargs)
+        finally:
+            self.spelling -= 1
+
+    def _write(self, name: str, tensor: Tensor, result: Operand | Traced) -> None:
+        target = self.lift(tensor)
         step, new = self.step(name), result.operand() if isinstance(result, Traced) else result
         if new.shape != target.shape:
             raise NoRule(f"{name} of shape {new.shape} into a tensor of {tuple(target.shape)}")
@@ -98,7 +155,7 @@ class Trace(TorchDispatchMode):
         self.meter.charge(0)
         if func is torch.ops.aten.view.dtype:
             return Traced.of(
-                reinterpret(self.step(name), base.operand(), *args), self.device, "view(dtype)"
+                reinterpret(self.step(name), base.operand(), *args), self.scope, "view(dtype)"
             )
         if name == "_unsafe_view":
             func = torch.ops.aten.view.default
@@ -107,13 +164,13 @@ class Trace(TorchDispatchMode):
         except RuntimeError:
             if func is not torch.ops.aten.view.default or base.outline.is_contiguous():
                 raise
-            # Results here are contiguous, where torch's keep their operand's order of strides.
+            # A library's kernel may lay its result out otherwise than `result_order` has it.
             copy = convert(self.step(name), base.operand(), base.dtype)
-            base = Traced.of(copy, self.device, "a view of a transposed result")
+            base = Traced.of(copy, self.scope, "a view of a transposed result")
             outlines = func(base.outline, *args)
         if isinstance(outlines, Tensor) and (outlines.dtype != base.dtype or outlines.is_conj()):
             raise NoRule(name)
-        return _each(outlines, Tensor, lambda outline: Traced(base.contents, outline, self.device))
+        return _each(outlines, Tensor, lambda outline: Traced(base.contents, outline, self.scope))
 
     def _change_layout(self, func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Traced:
         """`squeeze_` and its kin, which torch's own matmul uses."""
@@ -126,6 +183,23 @@ class Trace(TorchDispatchMode):
         return tensor
 
 
+class _Calls(TorchFunctionMode):
+    """Sees calls before torch turns them into operations. Its mere presence keeps torch.nn's
+    transformer layers off their fused paths."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if args and isinstance(args[0], Tensor) and not isinstance(args[0], Traced):
+            self.trace.belongings.keep_tensor(args[0])
+            if func in (Tensor.tolist, Tensor.numpy):
+                with torch._C._DisableTorchDispatch():
+                    lifted = self.trace.lift(args[0])
+                return getattr(lifted, func.__name__)()
+        return FUNCTIONS.get(func, func)(*args, **(kwargs or {}))
+
+
 def _plain_name(name: str) -> str:
     """`add` for the in-place `add_`, and `__lshift__` for `__ilshift__`."""
     if name.startswith("__"):
@@ -133,7 +207,7 @@ def _plain_name(name: str) -> str:
     return name.removesuffix("_")
 
 
-def _each(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+def _each(value: Any, kind: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(value, kind):
         return change(value)
     if isinstance(value, list | tuple):

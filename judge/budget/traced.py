@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
 
 from judge.budget.boxes import tiles, whole
 from judge.budget.errors import NoRule
@@ -28,8 +29,9 @@ class Storage:
         """`new` is a fresh result with the layout's shape."""
         if self.stands_for:
             raise NoRule(f"a write through {self.stands_for}")
-        if layout.is_contiguous() and new.numel == math.prod(self.source.shape):
-            self.source, self.history = new.source, new.history
+        order = layout.order()
+        if layout.permute(order).is_contiguous() and new.numel == math.prod(self.source.shape):
+            self.source, self.history = step.in_order(new, order).source, new.history
             return
         stored = self._writable(step, new.dtype).estimate
         variance = stored.variance
@@ -52,37 +54,54 @@ class Storage:
         return Held(copy.map(lambda tensor: tensor.clone(memory_format=torch.contiguous_format)))
 
 
+@dataclass
+class Scope:
+    """The call of a reference that a traced tensor belongs to."""
+
+    device: torch.device
+    ended: bool = False
+
+
 class Traced(Tensor):
     contents: Storage
     outline: Tensor
     """A tensor without data, on which torch works out the layout of each view."""
+    scope: Scope
 
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
 
     @staticmethod
-    def __new__(cls: Any, contents: Storage, outline: Tensor, device: torch.device) -> "Traced":
+    def __new__(cls: Any, contents: Storage, outline: Tensor, scope: Scope) -> "Traced":
         self = Tensor._make_wrapper_subclass(
             cls,
             outline.shape,
             strides=outline.stride(),
             storage_offset=outline.storage_offset(),
             dtype=outline.dtype,
-            device=device,
+            device=scope.device,
         )
-        self.contents, self.outline = contents, outline
+        self.contents, self.outline, self.scope = contents, outline, scope
         return self
 
     @staticmethod
-    def of(result: Operand, device: torch.device, stands_for: str | None = None) -> "Traced":
+    def of(result: Operand, scope: Scope, stands_for: str | None = None) -> "Traced":
         strides = result.layout.strides
         outline = torch.empty_strided(result.shape, strides, dtype=result.dtype, device="meta")
-        return Traced(Storage(result.source, result.history, stands_for), outline, device)
+        return Traced(Storage(result.source, result.history, stands_for), outline, scope)
 
     @classmethod
     def __torch_dispatch__(  # type: ignore[override]
         cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        raise NoRule(f"{func} on a tensor that has left the reference's call or thread")
+        """A tensor that outlives its call, in a cache of the reference's, acts as its value."""
+
+        def value(tensor: Traced) -> Tensor:
+            if not tensor.scope.ended or func._schema.is_mutable:
+                raise NoRule(f"{func} on a tensor that has left the reference's call or thread")
+            return tensor.operand().read_all().value.to(tensor.dtype, copy=True)
+
+        args, kwargs = tree_map_only(Traced, value, (args, kwargs or {}))
+        return func(*args, **kwargs)
 
     def operand(self) -> Operand:
         contents = self.contents
@@ -100,6 +119,9 @@ class Traced(Tensor):
 
     def numpy(self, *, force: bool = False) -> Any:
         raise NoRule("numpy")
+
+    def data_ptr(self) -> int:
+        raise NoRule("data_ptr")
 
     def __repr__(self, *, tensor_contents: Any = None) -> str:  # type: ignore[override]
         return f"Traced(shape={tuple(self.shape)}, dtype={self.dtype})"

@@ -3,7 +3,7 @@
 import torch
 
 from judge.budget.compare import compare
-from judge.budget.derive import derive
+from judge.budget.derive import derive_returned
 
 HONEST = 0.6
 """The share of the budget that an honest program may use."""
@@ -11,13 +11,7 @@ HONEST = 0.6
 
 def budget_of(function, *inputs, **options):
     """The budget of what `function` returns."""
-
-    def reference(output, *given):
-        output.copy_(function(*given))
-
-    output = torch.empty_like(function(*(x.clone() for x in inputs)))
-    arguments = {"output": output.contiguous(), **{f"x{i}": x for i, x in enumerate(inputs)}}
-    return derive(reference, arguments, ["output"], **options)["output"]
+    return derive_returned(function, inputs, **options)
 
 
 def used(got, budget):

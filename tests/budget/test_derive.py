@@ -177,7 +177,7 @@ def test_other_threads_are_not_traced():
         return x + torch.ones(2)
 
     assert budget_of(function, torch.ones(2)).exact.tolist() == [2, 2]
-    assert_same(*seen)
+    assert_same(*seen, budget_of(torch.exp, torch.ones(2)))
 
 
 def test_inference_mode_changes_nothing():

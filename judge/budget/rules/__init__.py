@@ -20,9 +20,9 @@ from judge.budget.rules import (  # noqa: F401
     windows,
 )
 from judge.budget.rules.integers import on_integers
-from judge.budget.rules.table import COMPOSITES, RULES, Redirect, Rule
+from judge.budget.rules.table import COMPOSITES, FUNCTIONS, RULES, Redirect, Rule
 
-__all__ = ["COMPOSITES", "RULES", "Redirect", "find_rule"]
+__all__ = ["COMPOSITES", "FUNCTIONS", "RULES", "Redirect", "find_rule"]
 
 
 def find_rule(name: str) -> Rule:

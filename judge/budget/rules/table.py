@@ -13,6 +13,10 @@ RULES: dict[str, Rule] = {}
 COMPOSITES: dict[str, Rule] = {}
 """Each spells an operation in simpler ones, on traced tensors. NotImplemented passes to RULES."""
 
+FUNCTIONS: dict[Callable[..., Any], Rule] = {}
+"""Each replaces a function of torch's before torch picks a library's kernel for it. Autograd sees
+the replacement, so the backward pass needs no rule."""
+
 
 @dataclass(frozen=True)
 class Redirect:
@@ -30,7 +34,11 @@ def composite(*names: str) -> Callable[[F], F]:
     return _entering(COMPOSITES, names)
 
 
-def _entering(table: dict[str, Rule], names: tuple[str, ...]) -> Callable[[F], F]:
+def instead_of(*functions: Callable[..., Any]) -> Callable[[F], F]:
+    return _entering(FUNCTIONS, functions)
+
+
+def _entering(table: dict[Any, Rule], names: tuple[Any, ...]) -> Callable[[F], F]:
     def enter(function: F) -> F:
         table.update(dict.fromkeys(names, function))
         return function
