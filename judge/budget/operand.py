@@ -33,9 +33,8 @@ class Held:
 
     def read(self, layout: Layout, memo: Memo) -> Estimate:
         part = self.estimate.map(layout.carve)
-        if part.value.is_floating_point() and part.value.dtype != torch.float64:
-            return replace(part, value=part.value.double())
-        return part
+        value = widened(part.value)
+        return part if value is part.value else replace(part, value=value)
 
     def add_reader(self) -> None:
         self.writable = False
@@ -122,6 +121,12 @@ class Operand:
 
     def read_all(self) -> Estimate:
         return self.read(whole(self.shape), {})
+
+
+def widened(value: Tensor) -> Tensor:
+    if value.is_complex():
+        return value.to(torch.complex128)
+    return value.double() if value.is_floating_point() else value
 
 
 def hold(estimate: Estimate, box: Box, copy: bool = False) -> Held:

@@ -13,7 +13,7 @@ from judge.budget.caller import Belongings
 from judge.budget.errors import NoRule, Undecidable
 from judge.budget.layout import Layout
 from judge.budget.operand import Operand
-from judge.budget.rules import COMPOSITES, FUNCTIONS, RULES, Redirect, find_rule
+from judge.budget.rules import COMPLEX, COMPOSITES, FUNCTIONS, RULES, Redirect, find_rule
 from judge.budget.rules.casts import convert, reinterpret
 from judge.budget.rules.fourier import to_pairs
 from judge.budget.step import OperationCount, Step
@@ -120,19 +120,22 @@ class Trace(TorchDispatchMode):
         return tuple(targets) if targets[1:] else targets[0]
 
     def _apply(self, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
+        if name in COMPLEX and any(map(_is_complex, args)):
+            return self._spell(COMPLEX[name], args, kwargs)
         if name in COMPOSITES:
             results = self._spell(COMPOSITES[name], args, kwargs)
             if isinstance(results, Redirect):
                 name, args, kwargs = results.name, results.args, {}
             elif results is not NotImplemented:
                 return results
+        kwargs = {key: self._operands(value) for key, value in kwargs.items()}
+        return find_rule(name)(self.step(name), *self._operands(args), **kwargs)
 
-        def operand(tensor: Tensor) -> Operand:
-            return self.lift(tensor).operand()
+    def by_rule(self, rule: Callable[..., Operand], args: Any) -> Traced:
+        return Traced.of(rule(self.step(rule.__name__), *self._operands(args)), self.scope)
 
-        args = _each(args, Tensor, operand)
-        kwargs = {key: _each(value, Tensor, operand) for key, value in kwargs.items()}
-        return find_rule(name)(self.step(name), *args, **kwargs)
+    def _operands(self, args: Any) -> Any:
+        return _each(args, Tensor, lambda tensor: self.lift(tensor).operand())
 
     def _spell(self, composite: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
         self.spelling += 1
@@ -205,6 +208,10 @@ def _plain_name(name: str) -> str:
     if name.startswith("__"):
         return name.replace("__i", "__", 1)
     return name.removesuffix("_")
+
+
+def _is_complex(arg: Any) -> bool:
+    return arg.is_complex() if isinstance(arg, Tensor) else isinstance(arg, complex)
 
 
 def _each(value: Any, kind: Any, change: Callable[[Any], Any]) -> Any:

@@ -84,7 +84,7 @@ def test_a_result_past_its_type_is_infinite():
     [
         (torch.lgamma, "lgamma"),
         (lambda x: x.lgamma_(), "lgamma"),
-        (torch.median, "median"),
+        (torch.mode, "mode"),
         (lambda x: x.round(decimals=1), "round.decimals with these arguments"),
         (lambda x: x.view(torch.int32).zero_(), "a write through view(dtype)"),
         (lambda x: x * float(x.sum()), "float() of a rounded value"),

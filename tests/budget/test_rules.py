@@ -1,5 +1,7 @@
 """Every rule against torch: its float64 result is the value, and its float32 result is allowed."""
 
+from functools import partial
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -51,6 +53,44 @@ def kernel(y):
     return y[:4, :4].reshape(2, 2, 2, 2)
 
 
+def with_statistics(norm, x, y):
+    """The result and the running statistics that the call updates."""
+    mean, variance = y[0, :4].clone(), y[1, :4].abs()
+    result = norm(torch.cat([image(x), image(y)]), mean, variance, y[2, :4], y[3, :4], True)
+    return torch.cat([result.flatten(), mean, variance])
+
+
+def recurrent(layer, gates, states, x, y):
+    """Two layers, both ways, on 4 features."""
+
+    def weights(rows, columns):
+        return y.flatten().repeat(8)[: rows * columns].view(rows, columns).sin() / 2
+
+    rows, starts = 4 * gates, [y[:4, None, :4].tanh()] * states
+    sizes = [(rows, 4), (rows, 4)] * 2 + [(rows, 8), (rows, 4)] * 2
+    options = (False, 2, 0.0, False, True, False)
+    hidden = starts if states > 1 else starts[0]
+    return layer(x[:4, None, :4], hidden, [weights(*size) for size in sizes], *options)[0]
+
+
+def gradient(function):
+    """With respect to both operands, of a weighted sum of the results' squares."""
+
+    def both(x, y):
+        with torch.enable_grad():
+            leaves = [each.detach().requires_grad_() for each in (x, y)]
+            result = function(*leaves).flatten()
+            weights = (torch.arange(len(result)) * 7 % 17 - 8).to(result) * result / 8
+            return torch.stack(torch.autograd.grad(result, leaves, weights, materialize_grads=True))
+
+    return both
+
+
+def rotated(x, y):
+    turned = torch.complex(x, y) * torch.polar(y.abs(), x) / (2 + 1j)
+    return torch.view_as_real(turned.conj() @ turned.T)
+
+
 FUNCTIONS = {
     "add, sub": lambda x, y: (x + y) - (0.1 - x) + torch.sub(x, y, alpha=0.3),
     "mul, div": lambda x, y: x * y * 0.7 / (y.abs() + 1) + (x * x + 1).reciprocal(),
@@ -98,6 +138,42 @@ FUNCTIONS = {
     "1-d convolution": lambda x, y: F.conv1d(x[None], y[None, :, :3]),
     "max pool": lambda x, y: F.max_pool2d(image(x) / 3, 3, 2, 1),
     "average pool": lambda x, y: F.avg_pool2d(image(x), 3, 2, 1, count_include_pad=False),
+    "transposed convolution": lambda x, y: F.conv_transpose2d(
+        image(x), y[:4, :4].reshape(4, 1, 2, 2), y[0, :2], (3, 1), (1, 0), (2, 0), 2, (2, 3)
+    ),
+    "ceil_mode": lambda x, y: (
+        F.max_pool2d(image(x) / 3, 3, 2, 1, ceil_mode=True) + F.avg_pool2d(image(y), 3, 2, 1, True)
+    ),
+    "adaptive pools": lambda x, y: (
+        F.adaptive_avg_pool2d(image(x), (3, 5)) + F.adaptive_max_pool2d(image(y) / 3, (3, 5))
+    ),
+    "interpolate": lambda x, y: (
+        F.interpolate(image(x), (7, 11), mode="bicubic")
+        + F.interpolate(image(y), (7, 11), mode="bilinear", align_corners=True)
+        + F.interpolate(image(y), (7, 11), mode="bilinear", antialias=True)
+    ),
+    "running statistics": partial(with_statistics, F.batch_norm),
+    "instance norm": partial(with_statistics, F.instance_norm),
+    "lstm": partial(recurrent, torch.lstm, 4, 2),
+    "gru": partial(recurrent, torch.gru, 3, 1),
+    "rnn": partial(recurrent, torch.rnn_tanh, 1, 1),
+    "running products": lambda x, y: (x.tanh().relu() + y.sigmoid()).cumprod(1) * y[:4].prod(0),
+    "running extremes": lambda x, y: x.logcumsumexp(1) + (y / 3).cummax(0).values,
+    "inverse functions": lambda x, y: x.atan2(y) + (x.tanh() / 2).asin() + y.asinh() + x.erfc(),
+    "more losses": lambda x, y: (
+        F.smooth_l1_loss(x, y, reduction="none")
+        + F.binary_cross_entropy_with_logits(x, y.sigmoid(), reduction="none")
+        + x.relu().xlogy(y.abs())
+    ),
+    "median": lambda x, y: (x / 3).median(0).values + (y / 3).median(),
+    "distances": lambda x, y: torch.cdist(x, y) + torch.cdist(x, y, 1),
+    "segments": lambda x, y: (
+        y.scatter_reduce(0, spread(x, 3).long()[:, None].expand_as(x), x / 3, "amax")[:2]
+        + F.embedding_bag(spread(x, 4), x, torch.tensor([0, 3], dtype=torch.int32))
+    ),
+    "complex": rotated,
+    "real fft": lambda x, y: torch.fft.irfft2(torch.fft.rfft2(x) * torch.fft.rfft2(y)),
+    "solve": lambda x, y: torch.linalg.solve(positive_definite(x), y.T),
     "fft": lambda x, y: spectrum(x, y, torch.fft.fft),
     "inverse 2-d fft": lambda x, y: spectrum(x / 3, y, torch.fft.ifft2),
     "cholesky": lambda x, y: torch.linalg.cholesky(positive_definite(x)),
@@ -111,6 +187,27 @@ FUNCTIONS = {
     "writes": written,
     "through Python": through_python,
 }
+DIFFERENTIATED = (
+    "softmax",
+    "log softmax",
+    "layer norm",
+    "group norm",
+    "batch norm",
+    "gelu",
+    "sigmoid",
+    "relu",
+    "losses",
+    "sdpa",
+    "lookups",
+    "convolution",
+    "transposed convolution",
+    "interpolate",
+    "gru",
+)
+FUNCTIONS |= {f"gradient of {name}": gradient(FUNCTIONS[name]) for name in DIFFERENTIATED}
+FUNCTIONS["gradient of pools"] = gradient(
+    lambda x, y: F.max_pool2d(x[None], 3, 2, 1) * F.avg_pool2d(y[None], 3, 2, 1)
+)
 each_function = pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
 
 
@@ -137,10 +234,11 @@ def test_the_value_is_float64s_and_ten_bit_inputs_are_far_outside(function):
     assert shares(function(x.half().float(), y.half().float()), budget).max() > 4
 
 
-@each_function
-def test_blocks_change_nothing(function):
-    x, y = normal(2, 7, 5)
-    assert_same(budget_of(function, x, y), budget_of(function, x, y, block=12))
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_blocks_change_nothing(name):
+    function, (x, y) = FUNCTIONS[name], normal(2, 7, 5)
+    block = 130 if name.startswith(("gradient", "interpolate")) else 12
+    assert_same(budget_of(function, x, y), budget_of(function, x, y, block=block))
 
 
 INTEGER_FUNCTIONS = {

@@ -4,6 +4,9 @@ from judge.budget.rules import (  # noqa: F401
     activations,
     arithmetic,
     casts,
+    complexes,
+    convolutions,
+    decomposed,
     extremes,
     factories,
     factorisations,
@@ -12,17 +15,23 @@ from judge.budget.rules import (  # noqa: F401
     fused,
     indexing,
     norms,
+    pooling,
     products,
+    recurrent,
+    resampling,
+    scans,
     scatters,
+    segments,
     selection,
     softmax,
+    special,
+    spelled,
     sums,
-    windows,
 )
 from judge.budget.rules.integers import on_integers
-from judge.budget.rules.table import COMPOSITES, FUNCTIONS, RULES, Redirect, Rule
+from judge.budget.rules.table import COMPLEX, COMPOSITES, FUNCTIONS, RULES, Redirect, Rule
 
-__all__ = ["COMPOSITES", "FUNCTIONS", "RULES", "Redirect", "find_rule"]
+__all__ = ["COMPLEX", "COMPOSITES", "FUNCTIONS", "RULES", "Redirect", "find_rule"]
 
 
 def find_rule(name: str) -> Rule:

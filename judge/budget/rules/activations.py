@@ -1,12 +1,29 @@
 """Activations and losses, spelled as kernels write them."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from judge.budget.rules.table import composite
+from judge.budget.rules.inheritance import with_error_of, without_error
+from judge.budget.rules.table import F, by_rule, composite
+
+
+def activation(name: str) -> Callable[[F], F]:
+    """Enters a formula that uses x more than once. It gives only the roundings of its own."""
+
+    def enter(formula: F) -> F:
+        @composite(name)
+        def spelled(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+            own = formula(by_rule(without_error, x), *args, **kwargs)
+            native = getattr(torch.ops.aten, name)
+            return by_rule(with_error_of, own, x, lambda value: native(value, *args, **kwargs))
+
+        return formula
+
+    return enter
 
 
 @composite("relu")
@@ -21,7 +38,7 @@ def leaky_relu(x: Tensor, slope: float = 0.01) -> Tensor:
 
 @composite("hardtanh")
 def hardtanh(x: Tensor, low: float = -1, high: float = 1) -> Tensor:
-    return x.clamp(low, high)
+    return x.clamp(low, high) if x.is_floating_point() else x.clamp(int(low), int(high))
 
 
 @composite("hardsigmoid")
@@ -29,7 +46,7 @@ def hardsigmoid(x: Tensor) -> Tensor:
     return (x + 3).clamp(0, 6) / 6
 
 
-@composite("hardswish")
+@activation("hardswish")
 def hardswish(x: Tensor) -> Tensor:
     return x * hardsigmoid(x)
 
@@ -39,12 +56,12 @@ def elu(x: Tensor, alpha: float = 1, scale: float = 1, input_scale: float = 1) -
     return (x.clamp_min(0) + ((x.clamp_max(0) * input_scale).exp() - 1) * alpha) * scale
 
 
-@composite("silu")
+@activation("silu")
 def silu(x: Tensor) -> Tensor:
     return x * x.sigmoid()
 
 
-@composite("gelu")
+@activation("gelu")
 def gelu(x: Tensor, approximate: str = "none") -> Tensor:
     if approximate == "tanh":
         return x * 0.5 * (((x + x * x * x * 0.044715) * math.sqrt(2 / math.pi)).tanh() + 1)
@@ -62,13 +79,13 @@ def _soft_part(x: Tensor) -> Tensor:
     return ((-x.abs()).exp() + 1).log()
 
 
-@composite("softplus")
+@activation("softplus")
 def softplus(x: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
     scaled = x * beta
     return torch.where(scaled > threshold, x, (scaled.clamp_min(0) + _soft_part(scaled)) / beta)
 
 
-@composite("mish")
+@activation("mish")
 def mish(x: Tensor) -> Tensor:
     return x * softplus(x).tanh()
 

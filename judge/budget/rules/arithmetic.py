@@ -50,13 +50,19 @@ def neg(x: Estimate) -> Local:
     return Local(-x.value, (-1.0,))
 
 
+def _capped(second_order: Tensor) -> Tensor:
+    """No error passes float32's range. Squared layer after layer, it would pass float64's too, and
+    an infinite variance counts as none."""
+    return second_order.clamp_(max=torch.finfo(torch.float32).max ** 2)
+
+
 @elementwise("mul", operands=2, constants=Constants.FOLLOWED, whole=True)
 def mul(a: Estimate, b: Estimate) -> Local:
     """Two roundings: the product's, and that of a constant factor or of another grouping.
 
     Where both factors are near zero, what remains is the product of their errors.
     """
-    both = None if a.exact or b.exact else a.dense_total() * b.dense_total()
+    both = None if a.exact or b.exact else _capped(a.dense_total() * b.dense_total())
     return Local(a.value * b.value, (b.value, a.value), roundings=2, variance=both)
 
 
@@ -69,7 +75,7 @@ def mul_by_itself(a: Tensor, b: Any) -> Any:
 def square(x: Estimate) -> Local:
     """Both factors have the same error e, so it counts twice over. Eight deviations of e² are
     (8σ)², which takes the variance 64σ⁴."""
-    second_order = None if x.exact else (x.dense_total() * DEVIATIONS).square()
+    second_order = None if x.exact else _capped((x.dense_total() * DEVIATIONS).square())
     return Local(x.value * x.value, (lambda: 2 * x.value,), roundings=2, variance=second_order)
 
 

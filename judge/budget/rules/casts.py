@@ -1,47 +1,37 @@
 """Copies and changes of type. A cast to a narrow type is an allowance: the value stays exact."""
 
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from judge.budget.boxes import Box, broadcast
 from judge.budget.errors import NoRule
-from judge.budget.estimate import Estimate, add_all
+from judge.budget.estimate import Estimate
 from judge.budget.operand import Memo, Operand, decided
-from judge.budget.precision import finite, storage_variance, unit_of
-from judge.budget.rules.elementwise import read_broadcast
+from judge.budget.rules.elementwise import as_float, read_broadcast
 from judge.budget.rules.selection import doubt, staircase
-from judge.budget.rules.table import rule
+from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
 
 
 def convert(step: Step, x: Operand, dtype: torch.dtype) -> Operand:
-    if dtype.is_complex != x.dtype.is_complex:
+    if x.dtype.is_complex and not dtype.is_complex:
         raise NoRule(f"a cast from {x.dtype} to {dtype}")
 
     def compute(box: Box, memo: Memo) -> Estimate:
         part = read_broadcast(x, box, memo)
-        if dtype == x.dtype or dtype.is_complex:
+        if dtype == x.dtype or x.dtype.is_complex:
             return part
+        if dtype.is_complex:
+            real = as_float(part, x.dtype, dtype.to_real())
+            return Estimate(real.value.to(torch.complex128), real.total())
         if dtype.is_floating_point:
-            return _to_float(part, x.dtype, dtype)
+            return as_float(part, x.dtype, dtype)
         return _to_integer(part, dtype)
 
     return step.produce(x.shape, dtype, compute, [x], whole_numbers=x.history.whole)
-
-
-def _to_float(part: Estimate, source: torch.dtype, dtype: torch.dtype) -> Estimate:
-    value = part.value.double()
-    if source.is_floating_point:
-        if dtype.itemsize > source.itemsize:
-            return part
-        rounding = finite(storage_variance(value, dtype))
-    elif source.itemsize == 1:
-        return replace(part, value=value)
-    else:
-        rounding = storage_variance(value, dtype) * (value.abs() > 1 / unit_of(dtype))
-    return replace(part, value=value, variance=add_all([part.variance, rounding]))
 
 
 def _to_integer(part: Estimate, dtype: torch.dtype) -> Estimate:
@@ -61,6 +51,17 @@ def to_copy(step: Step, x: Operand, dtype: torch.dtype | None = None, **placemen
 @rule("copy")
 def copy(step: Step, target: Operand, source: Operand, non_blocking: bool = False) -> Operand:
     return convert(step, source.expand(broadcast([target.shape, source.shape])), target.dtype)
+
+
+def in_type(name: str, x: Tensor, *args: Any, dtype: torch.dtype | None = None) -> Any:
+    """Given a type, torch converts the terms to it first, and integers wrap in it."""
+    if dtype is None:
+        return NotImplemented
+    return getattr(torch.ops.aten, name)(x.to(dtype), *args).to(dtype)
+
+
+for _name in ("sum", "cumsum", "prod", "cumprod"):
+    composite(_name)(partial(in_type, _name))
 
 
 def reinterpret(step: Step, x: Operand, dtype: torch.dtype) -> Operand:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -39,12 +38,12 @@ class Local:
 
 
 class Constants(enum.Enum):
-    """What becomes of a Python number that float32 cannot hold."""
+    """What becomes of a Python number that the operands' type cannot hold."""
 
     EXACT = enum.auto()  # the operation's roundings already allow for it
     FOLLOWED = enum.auto()  # its rounding is one error, which a recurrence compounds at each step
     UNCERTAIN = enum.auto()  # it has the variance of one rounding
-    ROUNDED = enum.auto()  # it is only compared or copied, so its float32 value is the one meant
+    ROUNDED = enum.auto()  # it is only compared or copied, so it is meant as its type holds it
 
 
 def elementwise(
@@ -73,6 +72,8 @@ def apply(
     """Without a formula, only integers are served."""
     tensors = [arg for arg in args if isinstance(arg, Operand)]
     shape = broadcast(tensor.shape for tensor in tensors)
+    if formula is None and any(tensor.dtype.is_floating_point for tensor in tensors):
+        raise NoRule(step.name)
     dtype = step.native(*map(_specimen, args), **kwargs).dtype
     if dtype.is_complex or any(tensor.dtype.is_complex for tensor in tensors):
         raise NoRule(f"{step.name} of complex numbers")
@@ -84,10 +85,11 @@ def apply(
         raise NoRule(step.name)
     if constants is Constants.FOLLOWED and any(tensor.history.summed for tensor in tensors):
         constants = Constants.EXACT  # Beside a sum's error it is not worth the passes.
+    common = dtype if dtype.is_floating_point else _compared_as(args[:count])
     whole = whole and all(map(_is_whole, (*args, *kwargs.values())))
 
     def compute_floats(box: Box, memo: Memo) -> Estimate:
-        parts = [_read(step, arg, constants, box, memo) for arg in leading]
+        parts = [_read(step, arg, common, constants, box, memo) for arg in leading]
         local = formula(*parts, *args[count:], **kwargs)
         if whole and isinstance(local.roundings, int) and local.roundings:
             local = replace(local, roundings=local.roundings * (local.value.abs() > WHOLE_LIMIT))
@@ -146,21 +148,50 @@ def read_broadcast(operand: Operand, box: Box, memo: Memo) -> Estimate:
     return Estimate(part.value, None, (Shared(spread, part.dense_total().sqrt()),))
 
 
-def _read(step: Step, arg: Any, constants: Constants, box: Box, memo: Memo) -> Estimate | None:
+def as_float(part: Estimate, source: torch.dtype, dtype: torch.dtype) -> Estimate:
+    """The value stays exact, with the variance of any rounding to `dtype`."""
+    value = part.value.double()
+    if source.is_floating_point:
+        if source == dtype or dtype.itemsize > source.itemsize:
+            return part
+        rounding = finite(storage_variance(value, dtype))
+    elif source.itemsize == 1:
+        return replace(part, value=value)
+    else:
+        rounding = storage_variance(value, dtype) * (value.abs() > 1 / unit_of(dtype))
+    return replace(part, value=value, variance=add_all([part.variance, rounding]))
+
+
+def held_by(dtype: torch.dtype, number: Any) -> Any:
+    """The nearest number of a type."""
+    wide = torch.float64 if isinstance(number, float) else None
+    return torch.tensor(number, dtype=wide, device="cpu").to(dtype).item()
+
+
+def _read(
+    step: Step, arg: Any, common: torch.dtype, constants: Constants, box: Box, memo: Memo
+) -> Estimate | None:
+    """An operand, as torch converts it to the type that they all have in common."""
     if arg is None:
         return None
     if isinstance(arg, Operand):
         part = read_broadcast(arg, box, memo)
         keep = arg.dtype == torch.bool and constants is Constants.ROUNDED
-        return part if keep else replace(part, value=part.value.double())
-    with np.errstate(over="ignore"):
-        rounded = float(np.float32(arg))
-    if constants is Constants.UNCERTAIN and rounded != arg:
-        return Estimate(step.scalar(arg), step.scalar(ROUNDING * arg * arg))
-    if constants is Constants.FOLLOWED and rounded != arg:
+        return part if keep else as_float(part, arg.dtype, common)
+    if constants is Constants.ROUNDED:
+        return Estimate(step.scalar(held_by(common, arg)))
+    narrow = common if unit_of(common) > UNIT else torch.float32
+    if constants is Constants.UNCERTAIN and held_by(narrow, arg) != arg:
+        return Estimate(step.scalar(arg), finite(storage_variance(step.scalar(arg), narrow)))
+    if constants is Constants.FOLLOWED and held_by(torch.float32, arg) != arg:
         rounding = Shared(frozenset(), step.scalar(arg * ROUNDING**0.5), constant=arg)
         return Estimate(step.scalar(arg), shared=(rounding,))
-    return Estimate(step.scalar(rounded if constants is Constants.ROUNDED else arg))
+    return Estimate(step.scalar(arg))
+
+
+def _compared_as(args: Sequence[Any]) -> torch.dtype:
+    first, *others = map(_specimen, args)
+    return torch.result_type(first, *others) if others else first.dtype
 
 
 def _on_integers(

@@ -124,12 +124,17 @@ def sort(
     )
 
 
+@composite("sort")
+def sort_one(x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    return NotImplemented if x.ndim else (x, torch.zeros((), dtype=torch.int64))
+
+
 @composite("topk")
 def topk(
     x: Tensor, k: int, dim: int = -1, largest: bool = True, ordered: bool = True
 ) -> tuple[Tensor, Tensor]:
     values, order = x.sort(dim, descending=largest)
-    return values.narrow(dim, 0, k).clone(), order.narrow(dim, 0, k).clone()
+    return (values.narrow(dim, 0, k), order.narrow(dim, 0, k)) if x.ndim else (values, order)
 
 
 @composite("searchsorted")

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from judge.budget.estimate import Estimate
-from judge.budget.operand import Operand
-from judge.budget.precision import ROUNDING, WHOLE_LIMIT
+from judge.budget.estimate import Estimate, add_all
+from judge.budget.operand import Operand, widened
+from judge.budget.precision import storage_variance, unit_of
 from judge.budget.rules.casts import copy
 from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
@@ -22,7 +22,7 @@ def full(
 ) -> Operand:
     stored = torch.full((), fill, dtype=dtype, device="cpu")
     number = stored.item()
-    value = step.scalar(number, torch.float64 if stored.is_floating_point() else stored.dtype)
+    value = widened(step.scalar(number, stored.dtype))
     whole = not isinstance(number, float) or number.is_integer()
     return step.produce(
         tuple(size), stored.dtype, lambda box, memo: Estimate(value), [], whole_numbers=whole
@@ -64,6 +64,7 @@ for _name, _fill in (("zeros", 0), ("ones", 1), ("empty", math.nan), ("empty_str
     rule(_name)(partial(_filled, _fill))
     rule(f"new_{_name}")(partial(_new, _fill))
     rule(f"{_name}_like")(partial(_like, _fill))
+rule("_efficientzerotensor")(partial(_filled, 0))
 rule("zero")(partial(_like, 0))
 
 
@@ -75,21 +76,43 @@ def arange(step: Step, *bounds: float, dtype: torch.dtype | None = None, **_: An
     computed = torch.float64 if dtype.is_floating_point else dtype
     value = torch.arange(start, end, stride, dtype=computed, device=step.device)
     whole = float(start).is_integer() and float(stride).is_integer()
-    if not dtype.is_floating_point or (whole and max(abs(start), abs(end)) <= WHOLE_LIMIT):
+    if not dtype.is_floating_point or (whole and max(abs(start), abs(end)) <= 1 / unit_of(dtype)):
         return step.result(Estimate(value), dtype, whole_numbers=True)
-    return step.result(_ramp(value, start), dtype)
+    return step.result(_ramp(value, value.new_full((), start), dtype), dtype)
 
 
 @rule("linspace")
 def linspace(step: Step, start: float, end: float, points: int, **options: Any) -> Operand:
+    """torch counts the second half back from the end. Other programs count on from the start."""
     step.meter.charge(points)
+    dtype = options.get("dtype") or torch.float32
+    if not dtype.is_floating_point:
+        return step.given(torch.linspace(start, end, points, dtype=dtype, device=step.device))
     value = torch.linspace(start, end, points, dtype=torch.float64, device=step.device)
-    return step.result(_ramp(value, start), options.get("dtype") or torch.float32)
+    first_half = torch.arange(points, device=step.device) < points // 2
+    origin = torch.where(first_half, step.scalar(start), step.scalar(end))
+    ramps = (_ramp(value, each, dtype).dense_total() for each in (step.scalar(start), origin))
+    return step.result(Estimate(value, torch.maximum(*ramps)), dtype)
 
 
-def _ramp(value: Tensor, start: float) -> Estimate:
-    """start + i·step rounds the start, the step, the product and the sum."""
-    return Estimate(value, (start**2 + 2 * (value - start).square() + value.square()) * ROUNDING)
+@composite("linspace")
+def linspace_between_tensors(start: Any, end: Any, points: int, **options: Any) -> Any:
+    if not torch.is_tensor(start) and not torch.is_tensor(end):
+        return NotImplemented
+    return torch.linspace(float(start), float(end), points, **options)
+
+
+@composite("logspace")
+def logspace(start: Any, end: Any, points: int, base: float = 10, **options: Any) -> Tensor:
+    dtype = options.get("dtype") or torch.float32
+    exponents = torch.linspace(start, end, points, dtype=dtype if dtype.is_floating_point else None)
+    return (base**exponents).to(dtype)
+
+
+def _ramp(value: Tensor, start: Tensor, dtype: torch.dtype) -> Estimate:
+    """start + i·step rounds the start, the step, the product and the sum, all in its own type."""
+    roundings = (start, value - start, value - start, value)
+    return Estimate(value, add_all(storage_variance(each, dtype) for each in roundings))
 
 
 @composite("eye")

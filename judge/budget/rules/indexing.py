@@ -1,16 +1,21 @@
 """Operations that only move elements: each takes its variance along."""
 
+import itertools
+import math
 from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
 from judge.budget.boxes import Box, broadcast
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Memo, Operand, decided
-from judge.budget.rules.table import composite, rule
+from judge.budget.rules.casts import convert
+from judge.budget.rules.elementwise import held_by
+from judge.budget.rules.table import composite, instead_of, rule
 from judge.budget.step import Step
 
 
@@ -19,29 +24,32 @@ def move(data: Sequence[int], step: Step, *args: Any, **kwargs: Any) -> Operand:
 
     `data` gives the arguments that are moved. Any other tensor is an index.
     """
-    moved: list[Operand] = []
-    exact = True
+    moved = [
+        x for x in tree_leaves([args[i] for i in data if i < len(args)]) if isinstance(x, Operand)
+    ]
+    sized = [operand for operand in moved if operand.ndim] or moved
+    dtype = reduce(torch.promote_types, (operand.dtype for operand in sized))
+    exact, whole = True, all(operand.history.whole for operand in moved)
 
     def both(arg: Any, is_data: bool) -> tuple[Any, Any]:
-        nonlocal exact
+        nonlocal exact, whole
         if isinstance(arg, list):
             pairs = [both(item, is_data) for item in arg]
             return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-        if not isinstance(arg, Operand):
-            return arg, 0 if is_data else arg
-        part = step.read_all(arg)
         if not is_data:
-            return (decided(part, "an index"),) * 2
-        moved.append(arg)
+            return (
+                decided(step.read_all(arg), "an index") if isinstance(arg, Operand) else arg,
+            ) * 2
+        if not isinstance(arg, Operand):
+            whole &= float(arg).is_integer()
+            return held_by(dtype, arg), 0
+        part = step.read_all(arg if arg.dtype == dtype else convert(step, arg, dtype))
         exact &= part.exact
         return part.value, part.dense_total()
 
     values, variances = zip(*(both(arg, i in data) for i, arg in enumerate(args)), strict=True)
     value = step.native(*values, **kwargs)
     estimate = Estimate(value, None if exact else step.native(*variances, **kwargs))
-    dtype = reduce(torch.promote_types, (operand.dtype for operand in moved))
-    constants = [args[i] for i in data if i < len(args) and isinstance(args[i], float)]
-    whole = all(o.history.whole for o in moved) and all(map(float.is_integer, constants))
     return step.result(estimate, dtype, moved, whole_numbers=whole)
 
 
@@ -59,10 +67,52 @@ rule(
     "diag_embed",
     "im2col",
     "pixel_shuffle",
-    *(f"{kind}_pad{n}d" for kind in ("reflection", "replication") for n in (1, 2, 3)),
+    "pixel_unshuffle",
+    "channel_shuffle",
+    "rot90",
+    "block_diag",
+    "max_unpool2d",
+    "max_unpool3d",
 )(partial(move, [0]))
-rule("constant_pad_nd", "masked_scatter")(partial(move, [0, 2]))
+rule("slice_scatter", "select_scatter", "diagonal_scatter")(partial(move, [0, 1]))
+rule("masked_scatter")(partial(move, [0, 2]))
 rule("index_copy", "index_fill")(partial(move, [0, 3]))
+
+
+@rule("constant_pad_nd")
+def pad(step: Step, x: Operand, sides: Sequence[int], value: Any = 0) -> Operand:
+    """A box at a time, as a convolution's input needs. A negative side cuts."""
+    fill, untouched = held_by(x.dtype, value), [0] * (x.ndim - len(sides) // 2)
+    before, after = (untouched + list(sides[side::2])[::-1] for side in (0, 1))
+    shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
+
+    def compute(box: Box, memo: Memo) -> Estimate:
+        spans, margins = list[range](), list[int]()
+        for span, size, skipped in zip(box, x.shape, before, strict=True):
+            start, stop = span.start - skipped, span.stop - skipped
+            inside = range(max(start, 0), min(stop, size))
+            # A box of padding alone reads one element and cuts it, to learn if it has a variance.
+            spans.append(inside or range(size)[:1])
+            around = [inside.start - start, stop - inside.stop]
+            margins[:0] = around if inside else [-len(spans[-1]), len(span)]
+        part = x.read(tuple(spans), memo)
+        variance = None if part.exact else torch.constant_pad_nd(part.dense_total(), margins)
+        return Estimate(torch.constant_pad_nd(part.value, margins, fill), variance)
+
+    whole = x.history.whole and float(fill).is_integer()
+    return step.produce(shape, x.dtype, compute, [x], whole_numbers=whole)
+
+
+def pad_backward(name: str, rank: int, grad: Tensor, x: Tensor, sides: Sequence[int]) -> Tensor:
+    """Each element's gradient is added to the place that it was copied from."""
+    numbers = torch.arange(math.prod(x.shape[-rank:])).view(1, *x.shape[-rank:])
+    places, total = getattr(torch.ops.aten, name)(numbers, sides), x.new_zeros(x.shape)
+    return total.flatten(-rank).index_add(-1, places.flatten(), grad.flatten(-rank)).view(x.shape)
+
+
+for _kind, _rank in itertools.product(("reflection", "replication"), (1, 2, 3)):
+    rule(_name := f"{_kind}_pad{_rank}d")(partial(move, [0]))
+    composite(f"{_name}_backward")(partial(pad_backward, _name, _rank))
 
 
 @rule("index")
@@ -92,6 +142,17 @@ def select_rows(x: Tensor, dim: int, indices: Tensor) -> Any:
     if not x.ndim:
         return NotImplemented
     return torch.ops.aten.index(x, [*[None] * (dim % x.ndim), indices.reshape(-1)])
+
+
+composite("_unsafe_index")(torch.ops.aten.index)
+composite("_unsafe_index_put")(torch.ops.aten.index_put)
+composite("_index_put_impl")(lambda *args: torch.ops.aten.index_put(*args[:4]))
+
+
+@instead_of(torch.tensor_split, Tensor.tensor_split)
+def split_at(x: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, ...]:
+    """torch would read a tensor of positions straight from its memory."""
+    return x.tensor_split(*(a.tolist() if torch.is_tensor(a) else a for a in args), **kwargs)
 
 
 @composite("nonzero")

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from judge.budget.errors import NoRule
-from judge.budget.rules.table import composite
+from judge.budget.rules.inheritance import independent, less_leverage
+from judge.budget.rules.table import by_rule, composite
 
 
 @composite("var_mean")
@@ -57,10 +57,14 @@ def _shifted(x: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
     return (x.float() * 1 - mean * 1) * scale
 
 
-def _standardise(x: Tensor, dims: Sequence[int], eps: float) -> tuple[Tensor, Tensor, Tensor]:
-    variance, mean = var_mean(x.float(), list(dims), correction=0, keepdim=True)
+def _standardise(
+    x: Tensor, dims: Sequence[int], eps: float, saved_as: torch.dtype = torch.float32
+) -> tuple[Tensor, Tensor, Tensor]:
+    wide = x.float()
+    variance, mean = var_mean(by_rule(independent, wide), list(dims), 0, keepdim=True)
     scale = (variance + eps).rsqrt()
-    return _shifted(x, mean, scale), mean, scale
+    own = by_rule(less_leverage, wide, mean, scale)
+    return _shifted(own, mean.to(saved_as).float(), scale.to(saved_as).float()), mean, scale
 
 
 def _affine(y: Tensor, weight: Any, bias: Any, shape: Sequence[int], dtype: torch.dtype) -> Tensor:
@@ -93,7 +97,7 @@ def rms_norm(
 def group_norm(
     x: Tensor, weight: Any, bias: Any, batch: int, channels: int, area: int, groups: int, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
-    y, mean, scale = _standardise(x.reshape(batch, groups, -1), [-1], eps)
+    y, mean, scale = _standardise(x.reshape(batch, groups, channels // groups * area), [-1], eps)
     result = _affine(y.reshape(x.shape), weight, bias, _per_channel(x), x.dtype)
     return result, mean.squeeze(-1), scale.squeeze(-1)
 
@@ -113,10 +117,15 @@ def batch_norm(
     if not training:
         mean, scale = running_mean.reshape(shape), (running_variance.reshape(shape) + eps).rsqrt()
         y = _shifted(x, mean, scale)
-    elif running_mean is None:
-        y, mean, scale = _standardise(x, [0, *range(2, x.ndim)], eps)
     else:
-        raise NoRule("batch_norm that updates its running statistics")
+        dims = [0, *range(2, x.ndim)]
+        # On the CPU torch rounds the statistics to the operand's type.
+        y, mean, scale = _standardise(x, dims, eps, x.dtype)
+        if running_mean is not None:
+            for old, new in zip(
+                (running_variance, running_mean), var_mean(x.float(), dims), strict=True
+            ):
+                old.copy_(old * (1 - momentum) + new * momentum)
     return _affine(y, weight, bias, shape, x.dtype), mean.flatten(), scale.flatten()
 
 

@@ -128,6 +128,8 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 
 @composite("addmm", "addmv", "baddbmm")
 def add_product(bias: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 1) -> Any:
+    if not (a.is_floating_point() or a.is_complex()):
+        beta, alpha = int(beta), int(alpha)
     product = a @ b if alpha == 1 else (a @ b) * alpha
     if beta == 0:
         return product

@@ -109,5 +109,11 @@ def logsumexp(x: Tensor, dims: Any, keepdim: bool = False) -> Tensor:
 
 @composite("_log_softmax")
 def log_softmax(x: Tensor, dim: int, half_to_float: bool = False) -> Tensor:
+    """On the CPU torch rounds the sum and its logarithm to the operand's type."""
+    if not x.numel():
+        return x.float() if half_to_float else x
     result = x.float() - logsumexp(x.float(), dim, keepdim=True)
+    if x.dtype.itemsize < 4 and not half_to_float:
+        shifted = x.float() - x.amax(dim, keepdim=True)
+        result = shifted - shifted.exp().sum(dim, keepdim=True).to(x.dtype).log()
     return result if half_to_float else result.to(x.dtype)

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from torch import Tensor
+from torch.utils._python_dispatch import _pop_mode_temporarily
+
 Rule = Callable[..., Any]
 F = TypeVar("F", bound=Rule)
 
@@ -12,6 +15,9 @@ RULES: dict[str, Rule] = {}
 
 COMPOSITES: dict[str, Rule] = {}
 """Each spells an operation in simpler ones, on traced tensors. NotImplemented passes to RULES."""
+
+COMPLEX: dict[str, Rule] = {}
+"""Composites that come first where an operand is complex."""
 
 FUNCTIONS: dict[Callable[..., Any], Rule] = {}
 """Each replaces a function of torch's before torch picks a library's kernel for it. Autograd sees
@@ -26,6 +32,12 @@ class Redirect:
     args: tuple[Any, ...]
 
 
+def by_rule(function: Rule, *args: Any) -> Tensor:
+    """Within a composite: applies a rule that has no operation of torch's to reach it by."""
+    with _pop_mode_temporarily() as trace:
+        return trace.by_rule(function, args)
+
+
 def rule(*names: str) -> Callable[[F], F]:
     return _entering(RULES, names)
 
@@ -34,12 +46,17 @@ def composite(*names: str) -> Callable[[F], F]:
     return _entering(COMPOSITES, names)
 
 
+def on_complex(*names: str) -> Callable[[F], F]:
+    return _entering(COMPLEX, names)
+
+
 def instead_of(*functions: Callable[..., Any]) -> Callable[[F], F]:
     return _entering(FUNCTIONS, functions)
 
 
 def _entering(table: dict[Any, Rule], names: tuple[Any, ...]) -> Callable[[F], F]:
     def enter(function: F) -> F:
+        assert table.keys().isdisjoint(names), f"one of {names} is entered twice"
         table.update(dict.fromkeys(names, function))
         return function
 
