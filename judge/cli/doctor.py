@@ -18,6 +18,7 @@ from judge.records.errors import JudgeError, Skip, Stop
 from judge.records.text import one_line
 from judge.runner.cards import card_count, find_card
 from judge.runner.gpu.process import Process
+from judge.runner.gpu.tickets import Ticket
 from judge.runner.gpu.tools import tool_command
 from judge.sandbox import layers
 
@@ -85,6 +86,7 @@ def _torch() -> str:
 def _runner() -> str:
     if not card_count():
         raise Skip("not needed without a GPU")
-    with closing(Process(find_card(0))) as process:
+    card = find_card(0)
+    with closing(Ticket(card.uuid, alone=False)), closing(Process(card)) as process:
         process.wait_ready()
     return "starts, contained"

@@ -24,7 +24,7 @@ class CaseBank:
         self.manifest = self.challenge.manifest
         self.seed = seed
         self.suite = self.challenge.suite(seed)
-        self._device = device
+        self.device = device
         self._drawers = ThreadPoolExecutor(min(8, len(os.sched_getaffinity(0))), "draw")
         self._drawing: dict[_Key, Future[Call]] = {}
         self._calls: dict[_Key, Call] = {}
@@ -55,7 +55,7 @@ class CaseBank:
             if not self._fits(case):
                 raise Skip("its tensors are too large for the CPU's work limit")
             self.draw_ahead([case], [index])
-            call, place = self._drawing.pop(key).result(), self._device.tensor_device
+            call, place = self._drawing.pop(key).result(), self.device.tensor_device
             contents = {name: tensor.to(place) for name, tensor in call.contents.items()}
             self._calls[key] = replace(call, contents=contents, device=place)
         return self._calls[key]
@@ -63,7 +63,7 @@ class CaseBank:
     def answer(self, case: Case, index: int = 0) -> Answer:
         """Raises Skip where it is too much work for the device, or cannot be decided."""
         if (key := (case.name, index)) not in self._answers:
-            limit = self._device.work_limit
+            limit = self.device.work_limit
             try:
                 call = self.call(case, index)
                 self._answers[key] = expect(
@@ -82,5 +82,5 @@ class CaseBank:
                 del store[key]
 
     def _fits(self, case: Case) -> bool:
-        limit = self._device.work_limit
+        limit = self.device.work_limit
         return limit is None or case_elements(self.manifest, case) <= limit.elements

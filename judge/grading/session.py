@@ -77,12 +77,13 @@ class Session:
             bank = self.bank(load_manifest(challenge), self._unused_seed)
             bank.draw_ahead(bank.suite.cases)
             for case in bank.suite.cases:
-                with suppress(Skip):
+                with suppress(Skip), self.device.turn():
                     bank.answer(case)
             if not self.device.emulated:
                 from judge.grading.timing import draw_timed_calls
 
-                draw_timed_calls(bank)
+                with self.device.turn():
+                    draw_timed_calls(bank)
 
     def compile(
         self, submission: Submission, bank: CaseBank, pauses_in: Executor | None = None

@@ -25,6 +25,10 @@ MIN_CALLS = 7
 MAX_CALLS = 96
 ENOUGH_MS = 500
 CHECKED_CALLS = 4
+STRANGER = (
+    "Another program was using the card during the timing, so the times are not to be relied on. "
+    "`nvidia-smi` lists the programs on a card."
+)
 _MAX_KEPT_BYTES = 2**30
 """Of the timed calls' inputs and outputs, which stay on the card until the sample is chosen."""
 
@@ -61,6 +65,7 @@ def measure(
 ) -> tuple[Median, str] | None:
     """The time and its method; or None, with the failure recorded, if a timed call was wrong."""
     runs = _timed_runs(grading, case, stopwatch)
+    stranger = stopwatch.saw_stranger()
     if not (checked := _check_sample(grading, case, runs, checks)):
         return None
     median = Median.of([max(run.milliseconds, SETTLED_MS) for run in runs.values()])
@@ -68,16 +73,20 @@ def measure(
         f"the whole device, by CUDA events, each call on new inputs from a cold L2; "
         f"{checked} of the calls checked"
     )
+    if stranger:
+        grading.findings.notes.append(STRANGER)
+        method += "; another program was using the card"
     witness = lower_quartile(list(runs.values()))
     if witness.witnessed is None:
         return median, method
     if witness.witnessed <= median.value + witness.slack:
         return median, f"{method}; confirmed by the judge's clock within {witness.slack:.2f} ms"
-    grading.findings.notes.append(
-        f"The submission's process reported {median.value:.4f} ms a call, which is more than "
-        f"{witness.slack:.2f} ms under the judge's own clock: its timer was changed, or the "
-        "machine is busy. The time shown is the judge's."
-    )
+    if not stranger:
+        grading.findings.notes.append(
+            f"The submission's process reported {median.value:.4f} ms a call, which is more than "
+            f"{witness.slack:.2f} ms under the judge's own clock: its timer was changed, or the "
+            "machine is busy. The time shown is the judge's."
+        )
     own = Median.of([max(run.trusted, SETTLED_MS) for run in runs.values()])
     return own, method.replace("CUDA events", "the judge's own clock")
 

@@ -91,6 +91,9 @@ class Stopwatch(Protocol):
     def time(self, call: Call) -> TimedRun:
         """One call from a cold L2. Raises Stop as `Runner.run` does."""
 
+    def saw_stranger(self) -> bool:
+        """Whether a program that takes no turns was using the card before the calls, or is now."""
+
 
 @dataclass(frozen=True)
 class ToolRun:
@@ -105,7 +108,7 @@ class CardRunner(Runner, Protocol):
     card: Card
 
     def stopwatch(self, call: Call) -> AbstractContextManager[Stopwatch]:
-        """For calls of this one's sizes."""
+        """For calls of this one's sizes. Meanwhile no other judge uses the card."""
 
     def time_torch(self, function: Callable[[], object]) -> float:
         """Milliseconds for a PyTorch way, by the same method."""
@@ -126,6 +129,9 @@ class Device(Protocol):
 
     @property
     def work_limit(self) -> WorkLimit | None: ...
+
+    def turn(self) -> AbstractContextManager[None]:
+        """Surrounds torch's work on `tensor_device`, which must not overlap a judge's timing."""
 
     def prepare(self, program: Program, manifest: Manifest) -> None:
         """Builds whatever else the device needs, into the cache. Safe in a thread, without torch.

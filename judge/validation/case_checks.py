@@ -41,8 +41,9 @@ def check_cases(
         progress(Progress(f"validating {bank.manifest.name}", case.name, done, len(cases)))
         start, basis = len(records), Basis.SKIPPED
         try:
-            for record in checker.check(case, twins.get(case.name), records):
-                records.append(record)
+            with bank.device.turn():
+                for record in checker.check(case, twins.get(case.name), records):
+                    records.append(record)
         except (Skip, BrokenChallenge, JudgeError, torch.OutOfMemoryError) as error:
             records.append(_explained(challenge, case, error))
             basis = Basis.UNDECIDABLE if isinstance(error, Undecidable) else basis
@@ -50,7 +51,8 @@ def check_cases(
             records.append(CheckedCase(case.name, basis))
         if not keep:
             bank.forget(case)
-        torch.cuda.empty_cache()  # Runners and other validations share the card.
+        with bank.device.turn():
+            torch.cuda.empty_cache()  # Runners and other validations share the card.
     if {record.basis for record in records if isinstance(record, CheckedCase)} == {
         Basis.UNDECIDABLE
     }:

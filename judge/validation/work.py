@@ -45,5 +45,7 @@ ON_THE_CPU = Work(
 def work_on(device: str) -> Work:
     if device == "cpu":
         return ON_THE_CPU
-    whole = Allowance(tensor_bytes=CARD_SHARE * torch.cuda.mem_get_info(device)[1])
+    whole = Allowance(
+        tensor_bytes=CARD_SHARE * torch.cuda.get_device_properties(device).total_memory
+    )
     return Work(device, whole, whole, whole)

@@ -13,8 +13,9 @@ from judge.runner.interface import TimedRun
 
 
 class Scripted:
-    def __init__(self, script):
+    def __init__(self, script, stranger):
         self.script, self.numbers, self.seen = script, count(), []
+        self.saw_stranger = lambda: stranger
 
     def time(self, call):
         works, *times = self.script(next(self.numbers))
@@ -24,11 +25,11 @@ class Scripted:
 
 @pytest.fixture
 def timed(session, challenge):
-    def timed(script, **options):
+    def timed(script, stranger=False, **options):
         bank, findings, stopwatch = (
             session.bank(load_manifest(challenge), 1),
             Findings(),
-            Scripted(script),
+            Scripted(script, stranger),
         )
         case = bank.suite.functional[0]
         list_cases(bank, [case], findings)
@@ -58,6 +59,13 @@ def test_a_false_report_gets_the_judges_time(timed):
     assert median.value == 5.0 and "the judge's own clock" in method and findings.notes
     (median, _), findings, _ = timed(lambda n: (True, 4.8, 5.0, 0.3))
     assert median.value == 4.8 and not findings.notes
+
+
+@pytest.mark.parametrize("times", [(5.0,), (5.0, 5.1, 0.3), (0.5, 5.0, 0.3)])
+def test_a_stranger_on_the_card_is_named_and_no_timer_is_blamed(timed, times):
+    (median, method), findings, _ = timed(lambda n: (True, *times), stranger=True)
+    assert median.value == 5.0 and "another program" in method
+    assert len(findings.notes) == 1 and findings.notes[0].startswith("Another program was using")
 
 
 @pytest.mark.parametrize(

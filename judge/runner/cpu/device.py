@@ -1,7 +1,7 @@
 """The CPU as a Device."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 
 from judge.challenge.manifest import Manifest
 from judge.forms.form import H100, Program
@@ -14,6 +14,9 @@ class CpuDevice:
     emulated, target = True, H100
     tensor_device = "cpu"
     work_limit = WorkLimit(elements=400_000, operations=40_000_000)
+
+    def turn(self) -> nullcontext[None]:
+        return nullcontext()
 
     def prepare(self, program: Program, manifest: Manifest) -> None:
         build_executable(program)

@@ -53,6 +53,8 @@ class Caller:
         self._arena: Arena | None = None
         self._called: set[str] = set()
         self.builds: set[str] = set()
+        self.stretch = 1.0
+        """How much a program that takes no turns slows the card, and so lengthens a time limit."""
 
     def connect(self) -> None:
         """All the set-up that runs no submitted code."""
@@ -110,7 +112,8 @@ class Caller:
     ) -> Reply:
         """What the judge has queued on the card must finish before the child begins."""
         build, limit = staged.request.build, self._manifest.time_limit
-        seconds = limit * slowdown + (0 if build in self._called else FIRST_CALL_SECONDS)
+        first = 0 if build in self._called else FIRST_CALL_SECONDS
+        seconds = limit * slowdown * self.stretch + first
         self._called.add(build)
         self.memory.seen_bytes = 0
         try:

@@ -1,8 +1,8 @@
 """A card as a Device. All that can be started before torch has loaded, is."""
 
-import threading
+import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
 from judge.challenge.manifest import Manifest
 from judge.forms.cuda.driver import DriverError, cuda
@@ -11,6 +11,7 @@ from judge.forms.form import Program, Target
 from judge.records.errors import JudgeError, Skip
 from judge.runner.cards import Card
 from judge.runner.gpu.spares import Spares
+from judge.runner.gpu.turns import Turns, exit_in_turn
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import Runner
 
@@ -31,12 +32,17 @@ class GpuDevice:
         self._card = card
         self._warm = warm
         self._usage = Usage(card)
-        self._spares = Spares(card)
+        self._turns = Turns(card.uuid, self._drain)
+        self._spares = Spares(card, self._turns)
         self._spares.fill(1)
         self._restock()
         # torch will find this context already made.
         device = cuda.CUdevice(card.ordinal)
-        threading.Thread(target=cuda.cuDevicePrimaryCtxRetain, args=[device]).start()
+        self._turns.in_background(lambda: cuda.cuDevicePrimaryCtxRetain(device))
+        exit_in_turn(card.uuid)
+
+    def turn(self) -> AbstractContextManager[None]:
+        return self._turns.sharing()
 
     def prepare(self, program: Program, manifest: Manifest) -> None:
         if program.form.runs_host_code and not self._warm:
@@ -56,9 +62,9 @@ class GpuDevice:
                 f"torch {torch.__version__} cannot use the GPU; install a CUDA build of torch, "
                 "or use --device cpu"
             )
-        runner = GpuRunner(self._card, self._spares, self._usage, program, manifest)
+        runner = GpuRunner(self._card, self._spares, self._turns, self._usage, program, manifest)
         try:
-            with torch.cuda.device(self._card.ordinal), closing(runner):
+            with self.turn(), torch.cuda.device(self._card.ordinal), closing(runner):
                 yield runner
         except (DriverError, torch.OutOfMemoryError, torch.AcceleratorError) as error:
             cause = str(error).partition("\n")[0].partition(". ")[0]
@@ -68,6 +74,12 @@ class GpuDevice:
 
     def close(self) -> None:
         self._spares.close()
+        self._turns.close()
+
+    def _drain(self) -> None:
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+            with suppress(RuntimeError):  # The work that caused it has reported it.
+                torch.cuda.synchronize(self._card.ordinal)
 
     def _restock(self) -> None:
         if self._warm:

@@ -42,7 +42,6 @@ class Process(ChildProcess):
             self.confined = spawn([*tool, *command], policy, env, [fd])
         self._poller = select.poll()
         self._poller.register(self._channel, select.POLLIN)
-        self.awake = False
         self._ready = False
         self._host_limit = 0
 
@@ -52,18 +51,12 @@ class Process(ChildProcess):
         self.confined.wait(seconds)
         return self.confined.output
 
-    def wake(self) -> None:
-        """Lets the child start CUDA. Returns at once."""
-        if not self.awake:
-            self.awake = True
-            with suppress(OSError):  # It has died, and `wait_ready` says why.
-                self._channel.send(b"!", socket.MSG_NOSIGNAL)
-
     def wait_ready(self) -> None:
-        """No submitted code has run yet, so any failure here is the judge's."""
+        """Lets the child start CUDA. No submitted code has run, so any failure is the judge's."""
         if self._ready:
             return
-        self.wake()
+        with suppress(OSError):  # It has died, and the lack of a reply says why.
+            self._channel.send(b"!", socket.MSG_NOSIGNAL)
         try:
             self._receive(0, time.monotonic() + START_SECONDS)
         except Stop as stop:

@@ -22,6 +22,8 @@ from judge.runner.gpu.faults import KernelFault
 from judge.runner.gpu.process import Process
 from judge.runner.gpu.spares import Spares
 from judge.runner.gpu.stopwatch import Unwitnessed, Witnessed
+from judge.runner.gpu.strangers import stretch
+from judge.runner.gpu.turns import Turns
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import PLAIN, Run, Schedule, Stopwatch, ToolRun
 
@@ -42,9 +44,15 @@ _PAUSED_BUILD = "paused"
 
 class GpuRunner:
     def __init__(
-        self, card: Card, spares: Spares, usage: Usage, program: Program, manifest: Manifest
+        self,
+        card: Card,
+        spares: Spares,
+        turns: Turns,
+        usage: Usage,
+        program: Program,
+        manifest: Manifest,
     ) -> None:
-        self.card, self._spares, self._usage = card, spares, usage
+        self.card, self._spares, self._turns, self._usage = card, spares, turns, usage
         self._program, self._manifest = program, manifest
         self._caller: Caller | None = None
         self._printed = ""
@@ -73,8 +81,22 @@ class GpuRunner:
 
     def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
         mode = Mode.ZEROED if zeroed else Mode.POISONED
-        if schedule is not PAUSED:
+        with self._turns.sharing():
+            return (self._run_paused if schedule is PAUSED else self._run_plain)(call, mode)
+
+    def _run_plain(self, call: Call, mode: Mode) -> Run:
+        """A call that ran out of time on a card that others were using gets a fair try."""
+        try:
             return self._run(call, mode, PLAIN_BUILD)
+        except Stop as stop:
+            if stop.verdict is not Verdict.TIME_LIMIT or not (
+                self._turns.in_company or stretch() > 1
+            ):
+                raise
+        with self._alone():
+            return self._run(call, mode, PLAIN_BUILD)
+
+    def _run_paused(self, call: Call, mode: Mode) -> Run:
         try:
             return self._run(call, mode, _PAUSED_BUILD)
         except Stop as stop:
@@ -106,17 +128,25 @@ class GpuRunner:
     def stopwatch(self, call: Call) -> Iterator[Stopwatch]:
         if witnessed := self._program.form.runs_host_code:
             self.close()  # The clock's overhead is measured where no submitted code has run.
-        caller = self._connected()
-        self._spares.settle()
-        try:
-            cache = self._cache
-            yield Witnessed(caller, cache, call) if witnessed else Unwitnessed(caller, cache)
-        except Stop:
-            self._abort()
-            raise
+        with self._alone() as caller:
+            try:
+                cache = self._cache
+                yield Witnessed(caller, cache, call) if witnessed else Unwitnessed(caller, cache)
+            except Stop:
+                self._abort()
+                raise
 
     def time_torch(self, function: Callable[[], object]) -> float:
-        return self._cache.time(function)
+        with self._turns.alone():
+            return self._cache.time(function)
+
+    @contextmanager
+    def _alone(self) -> Iterator[Caller]:
+        """With a child in which no submitted host code has run, and so none poses as a stranger."""
+        caller = self._connected()
+        with self._turns.alone():
+            caller.stretch = stretch()
+            yield caller
 
     @functools.cached_property
     def _cache(self) -> ColdCache:

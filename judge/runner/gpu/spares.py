@@ -1,79 +1,80 @@
 """Starts children before they are needed and ends them afterwards, beside the grading.
 
 Loading Python and CuPy takes a second or more, but only of the host, so it may overlap anything.
-Making or destroying a CUDA context uses the card, so it may overlap all but a timed call.
+Making or destroying a CUDA context uses the card, so it is a chore, which no timed call overlaps.
 """
 
 import threading
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
-from judge.records.errors import JudgeError
 from judge.runner.cards import Card
 from judge.runner.gpu.process import Process
+from judge.runner.gpu.turns import Turns
+
+
+@dataclass
+class _Spare:
+    process: Process
+    waking: Future[None] | None = None
+
+    def wait(self) -> None:
+        wait(filter(None, [self.waking]))
+
+    def close(self) -> None:
+        self.process.confined.kill()
+        self.wait()
+        self.process.close()
 
 
 class Spares:
-    def __init__(self, card: Card) -> None:
-        self._card = card
-        self._waiting: deque[Process] = deque()
+    """A chore's failure goes unseen: `take` starts another child, whose user then meets it."""
+
+    def __init__(self, card: Card, turns: Turns) -> None:
+        self._card, self._turns = card, turns
+        self._waiting: deque[_Spare] = deque()
         self._lock = threading.Lock()
         self._filling = threading.Lock()
         self._closed = False
-        self._threads = ThreadPoolExecutor(thread_name_prefix="spares")
-        self._chores: list[Future[None]] = []
 
     def fill(self, awake: int, asleep: int = 0) -> None:
         """Keeps `awake` children with a CUDA context, and `asleep` more without one."""
         with self._filling:
-            while True:
+            while not self._closed:
                 with self._lock:
-                    for process in islice(self._waiting, awake):
-                        process.wake()
-                    if self._closed or len(self._waiting) >= awake + asleep:
+                    for spare in islice(self._waiting, awake):
+                        if not spare.waking:
+                            spare.waking = self._turns.in_background(spare.process.wait_ready)
+                    if len(self._waiting) >= awake + asleep:
                         return
-                self._waiting.append(Process(self._card))
+                self._waiting.append(_Spare(Process(self._card)))
 
     def fill_soon(self, awake: int, asleep: int) -> None:
-        def fill() -> None:
-            with suppress(JudgeError):  # `take` will meet it again, and report it.
-                self.fill(awake, asleep)
-
-        self._in_background(fill)
+        self._turns.in_background(partial(self.fill, awake, asleep))
 
     def take(self) -> Process:
         """The one that was started first. It is the caller's to close or retire."""
-        with self._lock:
-            while self._waiting:
-                process = self._waiting.popleft()
-                if process.confined.poll() is None:
-                    return process
-                process.close()
+        while True:
+            with self._lock:
+                if not self._waiting:
+                    break
+                spare = self._waiting[0]
+                if not spare.waking or spare.waking.done():
+                    self._waiting.popleft()
+                    if spare.process.confined.poll() is None:
+                        return spare.process
+                    spare.close()
+            spare.wait()
         return Process(self._card)
 
     def retire(self, process: Process) -> None:
-        self._in_background(process.close)
-
-    def settle(self) -> None:
-        """Returns once no child is making or destroying a context."""
-        wait(self._chores)
-        with self._filling, self._lock:
-            for process in [process for process in self._waiting if process.awake]:
-                try:
-                    process.wait_ready()
-                except JudgeError:  # No concern of the grading that is under way.
-                    self._waiting.remove(process)
-                    process.close()
+        self._turns.in_background(process.close)
 
     def close(self) -> None:
         self._closed = True
         with self._filling, self._lock:
             while self._waiting:
-                self.retire(self._waiting.pop())
-        self._threads.shutdown()
-
-    def _in_background(self, chore: Callable[[], None]) -> None:
-        self._chores = [*(c for c in self._chores if not c.done()), self._threads.submit(chore)]
+                self._turns.in_background(self._waiting.pop().close)

@@ -16,10 +16,18 @@ from judge.runner.gpu.baton import Phase
 from judge.runner.gpu.caller import Caller, Staged
 from judge.runner.gpu.cold import ColdCache
 from judge.runner.gpu.overhead import measure_overhead
+from judge.runner.gpu.strangers import stretch
 from judge.runner.interface import TimedRun
 
 
-class Unwitnessed:
+class _Stopwatch:
+    _caller: Caller
+
+    def saw_stranger(self) -> bool:
+        return self._caller.stretch > 1 or stretch() > 1
+
+
+class Unwitnessed(_Stopwatch):
     """For a form that runs no host code, whose child can be believed."""
 
     def __init__(self, caller: Caller, cache: ColdCache) -> None:
@@ -38,7 +46,7 @@ class Unwitnessed:
         return TimedRun(staged.buffers.outputs, reply.milliseconds)
 
 
-class Witnessed:
+class Witnessed(_Stopwatch):
     def __init__(self, caller: Caller, cache: ColdCache, call: Call) -> None:
         """`caller` has run no submitted code yet."""
         self._caller, self._cache = caller, cache
