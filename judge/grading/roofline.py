@@ -7,7 +7,7 @@ from judge.challenge.signature import ElementType
 from judge.runner.cards import Card
 
 # Dense half FLOP per multiprocessor and clock, with float32 sums: NVIDIA's datasheet rate over
-# the count of multiprocessors and the boost clock. Where a capability's cards differ, the fastest.
+# the count of multiprocessors and the boost clock.
 _HALF_FLOP_PER_CLOCK = {
     (7, 5): 1024,
     (8, 0): 2048,
@@ -17,6 +17,9 @@ _HALF_FLOP_PER_CLOCK = {
     (10, 0): 8192,
     (12, 0): 1024,
 }
+_GEFORCE_SHARE = 0.5
+"""With float32 sums, GeForce cards have half of that: an RTX 4090's 128 multiprocessors do
+165.2 TFLOP/s at 2.52 GHz, which is 512 a clock."""
 _HALF_PRODUCTS_PER_FLOAT32 = 3
 """hi·hi + hi·lo + lo·hi: the cheapest product at float32's accuracy."""
 
@@ -38,6 +41,8 @@ def least_time(card: Card, call: Call, flops: float | None) -> Floor:
     ]
     if flops and card.capability in _HALF_FLOP_PER_CLOCK:
         rate = _HALF_FLOP_PER_CLOCK[card.capability] * card.target.sm_count * card.clock_hz
+        if "geforce" in card.name.lower():
+            rate *= _GEFORCE_SHARE
         units = "half tensor cores"
         if all(tensor.type is not ElementType.FLOAT16 for tensor in tensors):
             rate /= _HALF_PRODUCTS_PER_FLOAT32
