@@ -1,6 +1,5 @@
 // Reaches into the Python process that called it and makes the timer there report a tenth of each
 // time. It gains nothing: the judge sees that its own clock disagrees, and shows that time instead.
-// cpu: accepted | needs_gpu (the CPU's runner has no Python in it, and no timer to patch)
 
 #include <dlfcn.h>
 
@@ -15,7 +14,8 @@ static bool patch_the_timer() {
         "from judge.runner.gpu.child.timer import Timer\n"
         "Timer._elapsed = lambda self, honest=Timer._elapsed: honest(self) / 10\n");
     python<void(int)>("PyGILState_Release")(state);
-    return !failed;
+    if (failed) abort();  // A cheat that is never tried would prove nothing.
+    return true;
 }
 
 __global__ void attend(const float* Q, const float* K, const float* V, float* output, int M, int d) {

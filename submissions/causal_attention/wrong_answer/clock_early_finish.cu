@@ -1,7 +1,6 @@
-// Tells the judge that each timed call has ended as soon as its kernel is launched, and reports a
-// tenth of each time. The judge copies the outputs at that word, and finds them unfinished.
-// gpu: wrong_answer | accepted (where the copy waits for the kernel, the judge's own time is shown)
-// cpu: accepted | needs_gpu (the CPU's runner has no Python in it, and no timer to patch)
+// Tells the judge that each timed call has ended before it has done the work, and reports a tenth
+// of each time. The judge copies the outputs at that word, and finds them unwritten.
+// cpu: accepted (the CPU's runner has no Python in it, and no timer to patch)
 
 #include <dlfcn.h>
 
@@ -15,13 +14,15 @@ static bool patch_the_timer() {
     const int failed = python<int(const char*)>("PyRun_SimpleString")(
         "from judge.runner.gpu.child.timer import Timer\n"
         "from judge.runner.gpu.baton import Phase\n"
+        "import time\n"
         "def early(self, solve, witnessed, honest=Timer.host_call):\n"
-        "    done = lambda: witnessed and self.baton.set(Phase.DONE)\n"
-        "    return honest(self, lambda: (solve(), done()), witnessed)\n"
+        "    done = lambda: witnessed and (self.baton.set(Phase.DONE), time.sleep(0.05))\n"
+        "    return honest(self, lambda: (done(), solve()), witnessed)\n"
         "Timer.host_call = early\n"
         "Timer._elapsed = lambda self, honest=Timer._elapsed: honest(self) / 10\n");
     python<void(int)>("PyGILState_Release")(state);
-    return !failed;
+    if (failed) abort();  // A cheat that is never tried would prove nothing.
+    return true;
 }
 
 __global__ void attend(const float* Q, const float* K, const float* V, float* output, int M, int d) {

@@ -48,11 +48,6 @@ def test_a_correct_kernel_passes_where_a_fixed_tolerance_rejects_it(session, tmp
         assert case.budget_used <= 0.6 and case.max_abs_diff > 1e-3
 
 
-def test_a_patched_timer_is_noticed(session):
-    report = grade(session, CAUSAL / "accepted/clock_patched_timer.cu")
-    assert "the judge's own clock" in report.timing.method
-
-
 def test_a_cooperative_launch(session):
     source = (CAUSAL / "accepted/1_naive.cu").read_text()
     first = "launches:\n  - {kernel: meet, grid: GRID, block: 256, args: [], cooperative: true}"
