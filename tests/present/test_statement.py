@@ -7,6 +7,7 @@ import torch
 from click.testing import CliRunner
 from rich.console import Console
 
+from judge.challenge.catalogue import load_challenge
 from judge.challenge.model import StatedTolerance
 from judge.present import measure
 from judge.present.console import print_trimmed
@@ -106,3 +107,17 @@ def test_html_as_people_write_it_is_laid_out():
 
 def test_deep_nesting_is_no_error():
     assert "core" in laid_out("<div>" * 5000 + "core")
+
+
+def test_stored_figures_outlive_an_edit_unless_it_changes_the_tolerances(prefix_sums, monkeypatch):
+    monkeypatch.setattr("judge.present.tolerances.MAX_ELEMENTS", 150)
+    directory = prefix_sums().manifest.directory
+    assert CliRunner().invoke(measure.command, [str(directory)]).exit_code == 0
+    for addition, current in [
+        ("UNRELATED = 1", True),
+        ("reference_impl = lambda X, Y, N: Y.copy_(3 * X)", False),
+    ]:
+        with (directory / "challenge.py").open("a") as definition:
+            definition.write(f"\n{addition}\n")
+        text = words(load_challenge(directory))
+        assert ("On one draw of the performance test (N = 100)" in text) == current
