@@ -3,12 +3,17 @@
 import hashlib
 import io
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from judge.records.errors import BadInput
 
 MAX_SOURCE_BYTES = 2**20
+
+# In Shift-JIS, GBK and Big5, a character's second byte can be that of a backslash. At the end of a
+# comment, it would join the next line to it.
+_FALSE_CONTINUATION = re.compile(r"(?<=[^\0-\x7f])\\(?=[ \t]*+$)", re.MULTILINE)
 
 
 def _open_at_once(path: str, flags: int) -> int:
@@ -40,6 +45,8 @@ class Submission:
         if b"\0" in source:
             raise BadInput(f"{name} is a binary file, not CUDA source")
         text = io.TextIOWrapper(io.BytesIO(source), "utf-8-sig", "replace").read()
+        if "\N{REPLACEMENT CHARACTER}" in text:
+            text = _FALSE_CONTINUATION.sub("", text)
         if not text.strip():
             raise BadInput(f"{name} is empty")
         safe_name = "".join(c if c.isprintable() and c not in '"\\' else "_" for c in name)

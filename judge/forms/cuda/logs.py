@@ -5,6 +5,8 @@ import re
 import subprocess
 from dataclasses import dataclass
 
+from judge.forms.cuda.text import odd_character
+from judge.forms.submission import Submission
 from judge.records.errors import CompileError
 from judge.records.report import Diagnostic, KernelResources
 
@@ -18,6 +20,7 @@ _NOISE = re.compile(
     r"|.* detected in the compilation of .*)\n?",
     re.MULTILINE,
 )
+_CURAND = re.compile(r'identifier "curand\w*" is undefined')
 _ENTRY = re.compile(
     r"Function properties for (\S+)\n\D*(\d+) bytes stack frame, (\d+) bytes spill stores.*\n"
     r".*Used (\d+) registers(?:.*?(\d+) bytes smem)?"
@@ -52,11 +55,17 @@ class CompilerLog:
         unique = dict.fromkeys(Diagnostic(int(a or b), kind, text) for a, b, kind, text in found)
         return tuple(unique)[:MAX_DIAGNOSTICS]
 
-    def error(self, file: str) -> CompileError:
+    def error(self, submission: Submission) -> CompileError:
         """Headed by the first error."""
-        first = next((d for d in self.diagnostics(file) if d.severity == "error"), None)
+        first = next((d for d in self.diagnostics(submission.name) if d.severity == "error"), None)
         if first:
-            return CompileError(f"{file}:{first.line}: {first.message}", self.messages)
+            hint = odd_character(submission.text, first.line)
+            if _CURAND.search(first.message):
+                hint = (
+                    "if its header is included, cuRAND is not installed: pip install nvidia-curand"
+                )
+            message = f"{submission.name}:{first.line}: {first.message}"
+            return CompileError(f"{message}; {hint}" if hint else message, self.messages)
         elsewhere = re.search(r"\b(?:error|fatal)\s*: (?:#error(?: directive:)? )?(.*)", self.text)
         return CompileError(elsewhere[1] if elsewhere else "the compiler failed", self.messages)
 

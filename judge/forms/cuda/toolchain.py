@@ -35,7 +35,7 @@ class Toolkit:
     @property
     def identity(self) -> str:
         """Changes when the toolkit or the judge's own headers do; part of every cache key."""
-        files = [self.nvcc, *sorted(INCLUDE.rglob("*.h"))]
+        files = [self.nvcc, *sorted(INCLUDE.rglob("*.h*"))]
         return repr([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
 

@@ -78,6 +78,7 @@ def _run_nvrtc(
     """The cache's entry. `on_start` is called only if it has to be made."""
     toolkit = find_toolkit()
     includes = [INCLUDE / "common", INCLUDE / "plan", toolkit.include, toolkit.include / "cccl"]
+    includes.append(INCLUDE / "fallback")
     request = json.dumps(
         {
             "library": str(find_nvrtc()),
@@ -169,7 +170,7 @@ def _rejection(
     in_name = re.search(r"^__nv_name_map\(\d+\): error: (.*)\n(.*)", log.text, re.MULTILINE)
     if in_source or not in_name or not instances:
         own_part = re.split(r"^__nv_name_map", log.text, flags=re.MULTILINE)[0]
-        error = CompilerLog(own_part).error(submission.name)
+        error = CompilerLog(own_part).error(submission)
         if _HOST_CODE.search(error.message):
             hint = "a file with a launch plan holds no host code, so remove that code or the plan"
             return CompileError(f"{error.message}; {hint}", error.log)

@@ -6,6 +6,7 @@ symbols.json. The log goes to standard output.
 
 import ctypes
 import json
+import re
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -31,6 +32,15 @@ HEADERS = {
     "algorithm": '#include "judge_min_max.h"\n#include <cuda/std/__algorithm_>',
     "cub/cub.cuh": '#include "judge_cub.h"',
 }
+# Patterns for headers that are mostly host code, which NVRTC refuses.
+_HOST_HEADERS = (
+    r"thrust/.* cub/(device|iterator)/.* cub/util_.* nvtx3/.* nvToolsExt.* cu(rand|fft|sparse).* "
+    r"cusolver.* sys/.* (ctype|errno|malloc|memory|stdarg|time|unistd)\.h atomic bitset cctype "
+    r"cerrno chrono cinttypes complex cstdarg ctime deque exception [fios]stream iomanip iterator "
+    r"list map memory mutex new optional queue random set stack stdexcept string string_view "
+    r"thread unordered_(map|set) variant vector"
+)
+_INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+[<"]([\w/.]++)[>"]', re.MULTILINE)
 
 
 class Nvrtc:
@@ -47,14 +57,14 @@ class Nvrtc:
             )
         )
 
-    def compile(self, names: list[str], options: list[str]) -> None:
+    def compile(self, names: list[str], options: list[str]) -> bool:
+        """Says whether the source was accepted."""
         for name in names:
             self._call("AddNameExpression", name.encode())
         status = self._library.nvrtcCompileProgram(self._program, len(options), _strings(options))
-        sys.stdout.buffer.write(self.fetch("ProgramLog").rstrip(b"\0"))
-        if status in (_INVALID_OPTION, _COMPILATION):
-            sys.exit(REJECTED)
-        self._check(status)
+        if status not in (_INVALID_OPTION, _COMPILATION):
+            self._check(status)
+        return not status
 
     def fetch(self, what: str) -> bytes:
         size = ctypes.c_size_t()
@@ -80,10 +90,33 @@ def _strings(texts: Collection[str]) -> "ctypes.Array[ctypes.c_char_p]":
     return (ctypes.c_char_p * len(texts))(*(text.encode() for text in texts))
 
 
+def without_host_headers(source: str) -> str:
+    """Their namespaces stay, for `using namespace`, and so does every line's number."""
+
+    def replacement(include: re.Match[str]) -> str:
+        if include[1] in HEADERS or not re.fullmatch("|".join(_HOST_HEADERS.split()), include[1]):
+            return include[0]
+        library = include[1].partition("/")[0]
+        return f"namespace {library} {{}}" if library in ("thrust", "cub") else ""
+
+    return _INCLUDE.sub(replacement, source)
+
+
 def main() -> None:
     request = json.loads(Path("request.json").read_bytes())
-    nvrtc = Nvrtc(request["library"], Path("submission.cu").read_bytes())
-    nvrtc.compile(request["names"], request["options"])
+    source = Path("submission.cu").read_text("utf-8")
+    logs = []
+    # A header that is only included must not block the file. If the file needs it, the first log
+    # says more than the second.
+    for attempt in dict.fromkeys([source, without_host_headers(source)]):
+        nvrtc = Nvrtc(request["library"], attempt.encode())
+        accepted = nvrtc.compile(request["names"], request["options"])
+        logs.append(nvrtc.fetch("ProgramLog").rstrip(b"\0"))
+        if accepted:
+            break
+    sys.stdout.buffer.write(logs[-1 if accepted else 0])
+    if not accepted:
+        sys.exit(REJECTED)
     Path("kernels.cubin").write_bytes(nvrtc.fetch("CUBIN"))
     Path("kernels.ptx").write_bytes(nvrtc.fetch("PTX").rstrip(b"\0"))
     Path("symbols.json").write_text(json.dumps({n: nvrtc.symbol(n) for n in request["names"]}))

@@ -2,13 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
 
 from judge.challenge.document import DocumentError, Node, read_document
 from judge.challenge.expressions import Expression, Scalars
 from judge.challenge.signature import Signature
+from judge.forms.cuda.text import COMMENT_OR_LITERAL, without_comments
 from judge.forms.submission import Submission
 from judge.records.errors import CompileError
 
@@ -16,11 +16,8 @@ MAX_LAUNCHES = 64
 MAX_ARGUMENTS = 256
 MAX_SCRATCH_BUFFERS = 32
 
-# Comments and literals, so that a plan is found only where a comment really opens.
-_TOKENS = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])'""", re.DOTALL
-)
 _PLAN_OPENING = re.compile(r"/\*++\s*+judge\b:?[^\S\n]*+(?=[\n{#]|\w++:)", re.IGNORECASE)
+_PLAN_KEY = re.compile(r"""\b(launches|kernel|grid|block|args)["']?\s*+:""", re.IGNORECASE)
 _OPTION = re.compile(
     r"--?use_fast_math|--?extra-device-vectorization|--?restrict|--?expt-relaxed-constexpr|-O3"
     r"|--?(ftz|prec-div|prec-sqrt|fmad)=(true|false)|--?maxrregcount=\d{2,3}"
@@ -75,16 +72,28 @@ def plan_error(submission: Submission, line: int, cause: str) -> CompileError:
     )
 
 
-def plan_comments(text: str) -> Iterator[tuple[str, int]]:
-    """Each one's text, and the line on which that begins."""
-    for token in _TOKENS.finditer(text):
+def plan_comments(text: str) -> list[tuple[str, int]]:
+    """The first two: each one's text, and the line on which that begins.
+
+    Other comments open with the word too. A plan has five keys, of which a typo may spoil one. A
+    comment with fewer is a faulty plan only if the file offers nothing else to run.
+    """
+    whole, faulty = [], []
+    for token in COMMENT_OR_LITERAL.finditer(text):
         if opening := _PLAN_OPENING.match(token[0]):
             body = token[0][opening.end() :].removesuffix("/").rstrip("*")
-            yield body, 1 + text.count("\n", 0, token.start() + opening.end())
+            keys = {key.lower() for key in _PLAN_KEY.findall(body)}
+            if len(keys) >= 4:
+                whole.append((body, token.start() + opening.end()))
+            elif keys or not body.partition("\n")[0]:
+                faulty.append((body, token.start() + opening.end()))
+    if faulty and re.search(r"\bsolve\b", without_comments(text)):
+        faulty = []
+    return [(body, 1 + text.count("\n", 0, start)) for body, start in (whole or faulty)[:2]]
 
 
 def parse_plan(submission: Submission, signature: Signature) -> Plan:
-    (text, line), *others = islice(plan_comments(submission.text), 2)
+    (text, line), *others = plan_comments(submission.text)
     if others:
         raise plan_error(submission, others[0][1], "a file may hold only one plan")
     try:

@@ -44,6 +44,8 @@ def build_solve_form(form: Form, build: Build) -> Program:
         "--expt-relaxed-constexpr",
         "--extended-lambda",
         f"-I{INCLUDE / 'common'}",
+        *("-isystem", str(INCLUDE / "fallback")),
+        "-DCCCL_DISABLE_NVTX",  # Or CUB would take the fallback for all of NVTX.
         *("-include", str(_ENTRY_HEADER)),
     ]
     # The library is loaded twice into one process (plain and paused), so it must share no symbol
@@ -71,7 +73,7 @@ def build_solve_form(form: Form, build: Build) -> Program:
             if not finished.returncode:
                 raise _no_entry(submission, signature)
         if finished.returncode:
-            raise CompilerLog(finished.output).error(submission.name)
+            raise CompilerLog(finished.output).error(submission)
         log = _without_link_warnings(finished.output, submission, signature)
         (workdir / "log").write_bytes(log.encode())
         (workdir / "steps" / "submission.ptx").rename(workdir / "kernels.ptx")

@@ -1,0 +1,1 @@
+// Only so that a file can include it; see README.md.
