@@ -43,7 +43,13 @@ class Skip(Exception):
 
 
 class OverWorkLimit(Skip):
-    """Emulating the submission took more steps than the CPU allows one case."""
+    """Emulating the submission took more steps than the CPU allows one call."""
+
+    def __init__(self, message: str, steps: int, stuck: bool) -> None:
+        super().__init__(message)
+        self.steps = steps
+        self.stuck = stuck
+        """Whether they went on one loop, in one block or in host code, over little memory."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -20,11 +20,11 @@ from judge.records.verdict import Verdict
 from judge.runner.cpu.emulator.executable import Executable
 from judge.runner.cpu.schedules import Conflict, CpuSchedule, Reach
 
-OUT_OF_STEPS = "steps"
-TOO_MANY_BLOCKS = "blocks"
+STUCK, BUSY = "stuck", "busy"
+"""How a call was found when its steps ran out; see emulator/runtime/steps.h."""
 _VERDICTS = "memory_limit|memory_error|runtime_error|time_limit|needs_gpu"
 _LINE = re.compile(
-    rf"stop (?P<stop>{OUT_OF_STEPS}|{TOO_MANY_BLOCKS}|{_VERDICTS}) (?P<message>.*)"
+    rf"stop (?P<stop>{STUCK}|{BUSY}|{_VERDICTS}) (?P<message>.*)"
     r"|holds (?P<held>\d{1,18})"
     r"|doubt (?P<doubt>.+)"
     r"|wrote (?P<tensor>\d{1,4}) (?P<place>.*)"
@@ -84,6 +84,9 @@ def greeting(
     yield len(executable.kernels)
     for address, kernel in executable.kernels.items():
         yield from (address, kernel.shared_bytes, kernel.registers)
+    yield len(executable.twins)
+    for twin in executable.twins:
+        yield from twin
 
 
 def request(

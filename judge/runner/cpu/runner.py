@@ -36,6 +36,8 @@ REPEAT_STEPS = 300_000_000
 """For all the repeats of one grading, going by the cost of each case's first run."""
 QUICK_STEPS = 1_000_000
 """A case this cheap is repeated even if nothing in it conflicts."""
+MOST_SLOWDOWN = 32
+"""Of another order against the plain one, since it changes thread and block far more often."""
 _MOST_PRINTED = 256 << 10
 
 
@@ -122,7 +124,7 @@ class CpuRunner:
             raise
         if reply.stop:
             self.close()
-            if reply.stop in (protocol.OUT_OF_STEPS, protocol.TOO_MANY_BLOCKS):
+            if reply.stop in (protocol.STUCK, protocol.BUSY):
                 self._overrun_sizes.append(len(before))
                 self._unrepeated += schedule != PLAIN
             raise self._stopped(reply, schedule, steps)
@@ -151,7 +153,7 @@ class CpuRunner:
     def repeats(self, first: Run, failed: bool) -> Sequence[Schedule]:
         assert isinstance(first, CpuRun)
         if not first.conflicts:
-            return [BACKWARDS] if first.cost <= QUICK_STEPS else []
+            return [replace(BACKWARDS, plain_steps=first.cost)] if first.cost <= QUICK_STEPS else []
         schedules = schedules_for(first.conflicts)
         # Conflicts between lines that no repeat has tried yet are worth any cost.
         found = {(reach, conflict.witness) for reach, conflict in first.conflicts.items()}
@@ -161,7 +163,10 @@ class CpuRunner:
             return []
         self._repeated |= found
         self._repeat_steps_left -= cost
-        return [replace(s, meaning=self._places.name(s.meaning)) for s in schedules]
+        return [
+            replace(schedule, meaning=self._places.name(schedule.meaning), plain_steps=first.cost)
+            for schedule in schedules
+        ]
 
     def _doubt(self, reply: protocol.Reply) -> str:
         if not reply.doubt:
@@ -169,12 +174,15 @@ class CpuRunner:
         return f"{self._places.name(reply.doubt)}, which gives another value on a card"
 
     def _stopped(self, reply: protocol.Reply, schedule: Schedule, steps: int) -> Exception:
-        if reply.stop == protocol.TOO_MANY_BLOCKS:
-            return Skip(f"its grid takes more than the CPU's limit of {steps:,} steps")
         message, doubt = self._places.name(reply.message), self._doubt(reply)
-        if reply.stop == protocol.OUT_OF_STEPS:
+        if reply.stop in (protocol.STUCK, protocol.BUSY):
             message = f"still at {message} after the CPU's limit of {steps:,} steps"
-            return Skip(message) if doubt else OverWorkLimit(message)
+            if isinstance(schedule, CpuSchedule) and steps > MOST_SLOWDOWN * schedule.plain_steps:
+                cause = f"it ends in the plain order, but under '{schedule.name}' it is {message}"
+                return Stop(Verdict.NEEDS_GPU, f"{cause}. {schedule.meaning}")
+            if doubt:
+                message = f"{doubt}; on the CPU it is then {message}"
+            return OverWorkLimit(message, steps, stuck=reply.stop == protocol.STUCK and not doubt)
         if doubt:
             return Stop(Verdict.NEEDS_GPU, f"{doubt}; on the CPU it then fails ({message})")
         occasion = "" if schedule == PLAIN else f" (schedule: {schedule.name})"

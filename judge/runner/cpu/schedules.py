@@ -1,5 +1,6 @@
 """The orders in which threads and blocks can run, and which of them a run's conflicts call for."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
@@ -40,6 +41,8 @@ class Conflict:
 class CpuSchedule(Schedule):
     order: Order = Order.PLAIN
     block_stride: int = 1
+    plain_steps: float = math.inf
+    """What the same call took in the plain order."""
 
 
 _FAULTS = {

@@ -56,7 +56,7 @@ def open_probe():
             else:
                 submission = Submission.from_bytes(source.encode(), "probe.cu")
             chosen = stack.enter_context(closing(choose_device(device)))
-            scalars = [{"N": 256, "mode": mode} for mode in range(2)]
+            scalars = [{"N": 256, "mode": mode} for mode in range(4)]
             program = compile_submission(Build(submission, manifest, scalars, chosen.target))
             runner = stack.enter_context(chosen.open(program, manifest))
             probes[source, device] = Probe(submission, manifest, runner, chosen.tensor_device)

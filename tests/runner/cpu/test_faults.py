@@ -3,7 +3,7 @@ import platform
 import pytest
 import torch
 
-from judge.records.errors import OverWorkLimit, Skip, Stop
+from judge.records.errors import OverWorkLimit, Stop
 from judge.runner.cpu import process, runner
 from judge.runner.cpu.schedules import BACKWARDS
 from judge.runner.interface import PLAIN
@@ -50,9 +50,11 @@ FAULTS = {
         "masks_disagree": "that lane waits with the mask 0x00000007",
         "long_sleep": "sleeps for longer than the time limit of 2 s",
         "waits_on_clock": "waits on the clock for longer than the time limit",
+        "host_waits_on_clock": "host code waits on the clock for longer than the time limit",
     },
     "needs_gpu": {
         "grid_barrier": "blocks wait for each other",
+        "works_for_a_minute": "keeps working and reading a clock",
         "after_wide_shift": "shifts an integer by its whole width or more, which gives another",
         "divides_by_zero": "divides an integer by zero",
     },
@@ -107,8 +109,11 @@ def test_device_memory_does_not_count_as_host_memory(probe):
     "mode", ["endless_kernel", "endless_barriers", "endless_host", "unanswered_wait"]
 )
 def test_endless_loop_runs_out_of_steps_and_the_runner_goes_on(probe, few_steps, mode):
-    with pytest.raises(OverWorkLimit, match=f"{probe.line(mode)} after .* 20,000,000 steps"):
+    with pytest.raises(
+        OverWorkLimit, match=f"{probe.line(mode)} after .* 20,000,000 steps"
+    ) as overrun:
         probe.run(mode)
+    assert overrun.value.stuck
     assert probe.run("none").cost > 0
 
 
@@ -118,10 +123,21 @@ def test_printing_takes_steps(probe, few_steps):
     assert "again\nagain\n" in probe.runner.printed
 
 
-def test_a_wide_grid_is_not_taken_for_an_endless_loop(probe, few_steps):
-    with pytest.raises(Skip, match="its grid takes more") as skipped:
-        probe.run("wide_grid")
-    assert not isinstance(skipped.value, OverWorkLimit)
+@pytest.mark.parametrize(
+    "mode", ["wide_grid", "many_launches", "host_fills", "one_block_fills", "all_wait_on_clock"]
+)
+def test_much_work_is_not_taken_for_an_endless_loop(probe, few_steps, mode):
+    with pytest.raises(OverWorkLimit) as overrun:
+        probe.run(mode)
+    assert not overrun.value.stuck
+
+
+def test_a_call_that_ends_in_the_plain_order_only_decides_nothing(probe, few_steps):
+    first = probe.run("ends_in_order")
+    with pytest.raises(Stop, match=f"plain order.*{probe.line('ends_in_order')} ") as stopped:
+        for schedule in probe.runner.repeats(first, failed=False):
+            probe.run("ends_in_order", schedule=schedule)
+    assert stopped.value.verdict == "needs_gpu"
 
 
 def test_after_some_overruns_only_a_smaller_call_gets_all_the_steps(probe, few_steps, monkeypatch):

@@ -24,7 +24,8 @@ GAPS = {
         "__shared__ cub::WarpReduce<float>::TempStorage room;",
         "#include <cub/warp/warp_reduce.cuh>",
     ),
-    "5: the header <cuda/atomic>": kernel("", "#include <cuda/atomic>"),
+    "2: __managed__ beside host code that tests __CUDA_ARCH__": "\n__managed__ int count;\n"
+    "void solve(float*, float*, int, int) {\n#ifndef __CUDA_ARCH__\ncount = 1;\n#endif\n}",
     "7: a grid-wide barrier, where blocks wait for each other,": kernel(
         "cooperative_groups::this_grid().sync();", "#include <cooperative_groups.h>"
     ),
@@ -56,3 +57,13 @@ def test_words_in_comments_strings_and_dead_branches_are_no_gap(open_probe):
     """
     probe = open_probe(kernel(body).replace("\n", "\r\n"))
     assert probe.run().outputs["Y"][63] == ord("a") + ord('"') + ord("c") + 1000
+
+
+def test_headers_that_a_plan_only_includes_are_no_gap(open_probe):
+    headers = (
+        "vector chrono sys/time.h thrust/device_vector.h cub/device/device_reduce.cuh "
+        "curand_kernel.h cuda_profiler_api.h nvtx3/nvtx3.hpp cufft.h cuda_awbarrier.h mma.h"
+    )
+    before = "".join(f"#include <{name}>\n" for name in headers.split())
+    probe = open_probe(kernel("Y[threadIdx.x] = __LINE__;", before + "using namespace thrust;"))
+    assert probe.run().outputs["Y"][63] == 7 + len(headers.split())

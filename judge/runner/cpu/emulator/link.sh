@@ -1,6 +1,7 @@
-# link.sh COMPILER PROGRAM RUNTIME SUBMISSION: links, and lists the functions by their source names.
+# link.sh COMPILER PROGRAM RUNTIME SUBMISSION [DEVICE]: links, and lists the symbols.
+# With DEVICE, the kernels are that object's, and SUBMISSION is the host's pass over the same file.
 set -e
-compiler=$1 program=$2 runtime=$3 submission=$4
+compiler=$1 program=$2 runtime=$3 submission=$4 device=$5
 
 # Only the submission's own allocations are redirected: malloc, free, and each form of new and delete.
 cat > renames <<END
@@ -13,8 +14,25 @@ _ZdaPv judge_delete_array
 _ZdlPvm judge_sized_delete
 _ZdaPvm judge_sized_delete_array
 END
-objcopy --redefine-syms=renames "$submission"
 
-# The runtime comes first, so that its constructors run before the submission's.
-"$compiler" -no-pie "$runtime" "$submission" -o "$program"
-nm --defined-only "$program" | c++filt --no-params > symbols
+# These constructors declare the device's variables. Their priority only sets them apart from the
+# constructors of host variables; left on, it would put them before the runtime's.
+declarations=.init_array.00101
+
+if [ -z "$device" ]; then
+    objcopy --redefine-syms=renames --rename-section $declarations=.init_array "$submission"
+else
+    objcopy --redefine-syms=renames --remove-section=$declarations "$submission"
+    # The device's object gives the host's what that lacks. All else in it is a twin, and is renamed.
+    echo judge_loose_lines > lacking
+    nm --undefined-only --format=posix "$submission" | cut -d' ' -f1 >> lacking
+    nm --defined-only --format=posix "$device" | cut -d' ' -f1 | sort -u | grep -vxFf lacking |
+        sed 's/.*/& device.&/' >> renames
+    objcopy --remove-section=.init_array --remove-section=.group --globalize-symbols=lacking "$device"
+    objcopy --redefine-syms=renames --rename-section $declarations=.init_array "$device"
+fi
+
+# Constructors run in this order, and the submission's may already allocate or launch.
+"$compiler" -no-pie "$runtime" $device "$submission" -o "$program"
+nm --defined-only --print-size "$program" > symbols
+c++filt --no-params < symbols > names

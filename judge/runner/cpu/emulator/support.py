@@ -1,4 +1,4 @@
-"""What every submission is built against, made once: the headers and the runtime."""
+"""What every submission is built against, made once: the prelude and the runtime."""
 
 import functools
 import platform
@@ -8,6 +8,7 @@ from pathlib import Path
 from judge.forms.cache import cached
 from judge.forms.cuda.toolchain import find_toolkit, host_compiler, run_compiler
 from judge.records.errors import CompileError, JudgeError
+from judge.runner.cpu.emulator.headers import OWN, include_flags
 
 SOURCES = Path(__file__).resolve().parent
 
@@ -27,30 +28,6 @@ SUBMISSION_FLAGS = (
 )
 _RUNTIME_FLAGS = ("-std=c++17", "-O2", "-fno-pie", "-fcf-protection=none", "-U_FORTIFY_SOURCE")
 
-# Each header that CUDA code includes, by the one that stands for it. The prelude has the rest.
-_STAND_INS = {
-    "": "cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h device_functions.h "
-    "device_atomic_functions.h driver_types.h builtin_types.h vector_types.h vector_functions.h "
-    "math_functions.h cuda_pipeline.h cuda_pipeline_primitives.h cuda_profiler_api.h solve.h "
-    "device_types.h cuda_device_runtime_api.h sm_20_atomic_functions.h sm_60_atomic_functions.h "
-    "sm_20_intrinsics.h sm_30_intrinsics.h sm_32_intrinsics.h sm_61_intrinsics.h",
-    "toolkit/cuda.h": "cuda.h",
-    "toolkit/math_constants.h": "math_constants.h",
-    "cooperative_groups.h": "cooperative_groups/reduce.h cooperative_groups/scan.h "
-    "cooperative_groups/memcpy_async.h",
-    "libraries.h": "mma.h cub/cub.cuh cub/block/block_reduce.cuh cub/warp/warp_reduce.cuh "
-    "cuda/pipeline cuda/barrier cuda_fp8.h",
-}
-_STANDARD_HEADERS = (
-    "algorithm array bit cassert cfloat climits cmath cstddef cstdint cstdlib cstring functional "
-    "limits tuple type_traits utility"
-)
-
-
-def include_flags(headers: Path) -> list[str]:
-    folders = (headers, SOURCES / "include", SOURCES / "include" / "named")
-    return [f"-I{folder}" for folder in folders]
-
 
 @functools.cache
 def _identity() -> tuple[bytes | str, ...]:
@@ -61,10 +38,10 @@ def _identity() -> tuple[bytes | str, ...]:
 
 
 def build_support(standard: str) -> Path:
-    """A directory with the stand-in headers, prelude.h.gch and runtime.o."""
+    """A directory with prelude.h, prelude.h.gch and runtime.o."""
 
     def make(workdir: Path) -> None:
-        _write_headers(workdir)
+        (workdir / "prelude.h").write_text(f"#include <{OWN / 'prelude.h'}>\n", "utf-8")
         prelude = [f"-std={standard}", *SUBMISSION_FLAGS, "-xc++-header", "prelude.h"]
         runtime = [*_RUNTIME_FLAGS, str(SOURCES / "runtime" / "runtime.cpp")]
         with ThreadPoolExecutor() as pool:
@@ -73,19 +50,8 @@ def build_support(standard: str) -> Path:
     return cached(["cpu support", standard, *_identity()], make)
 
 
-def _write_headers(workdir: Path) -> None:
-    includes = {name: [source] for source, names in _STAND_INS.items() for name in names.split()}
-    includes |= {f"cuda/std/{name}": [name, "libcudacxx.h"] for name in _STANDARD_HEADERS.split()}
-    includes["prelude.h"] = [str(SOURCES / "include" / "prelude.h")]
-    for name in ("vector_functions.h", "math_constants.h", "cuda.h"):
-        includes[f"toolkit/{name}"] = [str(find_toolkit().include / name)]
-    for name, sources in includes.items():
-        (workdir / name).parent.mkdir(parents=True, exist_ok=True)
-        (workdir / name).write_text("".join(f"#include <{path}>\n" for path in sources if path))
-
-
 def _compile(workdir: Path, arguments: list[str]) -> None:
-    command = [str(host_compiler()), "-c", *include_flags(workdir), *arguments]
+    command = [str(host_compiler()), "-c", *include_flags(), *arguments]
     try:
         finished = run_compiler(command, workdir, [SOURCES])
     except CompileError as error:

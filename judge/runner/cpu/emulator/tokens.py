@@ -89,13 +89,16 @@ class Tokens:
             index = self.partner(index - 1)
         return index
 
+    def copy(self, start: int, end: int) -> str:
+        """The tokens from `start` up to `end`, on one line."""
+        return "".join(" " * bool(token.before) + token.text for token in self._tokens[start:end])
+
     def take(self, start: int, end: int) -> str:
-        """Removes the tokens from `start` up to `end`, and returns them on one line."""
-        taken = []
+        """Removes those tokens, and returns their copy."""
+        taken = self.copy(start, end)
         for token in self._tokens[start:end]:
-            taken.append(" " * bool(token.before) + token.text)
             token.text = ""
-        return "".join(taken)
+        return taken
 
     def render(self) -> str:
         return "".join(token.before + token.text for token in self._tokens) + self._after

@@ -9,7 +9,7 @@ reference is static, so lambdas need not capture it, just as with the original.
 from judge.runner.cpu.emulator.tokens import Tokens, Untranslatable
 
 SPACES = ("__shared__", "__device__", "__constant__", "__managed__")
-_ATTRIBUTES = ("__attribute__", "alignas", "__launch_bounds__")
+ATTRIBUTES = ("__attribute__", "alignas", "__launch_bounds__")
 _KEPT_AS_WRITTEN = {"extern", "const", "constexpr", "inline", "operator", "("}
 
 
@@ -17,6 +17,8 @@ def rewrite_declaration(tokens: Tokens, keyword: int) -> None:
     """Functions only lose the keyword, and so do variables that cannot be written."""
     tokens[keyword].text = ""
     if tokens.word(keyword - 1) == "]" or tokens.word(keyword + 1) in ("{", "-"):  # A lambda.
+        return
+    if "__host__" in (tokens.word(keyword - 1), tokens.word(keyword + 1)):
         return
     start = tokens.statement_start(keyword)
     if tokens.word(start) == "template" and tokens.word(keyword) != "__shared__":
@@ -35,33 +37,35 @@ def rewrite_declaration(tokens: Tokens, keyword: int) -> None:
     space = next((kind for kind in ("shared", "managed") if f"__{kind}__" in words), "variable")
     end = tokens[parts[-1]]
     if space != "shared" and words & {"=", "{"}:
-        for index in names:
-            name = tokens.word(index)
+        for name in map(tokens.word, names):
             end.text += (
-                f" static const bool judge_declared_{index} = ::judge_cpu::declare(&{name}, "
-                f'sizeof {name}, 0, ::judge_cpu::Space::{space}, "{name}");'
+                f"{_tag(name)} static constexpr auto judge_declared_{name} = &::judge_cpu::"
+                f"in_place<&{name}, ::judge_cpu::Space::{space}, judge_name_{name}>;"
             )
         return
 
     for index in range(start, parts[-1]):
-        if tokens.word(index) in _ATTRIBUTES:
+        if tokens.word(index) in ATTRIBUTES:
             tokens.take(index, tokens.partner(index + 1) + 1)
     for index in parts:
         if tokens.word(index) in ("static", "extern"):
             tokens[index].text = ""
     tokens[start].text = "typedef " + tokens[start].text
     for index in names:
-        name, kind = tokens.word(index), f"judge_type_{index}"
-        tokens[index].text = kind
+        name = tokens.word(index)
+        kind = tokens[index].text = f"judge_type_{name}"
         if "extern" in words:
             end.text += f" static {kind}& {name} = *({kind}*)::judge_cpu::dynamic_shared.bytes;"
         else:
-            tag = f"judge_name_{index}"
             end.text += (
-                f' struct {tag} {{ static const char* text() {{ return "{name}"; }} }};'
-                f" static constexpr {kind}& {name} ="
-                f" ::judge_cpu::storage<{kind}, ::judge_cpu::Space::{space}, {tag}>.value;"
+                f"{_tag(name)} static constexpr {kind}& {name} = ::judge_cpu::"
+                f"storage<{kind}, ::judge_cpu::Space::{space}, judge_name_{name}>.value;"
             )
+
+
+def _tag(name: str) -> str:
+    """Named after the variable alone, so that the host's pass and the device's agree on it."""
+    return f' struct judge_name_{name} {{ static const char* text() {{ return "{name}"; }} }};'
 
 
 def _parts(tokens: Tokens, start: int) -> list[int]:
@@ -75,7 +79,7 @@ def _parts(tokens: Tokens, start: int) -> list[int]:
         word, previous = tokens.word(index), tokens.word(index - 1)
         if word == ";" or word == "operator":
             return [*parts, index]
-        if word in _ATTRIBUTES or previous in (*_ATTRIBUTES, "decltype"):
+        if word in ATTRIBUTES or previous in (*ATTRIBUTES, "decltype"):
             continue
         if word == "<" and not initialising and previous.isidentifier():
             depth += 1

@@ -1,6 +1,7 @@
 // Each mode makes one mistake, on the line that ends with its name.
 #include <assert.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 enum Mode {
@@ -14,6 +15,8 @@ enum Mode {
     too_much_scratch, too_much_host_memory, shuffle_against_barrier, masks_disagree, long_sleep,
     waits_on_clock, grid_barrier, divides_by_zero,
     endless_kernel, endless_barriers, endless_host, endless_printing, unanswered_wait, wide_grid,
+    host_waits_on_clock, works_for_a_minute, many_launches, host_fills, one_block_fills,
+    all_wait_on_clock, ends_in_order,
     restored_input, large_scratch, poison, none
 };
 
@@ -72,6 +75,12 @@ __global__ void kernel(float* X, float* Y, int N, int mode, float* other) {
         case endless_kernel: while (N) Y[t] += X[t]; break;  // endless_kernel
         case endless_barriers: while (N) __syncthreads(); break;  // endless_barriers
         case unanswered_wait: while (!never_set) {} break;  // unanswered_wait
+        case one_block_fills: for (int i = t; i < 1 << 24; i += 64) other[i] = 1; break;
+        case all_wait_on_clock: for (long long start = clock64(); clock64() - start < 2e9;) {} break;
+        case ends_in_order:
+            if (t == 0) tile[0][0] = 1;
+            for (float ready = tile[0][0]; ready != 1;) Y[t] += 1;  // ends_in_order
+            break;
         case variable_as_argument: other[t] = 1; break;  // variable_as_argument
         case after_wide_shift: Y[1 - 2 * int(1u << N / 8)] = 0; break;  // after_wide_shift
         case wide_shift: Y[t] = (1u << N / 8) - 1; break;  // wide_shift
@@ -108,6 +117,11 @@ extern "C" void solve(float* X, float* Y, int N, int mode) {
         case endless_host: for (volatile int i = 0; N; i = 0) {}  // endless_host
         case endless_printing: for (;;) puts("again");
         case wide_grid: bounded<<<1 << 30, 128>>>(); return;
+        case many_launches: for (int i = 0; i < 50000; ++i) bounded<<<1, 1>>>(); return;
+        case host_fills: other = new float[1 << 24]; for (int i = 0; i < 1 << 24; ++i) other[i] = i; break;
+        case one_block_fills: cudaMalloc(&other, 4 << 24); break;
+        case host_waits_on_clock: for (time_t start = time(0); time(0) < start + 60;) {} return;  // host_waits_on_clock
+        case works_for_a_minute: for (time_t start = time(0); time(0) < start + 60;) bounded<<<1, 1>>>(); return;  // works_for_a_minute
         case large_scratch: cudaMalloc(&other, 480 << 20), cudaMemset(other, 1, 480 << 20), cudaFree(other); return;
         case poison: cudaMalloc(&other, 16); break;
     }

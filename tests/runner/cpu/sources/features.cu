@@ -10,7 +10,9 @@
 #include <math_constants.h>
 #include <mma.h>
 #include <stdio.h>
+#include <sys/time.h>
 
+#include <chrono>
 #include <cuda/std/limits>
 #include <vector>
 
@@ -20,7 +22,7 @@ namespace cg = cooperative_groups;
 
 enum Mode {
     launches, shared_memory, variables, barriers, shuffles, votes, atomics, vectors, halves,
-    intrinsics, groups, runtime_calls, waiting_warps, kernel_heap
+    intrinsics, groups, runtime_calls, waiting_warps, kernel_heap, launches_by_address, clocks
 };
 constexpr unsigned ALL = 0xffffffffu;
 
@@ -77,6 +79,57 @@ void check_launches(const float* X, float* Y) {
     cudaLaunchConfig_t how = {dim3(1), dim3(1)};
     cudaLaunchKernelEx(&how, pointer, Y + 5, 6);
     assert(fetch(Y, 6) == (std::vector<float>{7, 1.5, 9, 4, 12, 6}));
+}
+
+struct Many {
+    float values[100];
+};
+template <class... T> __global__ void add_up(float* to, Many many, char, T... rest) {
+    *to = (many.values[99] + ... + rest);
+}
+
+void check_launches_by_address(const float* X, float* Y) {
+    const void* const table[] = {(void*)add_up<short, double>, (void*)inner::scale<4, float>};
+    Many many = {};
+    many.values[99] = 1;
+    char unnamed = 0;
+    short two = 2;
+    double half = 0.5;
+    int* none = nullptr;
+    void *for_sum[] = {&Y, &many, &unnamed, &two, &half}, *for_scale[] = {&Y, &X, &none};
+    cudaLaunchKernel(table[0], 1, 1, for_sum, 0, 0);
+    assert(fetch(Y, 1)[0] == 3.5f);
+    cudaLaunchConfig_t how = {dim3(1), dim3(8)};
+    cudaLaunchKernelExC(&how, table[1], for_scale);
+    assert(fetch(Y, 8)[7] == 28);
+    cudaLaunchCooperativeKernel(table[1], 1, 16, for_scale);
+    assert(fetch(Y, 16)[15] == 60);
+    assert(cudaLaunchCooperativeKernel(table[1], 100000, 16, for_scale) == cudaErrorCooperativeLaunchTooLarge);
+    assert(cudaLaunchKernel(table[1], 1, 128, for_scale, 0, 0) != cudaSuccess);  // Its launch bounds.
+    assert(cudaLaunchKernel((void*)nullptr, 1, 1, for_scale, 0, 0) == cudaErrorInvalidDeviceFunction);
+    cudaGetLastError();
+}
+
+__global__ void wait_a_little() {
+    for (const clock_t start = clock(); clock() - start < 100000;) {}
+}
+
+void check_clocks(float* Y) {
+    cudaEvent_t start, end;
+    cudaEventCreate(&start), cudaEventCreate(&end);
+    cudaEventRecord(start);
+    for (float milliseconds = 0; milliseconds < 20;) {
+        wait_a_little<<<1, 32>>>();
+        cudaEventRecord(end), cudaEventSynchronize(end);
+        cudaEventElapsedTime(&milliseconds, start, end);
+    }
+    using namespace std::chrono;
+    timeval before, after;
+    gettimeofday(&before, nullptr);
+    for (const auto until = steady_clock::now() + 30ms; steady_clock::now() < until;) {}
+    gettimeofday(&after, nullptr);
+    assert((after.tv_sec - before.tv_sec) * 1000000 + after.tv_usec - before.tv_usec >= 29000);
+    for (const clock_t since = clock(); clock() - since < CLOCKS_PER_SEC / 50;) put<<<1, 1>>>(Y, 0);
 }
 
 __shared__ int at_file_scope;
@@ -408,6 +461,8 @@ void solve(float* X, float* Y, size_t N, const int mode) {
         case runtime_calls: check_runtime(X, Y); break;
         case waiting_warps: wait_for_a_later_warp<<<2, 64>>>(); break;
         case kernel_heap: use_heap<<<1, 8>>>(10); break;
+        case launches_by_address: check_launches_by_address(X, Y); break;
+        case clocks: check_clocks(Y); break;
     }
     put<<<1, 1>>>(Y, 1000 + mode);
 }

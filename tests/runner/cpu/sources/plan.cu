@@ -1,11 +1,11 @@
-// Rounds X to half or to bfloat16, by way of everything that a plan can ask for.
+// Rounds X to a narrow format, by way of everything that a plan can ask for.
 
 /* judge
 options: [-DOFFSET=3, --std=c++20]
 scratch:
   staged: 4 * N
 launches:
-  - kernel: formats::narrow<mode == 1>
+  - kernel: formats::narrow<mode>
     grid: [cdiv(N, 64)]
     block: [64]
     shared: 100000
@@ -17,17 +17,22 @@ launches:
 */
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
+#include <cuda/std/span>
 
 typedef long long int64_t;
-enum Mode { to_half, to_bfloat16 };
+enum Mode { to_half, to_bfloat16, to_e4m3, to_e5m2 };
 
 namespace formats {
-template <bool BRAIN> __global__ void narrow(const float* X, float* staged, int64_t N) {
+template <int MODE> __global__ void narrow(const float* X, float* staged, int64_t N) {
     extern __shared__ float far[];
     const int64_t i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= min(N, 1LL << 40)) return;
-    float& slot = far[24999 - threadIdx.x];
-    slot = BRAIN ? float(__float2bfloat16(X[i])) : float(__float2half(X[i]));
+    float& slot = cuda::std::span<float>(far, 25000)[24999 - threadIdx.x];
+    if (MODE == to_half) slot = __float2half(X[i]);
+    if (MODE == to_bfloat16) slot = __float2bfloat16(X[i]);
+    if (MODE == to_e4m3) slot = float(__nv_fp8_e4m3(X[i]));
+    if (MODE == to_e5m2) slot = float(__nv_fp8_e5m2(X[i]));
     staged[i] = slot;
 }
 }  // namespace formats

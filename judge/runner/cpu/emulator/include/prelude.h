@@ -17,6 +17,7 @@
 
 // The translator rewrites these, so they must survive the preprocessor.
 #undef __global__
+#undef __host__
 #undef __device__
 #undef __shared__
 #undef __constant__
@@ -38,6 +39,8 @@
 #define __builtin_assume(...) ((void)0)
 #define __assume(...) ((void)0)
 
+// This file stands for cuda_runtime.h, whichever header asks for that.
+#define __CUDA_RUNTIME_H__
 #define __CUDACC__
 #define __NVCC__
 #define __CUDACC_VER_MAJOR__ (CUDART_VERSION / 1000)

@@ -48,6 +48,7 @@ static void remember_program_window(Address address) {
 
 static void host_access(Address address, size_t size, Access access) {
     spend(3);
+    note_use(address);
     Region* region = region_near(address);
     if (!region || in_program(address)) return;
     if (region->space != Space::managed) {

@@ -21,6 +21,8 @@ static ErrorText text_of(cudaError_t error) {
           TEXT(cudaErrorInvalidPitchValue, "invalid pitch argument"),
           TEXT(cudaErrorInvalidSymbol, "invalid device symbol"),
           TEXT(cudaErrorInvalidDevice, "invalid device ordinal"),
+          TEXT(cudaErrorInvalidDeviceFunction, "invalid device function"),
+          TEXT(cudaErrorCooperativeLaunchTooLarge, "too many blocks in cooperative launch"),
           TEXT(cudaErrorLaunchOutOfResources, "too many resources requested for launch")}) {
         if (text.error == error) return text;
     }
@@ -55,11 +57,10 @@ NOTHING_TO_DO(cudaStreamQuery, cudaStream_t)
 NOTHING_TO_DO(cudaStreamDestroy, cudaStream_t)
 NOTHING_TO_DO(cudaStreamWaitEvent, cudaStream_t, cudaEvent_t, unsigned)
 NOTHING_TO_DO(cudaStreamSetAttribute, cudaStream_t, cudaStreamAttrID, const cudaStreamAttrValue*)
-NOTHING_TO_DO(cudaEventRecord, cudaEvent_t, cudaStream_t)
-NOTHING_TO_DO(cudaEventRecordWithFlags, cudaEvent_t, cudaStream_t, unsigned)
 NOTHING_TO_DO(cudaEventSynchronize, cudaEvent_t)
 NOTHING_TO_DO(cudaEventQuery, cudaEvent_t)
-NOTHING_TO_DO(cudaEventDestroy, cudaEvent_t)
+NOTHING_TO_DO(cudaProfilerStart)
+NOTHING_TO_DO(cudaProfilerStop)
 NOTHING_TO_DO(cudaDeviceSetLimit, cudaLimit, size_t)
 NOTHING_TO_DO(cudaDeviceSetCacheConfig, cudaFuncCache)
 NOTHING_TO_DO(cudaFuncSetCacheConfig, const void*, cudaFuncCache)
@@ -81,9 +82,6 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return make_handle(event); }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return make_handle(event); }
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int) { return make_handle(pool); }
-cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t, cudaEvent_t) {
-    return *milliseconds = 0, cudaSuccess;
-}
 
 cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
@@ -150,6 +148,7 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute which, 
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
+    if (cudaError_t error = describe(function)) return error;
     const Kernel& kernel = kernels[Address(function)];
     *attributes = {};
     attributes->sharedSizeBytes = kernel.static_shared;

@@ -34,6 +34,10 @@ static Region* device_region(const void* pointer) {
 static cudaError_t check_range(const void* pointer, size_t size, Access access,
                                bool must_be_device) {
     Address address = Address(pointer);
+    if (must_be_device && named_by_host(address)) {
+        return refuse(cudaErrorInvalidValue,
+                      "the call is given " + twin_of(*region_near(on_device(address))));
+    }
     Region* region = device_region(pointer);
     if (!region) {
         if (pointer && (!must_be_device || (in_program(address) && addresses_reach_host)))
@@ -41,8 +45,6 @@ static cudaError_t check_range(const void* pointer, size_t size, Access access,
         return refuse(cudaErrorInvalidValue,
                       "the call is given an address that is not device memory");
     }
-    if (must_be_device && named_by_host(address))
-        return refuse(cudaErrorInvalidValue, "the call is given " + twin_of(*region));
     if (!region->holds(address, size))
         fault("memory_error", verb(access) + outside(*region, address, size));
     touch(*region, address, size);
@@ -60,7 +62,9 @@ static cudaError_t copy(void* to, const void* from, size_t size, bool to_device,
     return cudaSuccess;
 }
 
-static cudaError_t check_symbol(const void* symbol, size_t size, size_t offset) {
+// Turns the host's name for a variable into the device's address.
+static cudaError_t find_symbol(const void*& symbol, size_t size, size_t offset) {
+    symbol = reinterpret_cast<void*>(on_device(Address(symbol)));
     if (!in_program(Address(symbol)))
         return refuse(cudaErrorInvalidSymbol, "the call is not given a device variable");
     Region* region = device_region(symbol);
@@ -174,18 +178,18 @@ cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int byte, size_t width, si
 
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, size_t size, size_t offset,
                                cudaMemcpyKind) {
-    if (cudaError_t error = check_symbol(symbol, size, offset)) return error;
+    if (cudaError_t error = find_symbol(symbol, size, offset)) return error;
     return copy((char*)symbol + offset, from, size, false, false);
 }
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t size, size_t offset,
                                  cudaMemcpyKind) {
-    if (cudaError_t error = check_symbol(symbol, size, offset)) return error;
+    if (cudaError_t error = find_symbol(symbol, size, offset)) return error;
     return copy(to, (const char*)symbol + offset, size, false, false);
 }
 cudaError_t cudaGetSymbolAddress(void** address, const void* symbol) {
-    *address = const_cast<void*>(symbol);
+    if (cudaError_t error = find_symbol(symbol, 0, 0)) return error;
     addresses_reach_host = true;
-    return check_symbol(symbol, 0, 0);
+    return *address = const_cast<void*>(symbol), cudaSuccess;
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {

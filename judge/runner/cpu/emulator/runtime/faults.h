@@ -37,7 +37,7 @@ static std::string who() {
            coordinates(blockIdx, gridDim);
 }
 
-// `kind` is a verdict, or "steps" or "blocks" for the work limit.
+// `kind` is a verdict, or "stuck" or "busy" for the work limit.
 [[noreturn]] static void stop(const char* kind, std::string message) {
     std::replace(message.begin(), message.end(), '\n', ' ');
     steps_left = INT64_MAX;  // Printing takes steps.
@@ -61,35 +61,12 @@ static void doubt(const char* what) {
     fflush(replies);
 }
 
-// A grid is finite, so steps spread over its many short blocks are no sign of an endless loop.
-[[noreturn]] __attribute__((noinline, cold)) static void out_of_steps() {
-    bool wide = steps_left_at_launch > step_limit / 2 && steps_left_at_block < step_limit / 16;
-    stop(wide ? "blocks" : "steps", here());
-}
-
-static inline void spend(int64_t steps) {
-    if (__builtin_expect((steps_left -= steps) < 0, 0)) out_of_steps();
-}
-
 static char* reserve(size_t size, int protection = PROT_READ | PROT_WRITE) {
     void* pages =
         mmap(nullptr, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages == MAP_FAILED)
         stop("needs_gpu", format("this machine cannot reserve %zu bytes", size));
     return static_cast<char*>(pages);
-}
-
-static uint64_t steps_taken() { return step_limit - steps_left; }
-
-// Each reading is well after the last, so a kernel that waits on the clock takes few steps.
-uint64_t cycles() {
-    constexpr double per_reading = 1000, per_second = 2e9;
-    static uint64_t count;
-    if (current && ++current->clock_readings * per_reading > card.time_limit * per_second) {
-        fault("time_limit",
-              format("waits on the clock for longer than the time limit of %g s", card.time_limit));
-    }
-    return count += per_reading;
 }
 
 void trap() { fault("runtime_error", "called __trap()"); }

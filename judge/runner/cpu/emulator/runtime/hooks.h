@@ -4,11 +4,11 @@
 using judge_cpu::Access;
 using judge_cpu::Address;
 
-namespace judge_cpu {
-
 // Generated, in rising order and ending in zero: lines on which a subscript may rightly pass its
 // array's bound, as in &row[n] or tile[0][i].
-extern const unsigned loose_lines[];
+extern "C" const unsigned judge_loose_lines[];
+
+namespace judge_cpu {
 
 // The layouts of g++'s descriptions.
 struct SourceLocation {
@@ -65,23 +65,39 @@ void __tsan_write_range(void* address, size_t size) {
 void __tsan_init() {}
 void __tsan_vptr_update(void*, void*) {}
 
-// What the standard library's own host code needs, as in shared_ptr. There is one host thread.
-#define HOST_ATOMICS(bits, T)                                                        \
-    T __tsan_atomic##bits##_load(T* address, int) { return *address; }               \
-    void __tsan_atomic##bits##_store(T* address, T value, int) { *address = value; } \
-    T __tsan_atomic##bits##_exchange(T* address, T value, int) {                     \
-        return std::exchange(*address, value);                                       \
-    }                                                                                \
-    T __tsan_atomic##bits##_fetch_add(T* address, T value, int) {                    \
-        return std::exchange(*address, *address + value);                            \
-    }                                                                                \
-    T __tsan_atomic##bits##_fetch_sub(T* address, T value, int) {                    \
-        return std::exchange(*address, *address - value);                            \
+// The compiler's own atomics, on which cuda::atomic and the standard library are built.
+#define ATOMIC_UPDATE(bits, T, name, result)                          \
+    T __tsan_atomic##bits##_##name(T* address, T value, int) {        \
+        T old = judge_cpu::atomic_load(address, sizeof(T));           \
+        judge_cpu::atomic_store(address, sizeof(T), result);          \
+        return old;                                                   \
     }
-HOST_ATOMICS(8, uint8_t)
-HOST_ATOMICS(32, uint32_t)
-HOST_ATOMICS(64, uint64_t)
-void __tsan_atomic_thread_fence(int) {}
+#define ATOMIC_COMPARISON(bits, T, name)                                              \
+    bool __tsan_atomic##bits##_##name(T* address, T* expected, T value, int, int) {   \
+        T old = judge_cpu::atomic_load(address, sizeof(T));                           \
+        if (old == *expected) judge_cpu::atomic_store(address, sizeof(T), value);     \
+        return std::exchange(*expected, old) == old;                                  \
+    }
+#define ATOMIC_HOOKS(bits, T)                                \
+    T __tsan_atomic##bits##_load(T* address, int) {          \
+        return judge_cpu::atomic_load(address, sizeof(T));   \
+    }                                                        \
+    ATOMIC_UPDATE(bits, T, store, value)                     \
+    ATOMIC_UPDATE(bits, T, exchange, value)                  \
+    ATOMIC_UPDATE(bits, T, fetch_add, old + value)           \
+    ATOMIC_UPDATE(bits, T, fetch_sub, old - value)           \
+    ATOMIC_UPDATE(bits, T, fetch_and, old & value)           \
+    ATOMIC_UPDATE(bits, T, fetch_or, old | value)            \
+    ATOMIC_UPDATE(bits, T, fetch_xor, old ^ value)           \
+    ATOMIC_COMPARISON(bits, T, compare_exchange_strong)      \
+    ATOMIC_COMPARISON(bits, T, compare_exchange_weak)
+ATOMIC_HOOKS(8, uint8_t)
+ATOMIC_HOOKS(16, uint16_t)
+ATOMIC_HOOKS(32, uint32_t)
+ATOMIC_HOOKS(64, uint64_t)
+void __tsan_atomic_thread_fence(int) {
+    if (judge_cpu::current) judge_cpu::pause_thread();
+}
 void __tsan_atomic_signal_fence(int) {}
 
 // A thread's own arrays are not checked: on the card they are usually registers.
@@ -100,7 +116,7 @@ void __ubsan_handle_type_mismatch_v1(judge_cpu::TypeMismatch* data, Address addr
 
 void __ubsan_handle_out_of_bounds(judge_cpu::OutOfBounds* data, intptr_t index) {
     using namespace judge_cpu;
-    const unsigned* loose = loose_lines;
+    const unsigned* loose = judge_loose_lines;
     while (*loose && *loose < data->location.line) ++loose;
     if (!current || *loose == data->location.line || strstr(data->array->name, "][")) return;
     bool is_signed_int = data->index->info == (5 << 1 | 1);

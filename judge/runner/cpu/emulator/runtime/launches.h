@@ -5,7 +5,7 @@ namespace judge_cpu {
 
 static std::map<Address, Kernel> kernels;  // By the function's address.
 static Address staged;
-static bool only_describing;
+static bool describing;
 
 static cudaError_t pending_error;
 static std::string pending_cause;
@@ -16,22 +16,33 @@ static cudaError_t refuse(cudaError_t error, const std::string& cause) {
     return pending_error = error;
 }
 
-void stage(void (*thread)(const void*), const void* closure, size_t size, unsigned most_threads) {
+bool only_describing(unsigned most_threads, Caller caller) {
     if (current) fault("needs_gpu", "launches a kernel from a kernel");
     Address function = Address(_Unwind_FindEnclosingFunction(__builtin_return_address(0)));
     kernels[function].most_threads = std::min(most_threads, 1024u);
-    if (std::exchange(only_describing, false)) return;
+    kernels[function].caller = caller;
+    if (std::exchange(describing, false)) return true;
     staged = function;
+    return false;
+}
+
+void stage(void (*thread)(const void*), const void* closure, size_t size) {
     kernel_body = thread;
     size = std::min(size, sizeof kernel_arguments);
     memcpy(kernel_arguments, closure, size);
     auto words = reinterpret_cast<Address*>(kernel_arguments);
     for (Address* word = words; word < words + size / sizeof *word; ++word) {
-        if (named_by_host(*word)) *word += host_twin;
+        if (named_by_host(*word)) *word = on_device(*word) + host_twin;
     }
 }
 
-void describe_next_kernel() { only_describing = true; }
+// Has the kernel at an address tell what only its own code knows.
+static cudaError_t describe(const void* function) {
+    describing = true;
+    if (in_program(Address(function))) reinterpret_cast<void (*)()>(function)();
+    if (!std::exchange(describing, false)) return cudaSuccess;
+    return refuse(cudaErrorInvalidDeviceFunction, "the call is not given a __global__ function");
+}
 
 static size_t most_dynamic_shared(const Kernel& kernel) {
     if (opt_in_always) return card.most_shared - kernel.static_shared;
@@ -96,10 +107,10 @@ public:
     void run() {
         while (admitted < count) {
             resident = 0;
-            steps_left_at_block = steps_left;
             loaded = nullptr;
             for (int i = order.blocks_interleaved ? 4 : 1; i && admitted < count; --i) admit();
             finish_residents();
+            note_progress();
         }
     }
 
@@ -208,16 +219,14 @@ private:
 void launch(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
     Address function = std::exchange(staged, 0);
     if (!function || check_launch(kernels[function], grid, block, shared)) return;
-    spend(1000);
+    spend(steps_per_launch);
     gridDim = grid;
     blockDim = block;
     dynamic_region->size = shared;
     frame_bytes = unmeasured_frame;
     launch_began = ++now;
     block_beginnings.clear();
-    steps_left_at_launch = steps_left;
     Grid(stream != nullptr).run();
-    steps_left_at_launch = 0;
     for (Region* region : std::exchange(launch_shared, {})) region->in_launch = false;
     forget_windows();
 }

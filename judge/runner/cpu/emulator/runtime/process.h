@@ -3,18 +3,6 @@
 
 namespace judge_cpu {
 
-static double slept;
-
-// Sleeping takes no time here, but counts towards the call's time limit as it would on a card.
-static int sleep_for(double seconds) {
-    spend(100);
-    if ((slept += seconds) > card.time_limit) {
-        fault("time_limit",
-              format("sleeps for longer than the time limit of %g s", card.time_limit));
-    }
-    return 0;
-}
-
 static void on_signal(int number, siginfo_t* details, void*) {
     Address address = Address(details->si_addr);
     if (number == SIGABRT) fault("runtime_error", "aborted");
@@ -67,13 +55,6 @@ ssize_t write(int descriptor, const void* bytes, size_t size) {
     spend(1000 + std::min<size_t>(size, 1 << 20));
     return syscall(SYS_write, descriptor, bytes, size);
 }
-
-unsigned sleep(unsigned seconds) { return sleep_for(seconds); }
-int usleep(useconds_t microseconds) { return sleep_for(microseconds * 1e-6); }
-int nanosleep(const timespec* span, timespec*) {
-    return sleep_for(span->tv_sec + span->tv_nsec * 1e-9);
-}
-int pause() { return sleep_for(INFINITY); }
 
 int pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*) noexcept {
     fault("needs_gpu", "starts a host thread, which is not emulated");

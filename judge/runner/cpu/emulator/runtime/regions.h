@@ -78,14 +78,27 @@ static Region* region_near(Address address) {
                : nullptr;
 }
 
+// Where host code is built apart from the kernels, it has a twin of each variable.
+struct Twin {
+    Address on_host, on_device;
+};
+static std::map<Address, Twin> twins;  // By where the host's ends.
+
+static Address on_device(Address address) {
+    auto next = twins.upper_bound(address);
+    if (next == twins.end() || address < next->second.on_host) return address;
+    return next->second.on_device + (address - next->second.on_host);
+}
+
 // In host code, the name of a __device__ variable stands for a twin in host memory. Here the two
-// are one, so its address is told for the twin's only while the host has had no way to learn the
-// real one. A kernel that is given it gets it this far off, where nothing lies.
+// are mostly one, so its address is told for the twin's only while the host has had no way to learn
+// the real one. A kernel that is given it gets it this far off, where nothing lies.
 constexpr Address host_twin = Address(1) << 60;
 
 static bool named_by_host(Address address) {
-    Region* region = addresses_reach_host ? nullptr : region_near(address);
-    return region && region->space == Space::variable && region->begin == address;
+    Address real = on_device(address);
+    Region* region = addresses_reach_host && real == address ? nullptr : region_near(real);
+    return region && region->space == Space::variable && region->begin == real;
 }
 
 static std::string twin_of(const Region& region) {
@@ -109,12 +122,11 @@ static void hold(size_t size, const std::string& taker) {
     fflush(replies);
 }
 
-bool declare(const volatile void* address, size_t size, size_t margin, Space space,
+void declare(const volatile void* address, size_t size, size_t margin, Space space,
              const char* name) {
     if (space != Space::shared) hold(size, format("'%s'", name));
     add_region(Address(address), size, margin, space,
                format("%s'%s'", space == Space::shared ? "shared " : "", name));
-    return true;
 }
 
 static size_t cell_bytes(const Region& region) {
@@ -148,9 +160,11 @@ static void fill_when_touched(Region& region) {
 }
 
 static void touch(Region& region, Address address, size_t count) {
-    if (region.awaiting_fill.empty() || !count) return;
+    if (!count) return;
     for (Address window = address >> window_bits; window <= (address + count - 1) >> window_bits;
          ++window) {
+        note_use(window << window_bits);
+        if (region.awaiting_fill.empty()) continue;
         auto awaiting = region.awaiting_fill[window - (region.begin >> window_bits)];
         if (!awaiting) continue;
         Address begin = std::max(region.begin, window << window_bits);

@@ -23,10 +23,10 @@ public:
         order = {bool(bits & 1), bool(bits & 2), bool(bits & 4), bool(bits & 8), number()};
         finding_conflicts = !bits || bits & 16;
         fill_byte = number();
-        steps_left = step_limit = number();
+        allow_steps(number());
         std::fill(std::begin(conflicts), std::end(conflicts), Conflict{});
         peak_bytes = held_bytes;
-        slept = 0;
+        slept = worked = 0;
         doubted = false;
     }
 
@@ -144,10 +144,14 @@ static struct Startup {
         catch_endings();
         count_printing();
         card = {int(number()), int(number()), int(number()), number(), number(), number() * 1e-6};
-        steps_left = step_limit = number();
+        allow_steps(number());
         for (uint64_t count = number(); count; --count) {
             Address function = number();
             kernels[function] = {number(), unsigned(number())};
+        }
+        for (uint64_t count = number(); count; --count) {
+            Twin twin{number(), number()};
+            twins[twin.on_host + number()] = twin;
         }
     }
 } startup;

@@ -62,17 +62,18 @@ struct Kernel {
     size_t static_shared = 0;
     unsigned registers = 0;
     long opted_shared = -1;
-    unsigned most_threads = 1024;  // By its __launch_bounds__; known once it has been called.
+    // Known once it has been called.
+    unsigned most_threads = 1024;  // By its __launch_bounds__.
+    Caller caller = nullptr;
 };
 
 static Card card;
 static Order order;
 static Thread* current;  // Null in host code.
 static int64_t steps_left = INT64_MAX, step_limit;
-static int64_t steps_left_at_launch, steps_left_at_block;  // Zero outside a launch.
 
 // A step is about the cost of one basic block; a change of thread costs several.
-constexpr int steps_per_switch = 6;
+constexpr int steps_per_switch = 6, steps_per_launch = 1000;
 constexpr int bytes_per_step = 32;
 constexpr size_t default_shared = 48 << 10;
 constexpr int poison = 0xFF;

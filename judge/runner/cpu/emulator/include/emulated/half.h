@@ -72,22 +72,22 @@
         unsigned short x;                                                                   \
     };                                                                                      \
     struct alignas(2) H {                                                                   \
-        unsigned short bits;                                                                \
+        unsigned short __x; /* By the toolkit's name, which libcu++ uses. */                \
         H() = default;                                                                      \
-        constexpr H(H##_raw raw) : bits(raw.x) {}                                           \
+        constexpr H(H##_raw raw) : __x(raw.x) {}                                            \
         JUDGE_INLINE H(double x, cudaRoundMode mode)                                        \
-            : bits(judge_cpu::narrow<fraction>(x, mode)) {}                                 \
+            : __x(judge_cpu::narrow<fraction>(x, mode)) {}                                  \
         template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>               \
         JUDGE_INLINE H(T x) : H(double(x), cudaRoundNearest) {}                             \
-        JUDGE_INLINE operator float() const { return judge_cpu::widen<fraction>(bits); }    \
-        JUDGE_INLINE operator H##_raw() const { return {bits}; }                            \
+        JUDGE_INLINE operator float() const { return judge_cpu::widen<fraction>(__x); }     \
+        JUDGE_INLINE operator H##_raw() const { return {__x}; }                             \
         /* Templates, so that plain copies stay trivial. */                                 \
         template <class = void>                                                             \
-        JUDGE_INLINE H(const volatile H& other) : bits(other.bits) {}                       \
+        JUDGE_INLINE H(const volatile H& other) : __x(other.__x) {}                         \
         template <class = void>                                                             \
-        JUDGE_INLINE void operator=(const H& other) volatile { bits = other.bits; }         \
+        JUDGE_INLINE void operator=(const H& other) volatile { __x = other.__x; }           \
         template <class = void>                                                             \
-        JUDGE_INLINE void operator=(const volatile H& other) volatile { bits = other.bits; }\
+        JUDGE_INLINE void operator=(const volatile H& other) volatile { __x = other.__x; }  \
     };                                                                                      \
     struct alignas(4) H2##_raw {                                                            \
         unsigned short x, y;                                                                \
@@ -96,7 +96,7 @@
         H x, y;                                                                             \
         H2() = default;                                                                     \
         constexpr H2(H2##_raw raw) : x(H##_raw{raw.x}), y(H##_raw{raw.y}) {}                \
-        constexpr operator H2##_raw() const { return {x.bits, y.bits}; }                    \
+        constexpr operator H2##_raw() const { return {x.__x, y.__x}; }                      \
         constexpr H2(H low, H high) : x(low), y(high) {}                                    \
     };                                                                                      \
     JUDGE_NARROW_OPERATOR(H, H2, +, __hadd)                                                 \
@@ -154,16 +154,16 @@
     JUDGE_INLINE H2 __lows2##stem##2(H2 a, H2 b) { return {a.x, b.x}; }                     \
     JUDGE_INLINE H2 __highs2##stem##2(H2 a, H2 b) { return {a.y, b.y}; }                    \
     JUDGE_INLINE H2 __lowhigh2highlow(H2 a) { return {a.y, a.x}; }                          \
-    JUDGE_INLINE short __##stem##_as_short(H a) { return a.bits; }                          \
-    JUDGE_INLINE unsigned short __##stem##_as_ushort(H a) { return a.bits; }                \
+    JUDGE_INLINE short __##stem##_as_short(H a) { return a.__x; }                           \
+    JUDGE_INLINE unsigned short __##stem##_as_ushort(H a) { return a.__x; }                 \
     JUDGE_INLINE H __ushort_as_##stem(unsigned short bits) { return H##_raw{bits}; }        \
     JUDGE_INLINE H __short_as_##stem(short bits) { return __ushort_as_##stem(bits); }       \
     JUDGE_INLINE H operator+(H a) { return a; }                                             \
-    JUDGE_INLINE H operator-(H a) { return __ushort_as_##stem(a.bits ^ 0x8000); }           \
+    JUDGE_INLINE H operator-(H a) { return __ushort_as_##stem(a.__x ^ 0x8000); }            \
     JUDGE_INLINE H2 operator-(H2 a) { return {-a.x, -a.y}; }                                \
     JUDGE_INLINE H __hneg(H a) { return -a; }                                               \
     JUDGE_INLINE H2 __hneg2(H2 a) { return -a; }                                            \
-    JUDGE_INLINE H __habs(H a) { return __ushort_as_##stem(a.bits & 0x7FFF); }              \
+    JUDGE_INLINE H __habs(H a) { return __ushort_as_##stem(a.__x & 0x7FFF); }               \
     JUDGE_INLINE H2 __habs2(H2 a) { return {__habs(a.x), __habs(a.y)}; }                    \
     JUDGE_INLINE H2 __h2div(H2 a, H2 b) { return a / b; }                                   \
     JUDGE_NARROW_EXTREME(H, H2, __hmax, , fmaxf(a, b))                                      \

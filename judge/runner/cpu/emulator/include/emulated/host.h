@@ -64,26 +64,13 @@ template <class T> JUDGE_INLINE cudaError_t cudaGetSymbolAddress(void** address,
     return cudaGetSymbolAddress(address, (const void*)&symbol);
 }
 
-namespace judge_cpu {
-
-// The kernel's address, once the runtime knows its launch bounds.
-template <class... P> const void* described(void (*kernel)(P...)) {
-    alignas(128) static char zeros[(sizeof(P) + ... + 1)];
-    describe_next_kernel();
-    kernel(*reinterpret_cast<P*>(zeros)...);
-    return (const void*)kernel;
-}
-inline const void* described(const void* kernel) { return kernel; }
-
-}  // namespace judge_cpu
-
 template <class T>
 JUDGE_INLINE cudaError_t cudaFuncSetAttribute(T* kernel, cudaFuncAttribute which, int value) {
     return cudaFuncSetAttribute((const void*)kernel, which, value);
 }
 template <class T>
 JUDGE_INLINE cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, T* kernel) {
-    return cudaFuncGetAttributes(attributes, judge_cpu::described(kernel));
+    return cudaFuncGetAttributes(attributes, (const void*)kernel);
 }
 template <class T>
 JUDGE_INLINE cudaError_t cudaFuncSetCacheConfig(T* kernel, cudaFuncCache preference) {
@@ -115,14 +102,15 @@ cudaError_t cudaOccupancyMaxPotentialBlockSize(int* grid, int* block, T kernel, 
     return cudaSuccess;
 }
 
-template <class... P>
-JUDGE_INLINE cudaError_t cudaLaunchKernel(void (*kernel)(P...), dim3 grid, dim3 block,
-                                          void** arguments, size_t shared = 0,
-                                          cudaStream_t stream = 0) {
-    judge_cpu::invoke(kernel, arguments);
-    judge_cpu::launch(grid, block, shared, stream);
-    return cudaPeekAtLastError();
-}
+#define JUDGE_LAUNCH(name)                                                          \
+    template <class T>                                                              \
+    JUDGE_INLINE cudaError_t name(T* kernel, dim3 grid, dim3 block, void** slots,   \
+                                  size_t shared = 0, cudaStream_t stream = 0) {     \
+        return name((const void*)kernel, grid, block, slots, shared, stream);       \
+    }
+JUDGE_LAUNCH(cudaLaunchKernel)
+JUDGE_LAUNCH(cudaLaunchCooperativeKernel)
+#undef JUDGE_LAUNCH
 
 template <class... P, class... A>
 JUDGE_INLINE cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* how, void (*kernel)(P...),

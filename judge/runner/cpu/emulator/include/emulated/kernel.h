@@ -32,13 +32,16 @@ template <class Body> void run_thread(const void* closure) {
     own();
 }
 
-template <class Body> JUDGE_INLINE void kernel(unsigned most_threads, const Body& body) {
-    stage(run_thread<Body>, &body, sizeof body, most_threads);
+template <class Body> JUDGE_INLINE void kernel(const Body& body) {
+    stage(run_thread<Body>, &body, sizeof body);
 }
 
 constexpr unsigned launch_bounds(unsigned threads = 1024, unsigned = 0, unsigned = 0) {
     return threads;
 }
+
+// link.sh tells these constructors from the submission's own by their priority.
+#define JUDGE_DECLARATION __attribute__((init_priority(101)))
 
 template <class T, Space space, class Name> struct Padded {
     Padded() { declare(&value, sizeof value, margin, space, Name::text()); }
@@ -46,7 +49,14 @@ template <class T, Space space, class Name> struct Padded {
     alignas(1024) T value;
     char after[margin];
 };
-template <class T, Space space, class Name> inline Padded<T, space, Name> storage;
+template <class T, Space space, class Name> inline Padded<T, space, Name> storage JUDGE_DECLARATION;
+
+// A variable with an initialiser stays where it is, without margins.
+template <auto address, Space space, class Name> struct InPlace {
+    InPlace() { declare(address, sizeof *address, 0, space, Name::text()); }
+};
+template <auto address, Space space, class Name>
+inline InPlace<address, space, Name> in_place JUDGE_DECLARATION;
 
 template <class... P, size_t... i>
 void invoke(void (*function)(P...), void** slots, std::index_sequence<i...>) {
@@ -54,6 +64,9 @@ void invoke(void (*function)(P...), void** slots, std::index_sequence<i...>) {
 }
 template <class... P> void invoke(void (*function)(P...), void** slots) {
     invoke(function, slots, std::index_sequence_for<P...>{});
+}
+template <class Function> void call_as(const void* kernel, void** slots) {
+    invoke(reinterpret_cast<Function*>(kernel), slots);
 }
 
 }  // namespace judge_cpu

@@ -6,7 +6,7 @@
 
 // The toolkit's plain C declarations: vector types, enumerations and the runtime's prototypes.
 // A prototype that runtime/ does not define fails at link time, and is reported by name.
-#include <toolkit/vector_functions.h>
+#include <vector_functions.h>
 
 // The runtime takes a caller's source line from its return address, so wrappers leave no frame.
 #define JUDGE_INLINE inline __attribute__((always_inline))
@@ -25,14 +25,19 @@ extern struct DynamicShared {
     char after[margin];
 } dynamic_shared;
 
-bool declare(const volatile void* address, size_t size, size_t margin, Space, const char* name);
+void declare(const volatile void* address, size_t size, size_t margin, Space, const char* name);
 
-// A call of a kernel only stages its body, with the arguments captured; `launch` then runs it.
-void stage(void (*thread)(const void*), const void* closure, size_t size, unsigned most_threads);
+// Calls a kernel of some type, given the address of each argument.
+using Caller = void (*)(const void* kernel, void** slots);
+
+// A kernel says this first. It returns at once, with no look at its arguments, if the runtime has
+// only called it to hear this.
+bool only_describing(unsigned most_threads, Caller);
+// Otherwise it stages its body, with the arguments captured; `launch` then runs it.
+void stage(void (*thread)(const void*), const void* closure, size_t size);
 void launch(dim3 grid, dim3 block, size_t shared = 0, cudaStream_t stream = nullptr);
 void launch(const cudaLaunchConfig_t&);
 void measure_frame();  // Of its caller, which holds the kernel's local arrays.
-void describe_next_kernel();  // Its call then tells its launch bounds, and stages nothing.
 
 struct Tally {
     int arrived, agreed;

@@ -1,4 +1,5 @@
 #pragma once
+#define __CUDA_BF16_H__  // Keeps the toolkit's out, where cuda_fp8.h includes its neighbour.
 
 #include "cuda_fp16.h"
 

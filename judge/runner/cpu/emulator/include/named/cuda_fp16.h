@@ -1,4 +1,5 @@
 #pragma once
+#define __CUDA_FP16_H__  // Keeps the toolkit's out, where cuda_fp8.h includes its neighbour.
 
 typedef __half half, nv_half, __nv_half;
 typedef __half2 half2, nv_half2, __nv_half2;
