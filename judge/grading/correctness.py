@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import torch
 
-from judge.challenge.call import case_elements
 from judge.challenge.cases import Case
 from judge.grading.answers import Answer, assess
 from judge.grading.grading import FailedRun, Grading
 from judge.grading.mismatch import explain
+from judge.grading.overruns import stop_if_endless, withhold_pass
 from judge.records.errors import OverWorkLimit, Skip, Stop
 from judge.records.report import OutputResult, Progress, Status
 from judge.records.verdict import Verdict
@@ -18,22 +18,18 @@ from judge.records.verdict import Verdict
 
 def check_answers(grading: Grading) -> None:
     """Goes on after a wrong answer, since a later case may show a graver fault."""
-    findings = grading.findings
+    findings, overruns = grading.findings, []
     for done, case in enumerate(grading.cases):
         grading.progress(Progress("running cases", case.name, done, len(grading.cases)))
         with grading.blaming(case):
             try:
                 _check_case(grading, case)
             except Skip as skip:
-                if isinstance(skip, OverWorkLimit) and _is_smallest(grading, case):
-                    message = f"even the smallest case does not end: {skip}"
-                    raise Stop(Verdict.TIME_LIMIT, message) from None
+                if isinstance(skip, OverWorkLimit):
+                    stop_if_endless(grading, case, skip)
+                    overruns.append((case, skip))
                 findings.cases[case.name] = replace(findings.cases[case.name], message=str(skip))
-
-
-def _is_smallest(grading: Grading, case: Case) -> bool:
-    bank = grading.bank
-    return case is min(bank.suite.cases, key=lambda other: case_elements(bank.manifest, other))
+    withhold_pass(grading, overruns)
 
 
 def _check_case(grading: Grading, case: Case) -> None:

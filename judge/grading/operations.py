@@ -34,5 +34,15 @@ def factors(name: str) -> slice | None:
     return None if first is None else slice(first, first + 2)
 
 
+def operation_count(name: str, func: Any, args: Sequence[Any]) -> int:
+    """Roughly, the arithmetic that one torch operation stands for."""
+    tensors = [] if func.is_view else [arg for arg in args if isinstance(arg, torch.Tensor)]
+    if name in ("mm", "bmm", "addmm", "baddbmm"):
+        return 2 * tensors[-2].numel() * tensors[-1].shape[-1]
+    if name == "convolution":
+        return 2 * tensors[0].numel() * tensors[1].numel() // max(tensors[0].shape[1], 1)
+    return sum(tensor.numel() for tensor in tensors)
+
+
 def product_elements(left: torch.Tensor, right: torch.Tensor) -> int:
     return math.prod(left.shape[:-1]) * (right.shape[-1] if right.dim() > 1 else 1)

@@ -12,7 +12,7 @@ from judge.budget.errors import TooMuchWork, Undecidable
 from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.model import Challenge, StatedTolerance
-from judge.grading.operations import Interception
+from judge.grading.operations import Interception, operation_count
 
 _LEAST_CHARGE = 10_000
 """Operations counted for any torch call, so that a long Python loop meets the limit too."""
@@ -51,11 +51,7 @@ class _Watch(Interception):
         # Fused attention carries the tag for its optional dropout.
         if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name:
             raise Undecidable(f"the reference draws torch's random numbers ({name})")
-        tensors = [] if func.is_view else [arg for arg in args if isinstance(arg, torch.Tensor)]
-        count = sum(tensor.numel() for tensor in tensors)
-        if name in ("mm", "bmm", "addmm", "baddbmm"):
-            count = 2 * tensors[-2].numel() * tensors[-1].shape[-1]
-        self._left -= max(count, _LEAST_CHARGE)
+        self._left -= max(operation_count(name, func, args), _LEAST_CHARGE)
         if self._left < 0:
             raise TooMuchWork("its reference is over the work limit")
         return func(*args, **kwargs)
