@@ -32,6 +32,21 @@ def test_the_heat_map_tells_passing_cells_from_failing_ones(report, tags):
     assert sum(drawn[f"heat-{level}"] for level in range(5)) == len(shares) - 1
 
 
+def test_the_heat_map_numbers_its_rows_and_columns_where_they_lie(report):
+    page = report_html(report)
+    width, height = map(int, re.search(r'"M0 0H(\d+)V(\d+)', page).groups())
+    heat_map = report.mismatch.heat_map
+    for place, pixels, extent in [
+        (r'x="([\d.]+)" y="-', width, heat_map.columns),
+        (r'x="-\d+" y="([\d.]+)"', height, heat_map.rows),
+    ]:
+        labels = re.findall(rf"<text {place}[^>]*>([\d,]+)<", page)
+        assert len(labels) > 2
+        for at, index in labels:
+            expected = (int(index.replace(",", "")) + 0.5) / extent * pixels
+            assert abs(float(at) - expected) < 0.1
+
+
 def test_compiler_errors_are_listed_by_line(report):
     assert re.search(r'data-line="12".*line 12.*is undefined', report_html(report), re.DOTALL)
 
