@@ -29,6 +29,8 @@ COMMANDS = {
     "worker": "worker",
     "submit": "submit",
     "rejudge": "rejudge",
+    "results": "results",
+    "reset-password": "reset_password",
     "doctor": "doctor",
 }
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from judge.cli import server_options
-from judge.records.errors import BadInput
 
 
 @click.command("rejudge")
@@ -21,7 +20,11 @@ from judge.records.errors import BadInput
     metavar="N",
     help="This one alone; repeat for several.",
 )
-@click.option("--any-card", is_flag=True, help="Do not wait for the kind of card used before.")
+@click.option(
+    "--any-card",
+    is_flag=True,
+    help="Do not wait for the kind of card used before, and free jobs whose card is gone.",
+)
 def command(
     challenges: tuple[str, ...],
     data: Path,
@@ -33,21 +36,13 @@ def command(
 
     It takes those whose challenge has changed since, and those that got no decision.
     """
-    import msgspec
-
-    from judge.records.text import counted
+    from judge.records.text import counted, one_line
     from judge.server.client import Client
-    from judge.server.directory import DataDirectory
-    from judge.server.records import OperatorAccess, RejudgeRequest
+    from judge.server.records import RejudgeRequest
 
-    file = DataDirectory(data).operator_file
-    try:
-        access = msgspec.json.decode(file.read_bytes(), type=OperatorAccess)
-    except FileNotFoundError:
-        raise BadInput(f"no server is running with --data {data}") from None
-    except (OSError, ValueError) as error:
-        raise BadInput(f"cannot read {file}: {error}") from None
-    # The key must not pass through a proxy that the environment names.
-    with closing(Client(access.url, access.key, trust_env=False)) as client:
+    with closing(Client.of_operator(data)) as client:
         queued = client.rejudge(RejudgeRequest(challenges, numbers, everything, any_card))
-    click.echo(f"Queued {counted(queued, 'submission')} for rejudging.")
+        click.echo(f"Queued {counted(queued, 'submission')} for rejudging.")
+        for group in client.fleet().stranded:
+            advice = " Start one, or pass --any-card." if group.card else ""
+            click.echo(one_line(f"{group}{advice}"))

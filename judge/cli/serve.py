@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from judge.cli import options, server_options
-from judge.server.limits import Quotas
+from judge.records.errors import BadInput
+from judge.server.limits import Admission, Quotas
 
 _COUNT = click.IntRange(1, 10**9)
 
@@ -28,6 +29,14 @@ _COUNT = click.IntRange(1, 10**9)
 @server_options.allow_uncontained
 @click.option(
     "--proxy", type=ip_address, metavar="ADDRESS", help="The IP address of an HTTPS proxy in front."
+)
+@click.option("--no-sign-up", is_flag=True, help="Take no new users.")
+@click.option(
+    "--invitation-code",
+    envvar="JUDGE_INVITATION_CODE",
+    show_envvar=True,
+    metavar="CODE",
+    help="Let only those sign up who know it.",
 )
 @click.option(
     "--lease",
@@ -63,6 +72,8 @@ def command(
     no_worker: bool,
     allow_uncontained: bool,
     proxy: IPv4Address | IPv6Address | None,
+    no_sign_up: bool,
+    invitation_code: str | None,
     lease: int,
     submissions_per_minute: int,
     max_unfinished: int,
@@ -72,6 +83,8 @@ def command(
     from judge.server.logs import start_logging
     from judge.server.serve import Settings, serve
 
+    if invitation_code is not None and not invitation_code.strip():
+        raise BadInput("--invitation-code is empty, which would let anyone sign up")
     start_logging()
     serve(
         Settings(
@@ -85,5 +98,6 @@ def command(
             proxy=str(proxy) if proxy else None,
             lease_seconds=lease,
             quotas=Quotas(submissions_per_minute, max_unfinished, logins_per_minute),
+            admission=Admission(not no_sign_up, invitation_code),
         )
     )

@@ -1,4 +1,4 @@
-"""Options that `judge serve`, `judge worker` and `judge rejudge` share."""
+"""Options that `judge serve`, `judge worker` and the operator's commands share."""
 
 from pathlib import Path
 

@@ -1,19 +1,30 @@
-"""The API from the other side, for `judge submit` and `judge rejudge`."""
+"""The API from the other side, for `judge submit` and the operator's commands."""
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
 import msgspec
 
 from judge.records.errors import BadInput, JudgeError
+from judge.records.precision import Precision
 from judge.records.report import Progress, Report
-from judge.server.records import Detail, RejudgeRequest, State
+from judge.server.directory import DataDirectory
+from judge.server.records import (
+    BestResult,
+    Detail,
+    Fleet,
+    NewPassword,
+    OperatorAccess,
+    RejudgeRequest,
+    State,
+)
 
 POLL_SECONDS = 0.25
 _RUNNING_POLL_SECONDS = 0.1
@@ -68,20 +79,42 @@ class Client:
         except (ImportError, ValueError, httpx.InvalidURL) as error:
             raise BadInput(f"cannot use the proxy that the environment names: {error}") from None
 
+    @classmethod
+    def of_operator(cls, data: Path) -> Self:
+        """For the server that is running on this data directory."""
+        file = DataDirectory(data).operator_file
+        try:
+            access = msgspec.json.decode(file.read_bytes(), type=OperatorAccess)
+        except FileNotFoundError:
+            raise BadInput(f"no server is running with --data {data}") from None
+        except (OSError, ValueError) as error:
+            raise BadInput(f"cannot read {file}: {error}") from None
+        # The key must not pass through a proxy that the environment names.
+        return cls(access.url, access.key, trust_env=False)
+
     def close(self) -> None:
         self._http.close()
 
     def submit(
-        self, challenge: str, file: str, source: bytes, mode: str = "submit", card: str = ""
+        self,
+        challenge: str,
+        file: str,
+        source: bytes,
+        mode: str = "submit",
+        card: str = "",
+        precision: Precision = Precision.FLOAT32,
     ) -> Detail:
-        return self._call(
+        sent = self._call(
             Detail,
             "POST",
             f"/challenges/{quote(challenge, safe='')}/submissions",
-            params={"file": file, "mode": mode, "card": card},
+            params={"file": file, "mode": mode, "card": card, "precision": precision},
             content=source,
             headers={"Idempotency-Key": secrets.token_hex(16), "Content-Type": "text/plain"},
         )
+        if sent.precision != precision:
+            raise BadInput(f"{self.url} is too old to know precisions, and grades it at float32")
+        return sent
 
     def status(self, number: int) -> Detail:
         return self._call(Detail, "GET", f"/submissions/{number}")
@@ -92,13 +125,23 @@ class Client:
                 progress(status.progress or Progress("starting"))
                 time.sleep(_RUNNING_POLL_SECONDS)
             else:
-                stage = "queued" if status.worker_available else "waiting for a worker to join"
+                worker = f"a worker with {status.wanted_card}" if status.wanted_card else "a worker"
+                stage = "queued" if status.worker_available else f"waiting for {worker} to join"
                 progress(Progress(stage, f"place {status.place}"))
                 time.sleep(POLL_SECONDS * min(status.place or 1, 8))
         return status.report
 
     def rejudge(self, asked: RejudgeRequest) -> int:
         return self._call(_Queued, "POST", "/rejudge", json=msgspec.to_builtins(asked)).queued
+
+    def fleet(self) -> Fleet:
+        return self._call(Fleet, "GET", "/workers")
+
+    def reset_password(self, name: str) -> NewPassword:
+        return self._call(NewPassword, "POST", "/password-resets", json={"name": name})
+
+    def best_results(self, challenges: Sequence[str]) -> list[BestResult]:
+        return self._call(list[BestResult], "GET", "/results", params={"challenge": challenges})
 
     def _call(self, kind: type[Document], method: str, path: str, **options: Any) -> Document:
         response = self._send(method, path, **options)
@@ -118,8 +161,13 @@ class Client:
         while True:
             try:
                 response = self._http.request(method, path, **options)
-                if response.status_code not in _PASSING_TROUBLE:
-                    self._answered = True
+                # The judge itself says whether its trouble will pass; a proxy's is taken to.
+                own = response.headers.get("Content-Type") == "application/json"
+                self._answered |= own
+                waited = time.monotonic() > deadline
+                if response.status_code not in _PASSING_TROUBLE or (
+                    own and (waited or "Retry-After" not in response.headers)
+                ):
                     return response
                 problem = f"HTTP {response.status_code}"
             except UnicodeEncodeError as error:

@@ -1,6 +1,8 @@
 """What the site allows. docs/server.md lists these figures."""
 
-from dataclasses import dataclass
+import hmac
+import unicodedata
+from dataclasses import dataclass, field
 from http import HTTPStatus
 
 MAX_SOURCE_BYTES = 256 * 1024
@@ -30,3 +32,25 @@ class Refusal(Exception):
         super().__init__(message)
         self.status = status
         self.retry_after = retry_after
+
+
+@dataclass(frozen=True)
+class Admission:
+    """Who may sign up."""
+
+    open: bool = True
+    code: str | None = field(default=None, repr=False)
+    """The invitation code, if one is needed."""
+
+    def check(self, code: str) -> None:
+        if not self.open:
+            raise Refusal(HTTPStatus.FORBIDDEN, "Sign-up is closed. Ask the site's operator.")
+        if self.code and not hmac.compare_digest(_as_copied(code), _as_copied(self.code)):
+            problem = "That is not the" if code else "Signing up needs an"
+            raise Refusal(HTTPStatus.FORBIDDEN, f"{problem} invitation code.")
+
+
+def _as_copied(code: str) -> bytes:
+    """From a slide, say: letter case and spaces do not count."""
+    folded = unicodedata.normalize("NFKC", code).casefold()
+    return "".join(folded.split()).encode(errors="surrogatepass")

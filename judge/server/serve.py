@@ -3,6 +3,7 @@
 import ipaddress
 import logging
 import secrets
+import shlex
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -16,17 +17,19 @@ import waitress
 from flask import Flask
 
 from judge.records.errors import BadInput
+from judge.records.text import counted
 from judge.runner.cards import find_card
 from judge.server.challenges import Challenges, offer, versions
 from judge.server.children import keep_worker
 from judge.server.containment import require_containment, require_unreadable
 from judge.server.directory import claim, write_private
-from judge.server.limits import MAX_SOURCE_BYTES, Quotas
+from judge.server.limits import MAX_SOURCE_BYTES, Admission, Quotas
 from judge.server.queue.broker import Broker
 from judge.server.queue.dispatcher import Dispatcher
 from judge.server.records import OperatorAccess
 from judge.server.statements import Statements
-from judge.server.store.database import Database
+from judge.server.store.database import Database, Unavailable
+from judge.server.store.submissions import count_outdated
 from judge.server.web.app import create_app
 from judge.server.web.site import Site
 
@@ -49,6 +52,7 @@ class Settings:
     proxy: str | None
     lease_seconds: float
     quotas: Quotas
+    admission: Admission
 
 
 def serve(settings: Settings) -> None:
@@ -61,19 +65,26 @@ def serve(settings: Settings) -> None:
     with ExitStack() as stack:
         data = stack.enter_context(claim(settings.data))
         listener = stack.enter_context(_listen(settings.host, settings.port))
+        database = stack.enter_context(closing(Database(data.database, data.used)))
         secret = data.secret()
         if settings.worker_device:
             require_unreadable(data.secret_file, settings.allow_uncontained)
         queue_url = settings.queue or data.queue_url
         broker = stack.enter_context(closing(Broker(queue_url)))
-        database = stack.enter_context(closing(Database(data.database)))
+        try:
+            dispatcher = Dispatcher(database, broker, versions(challenges), settings.lease_seconds)
+            _offer_rejudging(database, challenges, data.path)
+        except Unavailable as error:
+            raise BadInput(f"cannot use {data.database}: {error.cause}") from None
+        database.problem()  # Damage is logged now, whether or not anything asks for /health.
         site = Site(
             database=database,
             challenges=challenges,
             statements=Statements(data.statements, challenges),
-            dispatcher=Dispatcher(database, broker, versions(challenges), settings.lease_seconds),
+            dispatcher=dispatcher,
             quotas=settings.quotas,
             operator_key=secrets.token_urlsafe(32),
+            admission=settings.admission,
         )
         stack.enter_context(_in_background(site.dispatcher.run))
         stack.enter_context(_in_background(site.statements.render_pending))
@@ -89,6 +100,17 @@ def serve(settings: Settings) -> None:
         log.info("serving %s, with data in %s and the queue %s", url, data.path, broker)
         _run(app, listener, settings.proxy)
         log.info("stopping")
+
+
+def _offer_rejudging(database: Database, challenges: Challenges, data: Path) -> None:
+    with database.read() as db:
+        outdated = count_outdated(db, versions(challenges))
+    if outdated:
+        log.warning(
+            "challenges or tolerances have changed, which has put %s out of date; "
+            "to grade them again, run: judge rejudge --data %s",
+            *(counted(outdated, "result"), shlex.quote(str(data))),
+        )
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -27,16 +27,14 @@ class Statements:
         self._files = {name: folder / f"{name}-{_key(c)}.html" for name, c in challenges.items()}
         for stale in set(folder.iterdir()) - set(self._files.values()):
             stale.unlink(missing_ok=True)
-        self._pending = deque(name for name, file in self._files.items() if not file.exists())
+        self._pending = deque(name for name, file in self._files.items() if not _read(file))
         self._wanted: str | None = None
 
     def get(self, name: str) -> Markup | None:
         """None while it is `pending`, or if it failed. One that is asked for is rendered next."""
-        try:
-            return Markup(self._files[name].read_text("utf-8"))
-        except FileNotFoundError:
+        if not (html := _read(self._files[name])):
             self._wanted = name
-            return None
+        return html
 
     @property
     def pending(self) -> list[str]:
@@ -59,8 +57,17 @@ class Statements:
                             return
                     alive = bool(renderer.stdout.readline())
                     self._pending.remove(name)
-                    if not self._files[name].exists():
+                    if not _read(self._files[name]):
                         log.error("the statement of %s could not be rendered", name)
+
+
+def _read(file: Path) -> Markup | None:
+    """A damaged file is as good as none."""
+    try:
+        html = file.read_text("utf-8")
+    except (FileNotFoundError, UnicodeError):
+        return None
+    return Markup(html) if html.rstrip().endswith(">") else None
 
 
 def _key(offered: Offered) -> str:

@@ -1,24 +1,29 @@
 """A site in this process. A test steps its dispatcher, moves its clock, and speaks for workers."""
 
 import re
+import secrets
+import threading
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 
 import pytest
+from sqlalchemy import update
 from werkzeug.security import generate_password_hash
+from werkzeug.serving import make_server
 
 from benchmarks.server_rig import PASSWORD, SCALE
 from judge.records.report import Report, Timing
 from judge.records.verdict import Verdict
 from judge.records.version import VERSION
 from judge.server.challenges import offer, versions
-from judge.server.limits import Quotas
+from judge.server.limits import Admission, Quotas
 from judge.server.queue.broker import Broker
 from judge.server.queue.dispatcher import Dispatcher
 from judge.server.queue.messages import Graded, Heartbeat
 from judge.server.statements import Statements
 from judge.server.store.database import Database
+from judge.server.store.models import Token
 from judge.server.web.app import create_app
 from judge.server.web.site import Site
 
@@ -91,13 +96,14 @@ class Desk:
         self.challenges = dict(offer([str(SCALE), "causal_attention"]))
         self.start()
 
-    def start(self, quotas=None, **options):
+    def start(self, quotas=None, admission=None, **options):
         """Again, it is a restart of the server."""
         served = versions(self.challenges)
         dispatcher = Dispatcher(self.database, self.broker, served, self.lease, lambda: self.now)
         statements = Statements(self.folder / "statements", self.challenges)
         quotas = quotas or Quotas(1000, 1000, 1000)
-        self.site = Site(self.database, self.challenges, statements, dispatcher, quotas, "operator")
+        parts = (self.database, self.challenges, statements, dispatcher, quotas)
+        self.site = Site(*parts, "operator", admission or Admission())
         self.app = create_app(self.site, "secret", **options)
         self.http = self.app.test_client(use_cookies=False)
         self.step()
@@ -126,7 +132,8 @@ class Desk:
         return re.search(r'name="csrf_token" value="([^"]+)"', browser.get("/login").text)[1]
 
     def fill(self, browser, path, **fields):
-        return browser.post(path, data={"csrf_token": self.csrf(browser), **fields})
+        form = {"csrf_token": self.csrf(browser), "form_key": secrets.token_hex(), **fields}
+        return browser.post(path, data=form)
 
     def board(self, **query):
         return self.http.get("/api/v1/challenges/scale/leaderboard", query_string=query).json
@@ -135,6 +142,10 @@ class Desk:
         return self.http.post(
             "/api/v1/rejudge", json=asked, headers={"Authorization": f"Bearer {key}"}
         )
+
+    def expire_log_ins(self):
+        with self.database.write() as db:
+            db.execute(update(Token).filter_by(kind="browser").values(created=0))
 
     def graded(self, verdict=Verdict.ACCEPTED, ms=1.0, **fields):
         timing = Timing(ms, ms, ms, 10, 2.0, "SDPA", 2.0 / ms, "events")
@@ -149,3 +160,20 @@ def desk(tmp_path, monkeypatch):
     monkeypatch.setattr("judge.server.store.accounts.generate_password_hash", cheap)
     with ExitStack() as stack:
         yield Desk(tmp_path, stack)
+
+
+@pytest.fixture(scope="module")
+def server():
+    """Serves whichever application is its `app`, on 127.0.0.1."""
+    listening = make_server("127.0.0.1", 0, None, threaded=True)
+    threading.Thread(target=listening.serve_forever, args=[0.05], daemon=True).start()
+    yield listening
+    listening.shutdown()
+    listening.server_close()
+
+
+@pytest.fixture
+def url(server, desk):
+    """The desk's site, for a browser or a command."""
+    server.app = lambda environ, start_response: desk.app(environ, start_response)
+    return f"http://127.0.0.1:{server.port}"

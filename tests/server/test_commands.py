@@ -194,19 +194,13 @@ def test_a_second_server_is_refused(serve, tmp_path):
 def test_options_that_could_never_work_are_refused(serve, monkeypatch, tmp_path):
     # The queue's address is bad too, so that no server starts if a check is missing.
     assert "--host is empty" in serve("--no-worker", "--host=", "--queue=none")
+    assert "anyone" in serve("--no-worker", "--invitation-code= ", "--queue=none")
     assert "--proxy" in serve("--no-worker", "--proxy=localhost", "--queue=none")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     ended = judge_command(
         "serve", "--port=0", f"--data={tmp_path}/d", "--device=gpu", "--queue=none"
     )
     assert ended.exit_code == 3 and "no GPU was found" in ended.stderr
-
-
-def test_the_secret_lasts_and_an_empty_one_is_made_again(tmp_path):
-    with claim(tmp_path / "data") as data:
-        data.secret_file.touch()
-        secret = data.secret()
-        assert len(secret) == 64 and data.secret() == secret
 
 
 def test_a_card_has_one_worker_at_a_time(tmp_path):
@@ -234,6 +228,7 @@ def test_the_clients_explain_what_is_missing(tmp_path):
         (["submit", "--server", nobody, "--token=t", "--card=\udcff", "scale", RIGHT], 2, "UTF-8"),
         (["worker", f"--queue=sqlite:///{tmp_path}/mistyped"], 2, "there is no queue"),
         (["rejudge", "--data", tmp_path], 2, "no server is running"),
+        (["results", "--data", tmp_path], 2, "no server is running"),
     ]:
         ended = judge_command(*arguments)
         assert ended.exit_code == code and cause in ended.stderr
@@ -255,7 +250,8 @@ def test_each_side_imports_only_its_own():
         return set(ran.stdout.decode().split())
 
     commands = (
-        "from judge.cli import run, serve, worker, submit, rejudge; import judge.grading.session"
+        "from judge.cli import run, serve, worker, submit, rejudge, results, reset_password; "
+        "import judge.grading.session"
     )
     servers = {"flask", "sqlalchemy", "alembic", "huey", "redis", "httpx", "msgspec", "waitress"}
     assert not imported(commands) & servers

@@ -61,7 +61,8 @@ class Broker:
                 "a queue is redis://HOST:PORT/DB, rediss://... or sqlite:///FILE"
             ) from None
         except sqlite3.Error as error:
-            raise BadInput(f"cannot open the queue {url}: {error}") from None
+            advice = "a damaged one may be deleted while no server or worker runs"
+            raise BadInput(f"cannot open the queue {url}: {error}; {advice}") from None
 
     def __str__(self) -> str:
         """The address without its password."""

@@ -18,7 +18,7 @@ from judge.server.queue.broker import POLL_SECONDS, UNREACHABLE, Broker
 from judge.server.queue.messages import Assignment, Declined, Failed, Graded, Heartbeat, Reply
 from judge.server.queue.roster import Member, Roster
 from judge.server.store import jobs, submissions
-from judge.server.store.database import Database
+from judge.server.store.database import Database, Unavailable
 from judge.server.store.models import Entry, Mode, Outcome
 
 log = logging.getLogger(__name__)
@@ -82,8 +82,10 @@ class Dispatcher:
             try:
                 self.step()
                 pause = POLL_SECONDS if self.roster.queue_reachable else RETRY_SECONDS
+            except Unavailable:
+                pause = 2 * RETRY_SECONDS  # The database has logged why.
             except Exception:
-                # A full disk, say. Each step can be repeated, and /health notices the stall.
+                # Each step can be repeated, and /health notices the stall.
                 log.exception("dispatching failed")
                 pause = 10 * RETRY_SECONDS
 
@@ -118,8 +120,9 @@ class Dispatcher:
 
     def _hear(self, beat: Heartbeat) -> None:
         now = self._clock()
-        member = Member.of(beat, now, self._versions)
-        if beat.worker not in self._members:
+        known = self._members.get(beat.worker)
+        member = Member.of(beat, known.joined if known else now, now, self._versions)
+        if not known:
             agreed = f"{len(member.versions)} of {len(self._versions)} challenges"
             log.info("worker %s joined, with %s and %s", beat.name, beat.device, agreed)
         self._members[beat.worker] = member
@@ -203,6 +206,7 @@ class Dispatcher:
                 file=entry.file,
                 source=submissions.source(db, entry.id),
                 example_only=entry.mode is Mode.RUN,
+                precision=entry.precision,
             )
         now = self._clock()
         self._leases[attempt.id] = Lease(taker.worker, entry.id, now, now)

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from judge.records.precision import Precision
 from judge.records.report import Progress, Report
 
 
@@ -12,6 +13,7 @@ class Assignment(Struct, frozen=True):
     file: str
     source: bytes
     example_only: bool
+    precision: Precision = Precision.FLOAT32
 
 
 class Heartbeat(Struct, frozen=True):

@@ -21,7 +21,7 @@ MAX_NAME = 32
 MIN_PASSWORD, MAX_PASSWORD = 8, 256
 MAX_LABEL = 60
 MAX_TOKENS = 20
-"""Of each kind, for one user. One more retires the oldest."""
+"""Of each kind, for one user. One more log-in retires the oldest."""
 BROWSER_SECONDS = 30 * 24 * 3600
 
 # ASCII alone, so that no name on a leaderboard can pass for another.
@@ -70,10 +70,24 @@ def change_password(database: Database, who: Identity, old: str, new: str) -> No
         db.execute(delete(Token).where(Token.user_id == who.user_id, Token.id != who.token_id))
 
 
+def reset_password(database: Database, name: str) -> tuple[str, str]:
+    """Returns the name as it is stored, and a new password. Every log-in and token is revoked."""
+    password = "-".join(secrets.token_hex(2) for _ in range(4))
+    password_hash = _hash(password)
+    with database.write() as db:
+        if not (user := db.scalar(select(User).filter_by(name=name.strip()))):
+            raise Refusal(HTTPStatus.NOT_FOUND, f"There is no user '{name[: MAX_NAME + 1]}'.")
+        user.password_hash = password_hash
+        db.execute(delete(Token).filter_by(user_id=user.id))
+    return user.name, password
+
+
 def issue_token(db: Session, who: Identity, label: str) -> str:
     # A password change may have revoked the caller since its request began.
     if not db.get(Token, who.token_id):
         raise Refusal(HTTPStatus.UNAUTHORIZED, "Log in again.")
+    if len(tokens(db, who.user_id, TokenKind.API)) >= MAX_TOKENS:
+        raise Refusal(HTTPStatus.CONFLICT, f"The limit is {MAX_TOKENS} tokens. Revoke one first.")
     return _issue(db, who.user_id, TokenKind.API, label)
 
 

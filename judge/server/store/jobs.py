@@ -8,6 +8,7 @@ import secrets
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 
 import msgspec
 from sqlalchemy import func, select, update
@@ -15,9 +16,9 @@ from sqlalchemy.orm import Session
 
 from judge.records.report import Report
 from judge.records.verdict import Verdict
-from judge.server.limits import MAX_ATTEMPTS
+from judge.server.limits import MAX_ATTEMPTS, Refusal
 from judge.server.store.models import Attempt, Content, Entry, Job, Mode, Outcome
-from judge.server.store.turns import WAITING
+from judge.server.store.turns import WAITING, give_back_turn
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,13 @@ class Depth:
 def depth(db: Session) -> Depth:
     jobs, running = db.execute(select(func.count(), func.count(Job.attempt_id))).one()
     return Depth(jobs - running, running)
+
+
+def demand(db: Session) -> list[tuple[str, str | None, int]]:
+    """How many jobs wait, by challenge and by the card that they need."""
+    need = (Job.challenge, Job.card)
+    rows = db.execute(select(*need, func.count()).where(WAITING).group_by(*need))
+    return [(challenge, card, count) for challenge, card, count in rows]
 
 
 def next_job(db: Session, taker: Taker) -> Job | None:
@@ -97,6 +105,20 @@ def abandon(db: Session, attempt_id: str, outcome: Outcome, reason: str) -> None
         _give_up(db, job, f"Grading failed {MAX_ATTEMPTS} times. The last time: {reason}")
 
 
+def cancel(db: Session, entry: Entry) -> None:
+    """Only a first grading that waits: a rejudging is the operator's, and not for dodging."""
+    if entry.cancelled:
+        return
+    job = db.get(Job, entry.id)
+    if entry.verdict or not job or job.attempt_id:
+        stage = "has been" if entry.verdict else "is being"
+        message = f"Submission {entry.id} {stage} graded, so it cannot be cancelled."
+        raise Refusal(HTTPStatus.CONFLICT, message)
+    give_back_turn(db, job)
+    _give_up(db, job, "It was cancelled before it was graded.")
+    entry.cancelled, entry.card = True, None
+
+
 def reconcile(db: Session, versions: Mapping[str, str]) -> None:
     """At start-up: deals with jobs whose challenge has changed or gone since they were made."""
     for attempt in open_attempts(db):
@@ -121,11 +143,14 @@ def _give_up(db: Session, job: Job, message: str) -> None:
     _conclude(db, job, report, version="", card=job.card, seconds=0)
 
 
-def _decides_less(new: Verdict, earlier: Verdict) -> bool:
+def _decides_less(new: Verdict, card: str | None, earlier: Entry) -> bool:
     """Such a rejudging leaves the earlier result standing, and with it a time on a leaderboard."""
+    if earlier.verdict is None or earlier.verdict.undecided:
+        return False
     if new is Verdict.PROVISIONAL:
-        return earlier is Verdict.ACCEPTED
-    return new.undecided and not earlier.undecided
+        # The CPU leaves out cases and checks, perhaps the very one that a GPU failed it on.
+        return earlier.verdict is Verdict.ACCEPTED or (card is None and earlier.card is not None)
+    return new.undecided
 
 
 def _conclude(
@@ -133,7 +158,7 @@ def _conclude(
 ) -> None:
     entry = db.get_one(Entry, job.submission_id)
     db.delete(job)
-    if entry.verdict and _decides_less(report.verdict, entry.verdict):
+    if _decides_less(report.verdict, card, entry):
         return
     ranked = entry.mode is Mode.SUBMIT and report.verdict is Verdict.ACCEPTED and card is not None
     timing = report.timing if ranked else None

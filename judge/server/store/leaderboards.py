@@ -1,21 +1,37 @@
-"""Each person's best accepted time, for one version of a challenge on one kind of card."""
+"""Each person's best accepted time, for one version of a challenge, one precision and one card."""
 
 import math
 import statistics
+from bisect import bisect_left
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from judge.records.precision import Precision
 from judge.records.report import FormName
+from judge.records.text import duration
 from judge.server.store.models import Entry, User
 
 PAGE = 50
+LATELY = 200
+"""The submissions that are looked at to find a user's own card."""
+
+
+@dataclass(frozen=True)
+class Division:
+    """Times are compared only within one."""
+
+    precision: Precision
+    card: str
 
 
 @dataclass(frozen=True)
 class Rank:
     rank: int
+    """Times that read the same share one."""
+    position: int
+    """1 for the first row, 2 for the next, and so on."""
     user: str
     median_ms: float
     form: FormName
@@ -30,65 +46,73 @@ class Board:
     ranks: tuple[Rank, ...]
     baseline_ms: float | None
     """The median of PyTorch's times in the gradings of the first page."""
+    ahead_of_baseline: int
     own: Rank | None
 
 
-_RANKED = (
-    Entry.challenge == bindparam("challenge"),
-    Entry.challenge_hash == bindparam("version"),
-    Entry.median_ms.is_not(None),
-)
-# Beside min(), SQLite takes a bare column from the row that holds the minimum.
-_BESTS = (
-    select(Entry.id, Entry.user_id, func.min(Entry.median_ms).label("ms"))
-    .where(*_RANKED, Entry.card == bindparam("card"))
-    .group_by(Entry.user_id)
-    .cte()
-)
-_ORDER = select(
-    _BESTS, func.row_number().over(order_by=(_BESTS.c.ms, _BESTS.c.id)).label("rank")
-).cte()
-# The first page, the page that was asked for, and the viewer.
-_ROWS = (
-    select(_ORDER, User.name, Entry.form, Entry.created, Entry.baseline_ms)
-    .add_columns(select(func.count()).select_from(_BESTS).scalar_subquery().label("people"))
-    .join_from(_ORDER, Entry, Entry.id == _ORDER.c.id)
-    .join(User)
-    .where(
-        (_ORDER.c.rank <= bindparam("size"))
-        | _ORDER.c.rank.between(bindparam("first"), bindparam("last"))
-        | (_ORDER.c.user_id == bindparam("viewer"))
-    )
-    .order_by(_ORDER.c.rank)
-)
+def _ranked(challenge: str, version: str) -> ColumnElement[bool]:
+    current = (Entry.challenge == challenge) & (Entry.challenge_hash == version)
+    return current & Entry.median_ms.is_not(None)
 
 
-def cards(db: Session, challenge: str, version: str) -> list[str]:
-    """The cards that have a leaderboard, each found by one seek in the index."""
-    found: list[str] = []
-    query = select(func.min(Entry.card)).where(*_RANKED, Entry.card > bindparam("after"))
-    given = {"challenge": challenge, "version": version, "after": ""}
-    while card := db.scalar(query, given):
-        found.append(card)
-        given["after"] = card
+def divisions(db: Session, challenge: str, version: str) -> list[Division]:
+    """Those that have times, strictest first, each found by one seek in the index."""
+    found = []
+    for precision in Precision:
+        query = select(func.min(Entry.card)).where(
+            _ranked(challenge, version), Entry.precision == precision
+        )
+        card: str | None = ""
+        while card := db.scalar(query.where(Entry.card > card)):
+            found.append(Division(precision, card))
     return found
 
 
+def has_outdated_times(db: Session, challenge: str, version: str) -> bool:
+    timed = select(Entry.id).where(Entry.challenge == challenge, Entry.median_ms.is_not(None))
+    others = (Entry.challenge_hash < version, Entry.challenge_hash > version)  # A seek each.
+    return any(db.scalar(timed.where(other).limit(1)) for other in others)
+
+
+def used_by(db: Session, challenge: str, user_id: int) -> list[Division]:
+    """Where this user was lately graded: first where they got a time, and the latest first."""
+    query = select(Entry.precision, Entry.card, Entry.median_ms)
+    query = query.filter_by(user_id=user_id, challenge=challenge).order_by(Entry.id.desc())
+    rows = sorted(db.execute(query.limit(LATELY)), key=lambda row: row.median_ms is None)
+    return [Division(precision, card) for precision, card, _ in rows if card]
+
+
 def board(
-    db: Session, challenge: str, version: str, card: str, page: int, viewer: int | None
+    db: Session, challenge: str, version: str, division: Division, page: int, viewer: int | None
 ) -> Board:
-    first, last = (page - 1) * PAGE + 1, page * PAGE
-    which = {"challenge": challenge, "version": version, "card": card, "viewer": viewer}
-    rows = (
-        db.connection().execute(_ROWS, which | {"size": PAGE, "first": first, "last": last}).all()
-    )
-    ranks = {row.user_id: Rank(row.rank, row.name, row.ms, row.form, row.created) for row in rows}
-    people = rows[0].people if rows else 0
+    # Beside min(), SQLite takes a bare column from the row that holds the minimum.
+    ms = func.min(Entry.median_ms).label("ms")
+    query = select(Entry.id, Entry.user_id, ms).where(_ranked(challenge, version))
+    query = query.filter_by(**vars(division)).group_by(Entry.user_id).order_by(ms, Entry.id)
+    bests = db.connection().execute(query).all()
+
+    leading = range(len(bests))[:PAGE]
+    shown = range(len(bests))[(page - 1) * PAGE : page * PAGE]
+    own = [index for index, (_, user_id, _) in enumerate(bests) if user_id == viewer]
+    about = select(Entry.id, User.name, Entry.form, Entry.created, Entry.baseline_ms).join(User)
+    wanted = Entry.id.in_([bests[index].id for index in {*leading, *shown, *own}])
+    details = {row.id: row for row in db.connection().execute(about.where(wanted))}
+
+    def rank(index: int) -> Rank:
+        best, row = bests[index], details[bests[index].id]
+        # Times that read the same lie together, and end with this one.
+        same = duration(best.ms)
+        first = bisect_left(bests, True, hi=index, key=lambda other: duration(other.ms) == same)
+        return Rank(first + 1, index + 1, row.name, best.ms, row.form, row.created)
+
+    baselines = [details[bests[index].id].baseline_ms for index in leading]
+    baseline_ms = statistics.median(baselines) if baselines else None
     return Board(
-        people=people,
+        people=len(bests),
         page=page,
-        pages=math.ceil(people / PAGE),
-        ranks=tuple(entry for entry in ranks.values() if first <= entry.rank <= last),
-        baseline_ms=statistics.median(row.baseline_ms for row in rows[:PAGE]) if rows else None,
-        own=ranks.get(viewer),
+        pages=math.ceil(len(bests) / PAGE),
+        ranks=tuple(map(rank, shown)),
+        baseline_ms=baseline_ms,
+        ahead_of_baseline=bisect_left(bests, baseline_ms or 0, key=lambda best: best.ms),
+        own=rank(own[0]) if own else None,
     )

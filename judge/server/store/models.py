@@ -2,9 +2,10 @@
 
 from enum import StrEnum
 
-from sqlalchemy import Enum, ForeignKey, Index, MetaData, String, text
+from sqlalchemy import Enum, ForeignKey, Index, MetaData, String, false, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
+from judge.records.precision import Precision
 from judge.records.report import FormName
 from judge.records.verdict import Verdict
 
@@ -78,11 +79,12 @@ class Entry(Base):
         Index("ix_submissions_history", "user_id", "challenge"),
         Index(
             "ix_submissions_standing",
-            *("user_id", "mode", "challenge", "challenge_hash", "verdict", "median_ms"),
+            *("user_id", "mode", "challenge", "challenge_hash"),
+            *("precision", "verdict", "median_ms"),
         ),
         Index(
             "ix_submissions_board",
-            *("challenge", "challenge_hash", "card", "user_id", "median_ms"),
+            *("challenge", "challenge_hash", "precision", "card", "user_id", "median_ms"),
             sqlite_where=text("median_ms IS NOT NULL"),
         ),
     )
@@ -104,6 +106,11 @@ class Entry(Base):
     median_ms: Mapped[float | None]
     """Set only where the result belongs on a leaderboard."""
     baseline_ms: Mapped[float | None]
+    precision: Mapped[Precision] = mapped_column(
+        _by_value(Precision), server_default=Precision.FLOAT32.value
+    )
+    cancelled: Mapped[bool] = mapped_column(server_default=false())
+    """By its owner, before any grading. Its result is then `judge_error`, which says so."""
 
 
 class Content(Base):

@@ -2,22 +2,24 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 
 import msgspec
-from sqlalchemy import func, insert, literal, select
+from sqlalchemy import func, insert, literal, select, update
 from sqlalchemy.orm import Session
 
+from judge.records.precision import Precision
 from judge.records.report import FormName, Report
 from judge.records.verdict import Verdict
 from judge.server.limits import Quotas, Refusal
 from judge.server.store.models import Content, Entry, Job, Mode
 from judge.server.store.turns import REJUDGE_TURN, book_turn
 
-PAGE = 50
 MINUTE = 60
+
+_AT_REST = Entry.id.not_in(select(Job.submission_id))
 
 
 @dataclass(frozen=True)
@@ -27,29 +29,18 @@ class Upload:
     file: str
     form: FormName
     source: bytes
+    precision: Precision = Precision.FLOAT32
     card: str | None = None
     request_key: str | None = None
     """Chosen by the client, so that sending a request again makes no second submission."""
-
-
-@dataclass(frozen=True)
-class Standing:
-    """How far a user has got with a challenge's current version."""
-
-    verdicts: frozenset[Verdict]
-    best_ms: float | None
-
-    @property
-    def best(self) -> Verdict:
-        return max(self.verdicts, key=lambda verdict: verdict.precedence)
 
 
 def find_repeat(db: Session, user_id: int, upload: Upload) -> Entry | None:
     if upload.request_key is None:
         return None
     entry = db.scalar(select(Entry).filter_by(user_id=user_id, request_key=upload.request_key))
-    sent = (upload.challenge, upload.mode, upload.source)
-    if entry and (entry.challenge, entry.mode, source(db, entry.id)) != sent:
+    sent = (upload.challenge, upload.mode, upload.precision, upload.source)
+    if entry and (entry.challenge, entry.mode, entry.precision, source(db, entry.id)) != sent:
         raise Refusal(HTTPStatus.CONFLICT, "That Idempotency-Key belongs to another submission.")
     return entry
 
@@ -64,6 +55,7 @@ def add(db: Session, user_id: int, upload: Upload, quotas: Quotas) -> Entry:
         mode=upload.mode,
         file=upload.file,
         form=upload.form,
+        precision=upload.precision,
         created=now,
     )
     turn = book_turn(db, user_id, upload.card)
@@ -113,27 +105,15 @@ def report(db: Session, submission_id: int) -> Report | None:
     return msgspec.json.decode(stored, type=Report) if stored else None
 
 
-def history(
-    db: Session, user_id: int, challenge: str | None, before: int | None
-) -> Sequence[tuple[Entry, Job | None]]:
-    """One page, newest first."""
-    query = select(Entry, Job).outerjoin(Job).where(Entry.user_id == user_id)
-    if challenge is not None:
-        query = query.where(Entry.challenge == challenge)
-    if before is not None:
-        query = query.where(Entry.id < before)
-    return [(entry, job) for entry, job in db.execute(query.order_by(Entry.id.desc()).limit(PAGE))]
-
-
-def standings(db: Session, user_id: int, versions: Mapping[str, str]) -> dict[str, Standing]:
-    group = (Entry.challenge, Entry.challenge_hash, Entry.verdict)
-    query = select(*group, func.min(Entry.median_ms)).filter_by(user_id=user_id, mode=Mode.SUBMIT)
-    found: dict[str, Standing] = {}
-    for challenge, version, verdict, best_ms in db.execute(query.group_by(*group)):
-        if verdict and versions.get(challenge) == version:
-            so_far = found.get(challenge, Standing(frozenset(), None))
-            found[challenge] = Standing(so_far.verdicts | {verdict}, best_ms or so_far.best_ms)
-    return found
+def count_outdated(db: Session, versions: Mapping[str, str]) -> int:
+    """Full gradings of an earlier version of their challenge, for which no rejudging is queued."""
+    group = (Entry.challenge, Entry.challenge_hash)
+    query = select(*group, func.count()).where(Entry.mode == Mode.SUBMIT, _AT_REST)
+    return sum(
+        count
+        for challenge, version, count in db.execute(query.group_by(*group))
+        if version and versions.get(challenge, version) != version
+    )
 
 
 def rejudge(
@@ -155,10 +135,26 @@ def rejudge(
     before = db.scalars(select(func.count()).select_from(Job)).one()
     for challenge, version in versions.items():
         query = select(Entry.id, Entry.user_id, Entry.challenge, card, literal(REJUDGE_TURN)).where(
-            Entry.challenge == challenge, Entry.id.not_in(select(Job.submission_id))
+            Entry.challenge == challenge, ~Entry.cancelled, _AT_REST
         )
         query = query.where(Entry.id.in_(only) if only else Entry.mode == Mode.SUBMIT)
         if not (only or everything):
             query = query.where((Entry.challenge_hash != version) | undecided)
         db.execute(insert(Job).from_select(columns, query))
     return db.scalars(select(func.count()).select_from(Job)).one() - before
+
+
+def free_from_cards(
+    db: Session, live_cards: Mapping[str, Collection[str]], only: Sequence[int] = ()
+) -> int:
+    """Lets any worker take the unfinished jobs of these challenges, and returns how many changed.
+
+    Unless it is named, a job whose owner chose a card keeps it while a worker has one.
+    """
+    freed = 0
+    for challenge, cards in live_cards.items():
+        unbound = (Job.turn == REJUDGE_TURN) | Job.card.not_in(cards)
+        change = update(Job).where(Job.challenge == challenge, Job.card.is_not(None))
+        change = change.where(Job.submission_id.in_(only) if only else unbound)
+        freed += db.connection().execute(change.values(card=None)).rowcount
+    return freed

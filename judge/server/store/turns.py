@@ -4,7 +4,9 @@ Jobs are served in turns, and a user has at most one job in each. A flood theref
 ahead, while anyone else's next job joins the turn that is being served.
 """
 
-from sqlalchemy import func, select, tuple_
+from collections.abc import Collection
+
+from sqlalchemy import func, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from judge.server.store.models import Attempt, Job, User
@@ -27,7 +29,15 @@ def book_turn(db: Session, user_id: int, card: str | None) -> int:
     return user.last_turn
 
 
-def place(db: Session, job: Job) -> int:
-    """1 for the job that is next."""
+def give_back_turn(db: Session, job: Job) -> None:
+    """For a job that is cancelled: its owner's later ones move up."""
+    later = (Job.user_id == job.user_id, Job.turn > job.turn, Job.turn < REJUDGE_TURN)
+    db.execute(update(Job).where(WAITING, *later).values(turn=Job.turn - 1))
+    db.get_one(User, job.user_id).last_turn -= 1
+
+
+def place(db: Session, job: Job, live_cards: Collection[str] = ()) -> int:
+    """1 for the job that is next. Jobs whose card is gone hold up no other."""
+    movable = Job.card.is_(None) | Job.card.in_([*live_cards, job.card])
     earlier = tuple_(Job.turn, Job.submission_id) < (job.turn, job.submission_id)
-    return 1 + db.scalars(select(func.count()).where(WAITING, earlier)).one()
+    return 1 + db.scalars(select(func.count()).where(WAITING, earlier, movable)).one()

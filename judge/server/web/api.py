@@ -1,7 +1,5 @@
 """The JSON API. docs/api.md is its manual."""
 
-import hmac
-import logging
 import time
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -13,22 +11,21 @@ from flask import Blueprint, Response, request, url_for
 from judge.forms.submission import Submission
 from judge.forms.table import DEFAULT_FORM, form_of
 from judge.records.errors import BadInput
+from judge.records.precision import Precision
 from judge.records.version import VERSION
 from judge.server.challenges import Offered
 from judge.server.limits import MAX_FILE_NAME, Refusal
-from judge.server.records import RejudgeRequest
 from judge.server.store import accounts, jobs, submissions
+from judge.server.store.database import Unavailable
 from judge.server.store.models import Mode, TokenKind
 from judge.server.web import views
 from judge.server.web.login import bearer, caller
-from judge.server.web.site import ID, MAX_NUMBER, password_guard, site
+from judge.server.web.site import ID, choice_argument, password_guard, site
 
-log = logging.getLogger(__name__)
 blueprint = Blueprint("api", __name__)
 
 V1 = "/api/v1"
 MAX_KEY = 100
-MAX_REJUDGED_BY_ID = 1000
 STALL_SECONDS = 15
 """The dispatcher steps 20 times a second, and gives up on a silent queue within 10 s."""
 
@@ -40,6 +37,7 @@ class Credentials:
     name: str
     password: str
     label: str = ""
+    invitation: str = ""
 
 
 def answer(document: object, status: int = HTTPStatus.OK) -> Response:
@@ -48,7 +46,7 @@ def answer(document: object, status: int = HTTPStatus.OK) -> Response:
     return Response(body + b"\n", status, mimetype="application/json")
 
 
-def _body(kind: type[Body]) -> Body:
+def json_body(kind: type[Body]) -> Body:
     # No other site's form can send this content type.
     if not request.is_json:
         raise Refusal(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Send Content-Type: application/json.")
@@ -60,8 +58,9 @@ def _body(kind: type[Body]) -> Body:
 
 @blueprint.post(f"{V1}/users")
 def sign_up() -> Response:
-    given = _body(Credentials)
+    given = json_body(Credentials)
     password_guard().count()
+    site().admission.check(given.invitation)
     token = accounts.sign_up(
         site().database, given.name, given.password, TokenKind.API, given.label
     )
@@ -70,7 +69,7 @@ def sign_up() -> Response:
 
 @blueprint.post(f"{V1}/tokens")
 def new_token() -> Response:
-    given = _body(Credentials)
+    given = json_body(Credentials)
     password_guard().count(given.name)
     token = accounts.log_in(site().database, given.name, given.password, TokenKind.API, given.label)
     return answer({"token": token}, HTTPStatus.CREATED)
@@ -142,34 +141,39 @@ def submit(name: str) -> Response:
 
 def _upload(challenge: str, source: bytes) -> submissions.Upload:
     file = request.args.get("file") or challenge + DEFAULT_FORM.suffix
-    mode = request.args.get("mode", Mode.SUBMIT)
+    mode = choice_argument("mode", Mode) or Mode.SUBMIT
+    precision = choice_argument("precision", Precision) or Precision.FLOAT32
     key = request.headers.get("Idempotency-Key") or None
     try:
         if request.is_json or request.mimetype == "multipart/form-data":
             raise BadInput("Send the file itself as the body, as curl --data-binary @FILE does.")
         if len(file) > MAX_FILE_NAME or "/" in file:
             raise BadInput(f"A file name has at most {MAX_FILE_NAME} characters, and no slash.")
-        if mode not in list(Mode):
-            raise BadInput(f"'mode' is {' or '.join(Mode)}.")
         if key and len(key) > MAX_KEY:
             raise BadInput(f"An Idempotency-Key has at most {MAX_KEY} characters.")
         read = Submission.from_bytes(source, file)
     except BadInput as error:
         raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
     card = request.args.get("card") or None
-    return submissions.Upload(
-        challenge, Mode(mode), read.name, form_of(read).name, source, card, key
-    )
+    form = form_of(read).name
+    return submissions.Upload(challenge, mode, read.name, form, source, precision, card, key)
 
 
 @blueprint.get(f"{V1}/submissions")
 def history() -> Response:
-    return answer(views.history(caller().user_id, request.args.get("challenge")))
+    selection = views.selection(caller().user_id, request.args.get("challenge"))
+    with site().database.read() as db:
+        return answer(views.history_page(db, selection))
 
 
 @blueprint.get(f"{V1}/submissions/<{ID}:number>")
 def submission(number: int) -> Response:
     return answer(views.own_submission(caller().user_id, number))
+
+
+@blueprint.post(f"{V1}/submissions/<{ID}:number>/cancel")
+def cancel(number: int) -> Response:
+    return answer(views.cancel(caller().user_id, number))
 
 
 @blueprint.get(f"{V1}/submissions/<{ID}:number>/source")
@@ -182,34 +186,19 @@ def source(number: int) -> Response:
 
 @blueprint.get(f"{V1}/workers")
 def workers() -> Response:
-    with site().database.read() as db:
-        return answer({**vars(jobs.depth(db)), "workers": views.workers()})
-
-
-@blueprint.post(f"{V1}/rejudge")
-def rejudge() -> Response:
-    if not hmac.compare_digest(bearer().encode(), site().operator_key.encode()):
-        raise Refusal(HTTPStatus.FORBIDDEN, "Only the operator may rejudge.")
-    asked = _body(RejudgeRequest)
-    numbers = asked.submissions
-    if len(numbers) > MAX_REJUDGED_BY_ID or not all(0 < n <= MAX_NUMBER for n in numbers):
-        message = f"Name at most {MAX_REJUDGED_BY_ID} submissions, each by its number."
-        raise Refusal(HTTPStatus.BAD_REQUEST, message)
-    chosen = [site().challenge(name) for name in asked.challenges]
-    versions = {offered.manifest.name: offered.hash for offered in chosen} or site().versions
-    with site().database.write() as db:
-        queued = submissions.rejudge(db, versions, numbers, asked.everything, asked.any_card)
-    site().dispatcher.notify()
-    log.info("the operator queued %d submissions for rejudging", queued)
-    return answer({"queued": queued})
+    return answer(views.fleet())
 
 
 @blueprint.get("/health")
 def health() -> Response:
-    roster = site().dispatcher.roster
-    with site().database.read() as db:
-        depth = jobs.depth(db)
-    problems = []
+    problem, roster = site().database.problem(), site().dispatcher.roster
+    depth = dict.fromkeys(("waiting", "running"))
+    try:
+        with site().database.read() as db:
+            depth = vars(jobs.depth(db))
+    except Unavailable as error:
+        problem = problem or f"the database cannot be read: {error.cause}"
+    problems = [problem] if problem else []
     if not roster.queue_reachable:
         problems.append("the queue cannot be reached")
     if time.monotonic() - roster.taken > STALL_SECONDS:
@@ -218,8 +207,8 @@ def health() -> Response:
         "ok": not problems,
         "problems": problems,
         "version": VERSION,
-        "workers": len(roster.members),
-        **vars(depth),
+        "workers": len(roster.responding),
+        **depth,
         "statements_pending": len(site().statements.pending),
     }
     return answer(document, HTTPStatus.SERVICE_UNAVAILABLE if problems else HTTPStatus.OK)

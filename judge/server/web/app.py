@@ -11,13 +11,17 @@ from flask import Blueprint, Flask, Response, g, request
 from flask_wtf import CSRFProtect
 from werkzeug.exceptions import SecurityError
 
+from judge.forms.table import FORMS
 from judge.present.outline import verdict_tone
-from judge.present.report_page import report_html
+from judge.present.report_page import report_html, verdict_name
 from judge.present.templating import STYLESHEET
 from judge.records import text
-from judge.server.limits import MAX_SOURCE_BYTES
+from judge.records.precision import Precision
+from judge.records.verdict import Verdict
+from judge.server.limits import MAX_FILE_NAME, MAX_SOURCE_BYTES
 from judge.server.store import accounts
-from judge.server.web import account, api, errors, login, pages
+from judge.server.web import account, api, errors, login, operator, pages
+from judge.server.web.repeats import Repeats
 from judge.server.web.site import PasswordGuard, Site
 
 log = logging.getLogger("judge.server.access")
@@ -35,7 +39,7 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
 }
 POLLED = {"api.submission", "api.health", "pages.result_panel", "pages.statement_panel"}
-POLLED |= {"pages.workers_panel", "static", "shared.static"}
+POLLED |= {"pages.history_panel", "pages.workers_panel", "static", "shared.static"}
 
 
 def create_app(
@@ -57,17 +61,25 @@ def create_app(
         # People keep the editor open for hours.
         WTF_CSRF_TIME_LIMIT=None,
     )
-    app.extensions.update(site=site, password_guard=PasswordGuard(site.quotas))
+    app.extensions.update(site=site, password_guard=PasswordGuard(site.quotas), repeats=Repeats())
     app.before_request(_begin)
     if trusted_hosts:
         app.before_request(partial(_check_host, trusted_hosts))
     app.after_request(_finish)
-    # The API checks for itself, wherever a cookie is what identifies the caller.
-    CSRFProtect(app).exempt(api.blueprint)
+    # These check for themselves: the API wherever a cookie is what identifies the caller.
+    csrf = CSRFProtect(app)
+    for own_check in (api.blueprint, operator.blueprint, *account.SESSION_FORMS):
+        csrf.exempt(own_check)
     login.install(app)
     errors.install(app)
     shared = Blueprint("shared", __name__, STYLESHEET.parent, "/static/shared")
-    for blueprint in (shared, pages.blueprint, account.blueprint, api.blueprint):
+    for blueprint in (
+        shared,
+        pages.blueprint,
+        account.blueprint,
+        api.blueprint,
+        operator.blueprint,
+    ):
         app.register_blueprint(blueprint)
 
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
@@ -80,7 +92,16 @@ def create_app(
         moment=lambda seconds: datetime.fromtimestamp(seconds, UTC),
     )
     app.jinja_env.globals.update(
-        visitor=login.visitor, challenges=site.challenges, rules=accounts, counted=text.counted
+        visitor=login.visitor,
+        challenges=site.challenges,
+        admission=site.admission,
+        rules=accounts,
+        max_file_name=MAX_FILE_NAME,
+        counted=text.counted,
+        verdicts={verdict: verdict_name(verdict) for verdict in reversed(Verdict)},
+        forms=FORMS,
+        precisions=list(Precision),
+        form_key=secrets.token_hex,
     )
     return app
 

@@ -50,4 +50,6 @@ def _failed(error: HTTPException) -> ResponseReturnValue:
 def _explain(status: HTTPStatus, message: str, headers: dict[str, str]) -> ResponseReturnValue:
     if request.path.startswith(("/api/", "/health")):
         return answer({"error": message}), status, headers
-    return render_template("error.html", status=status, message=message), status, headers
+    # Finding out who is asking needs the database, which may be what has failed.
+    page = render_template("error.html", status=status, message=message, faceless=status >= 500)
+    return page, status, headers

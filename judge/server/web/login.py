@@ -22,7 +22,8 @@ class Visitor(UserMixin):
 
 
 def install(app: Flask) -> None:
-    manager = LoginManager(app)
+    # Its context processor would read the database even for the page that says it is down.
+    manager = LoginManager(app, add_context_processor=False)
     manager.login_view, manager.login_message = "account.log_in", None
     manager.user_loader(_visitor)
 
@@ -34,13 +35,22 @@ def _visitor(secret: str) -> Visitor | None:
 
 
 def begin_session(secret: str) -> None:
+    if not (arrived := _visitor(secret)):
+        raise Refusal(HTTPStatus.UNAUTHORIZED, "Log in again.")
     session.clear()
     session.permanent = True
-    login_user(_visitor(secret))
+    login_user(arrived)
 
 
 def visitor() -> Identity | None:
     return current_user.identity if current_user.is_authenticated else None
+
+
+def require_own_page() -> None:
+    """For the forms that begin and end a session. Each log-in and log-out outdates the CSRF token
+    of every other tab, so the browser's word on where the form came from is taken too."""
+    if request.origin != request.host_url.removesuffix("/"):
+        current_app.extensions["csrf"].protect()
 
 
 def bearer() -> str:

@@ -1,13 +1,17 @@
 """The catalogue, challenges, submissions, leaderboards and workers, as pages."""
 
-from flask import Blueprint, render_template
+from http import HTTPStatus
+
+from flask import Blueprint, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
 from flask_login import current_user, login_required
 
 from judge.challenge.manifest import DIFFICULTIES
-from judge.server.store import jobs, submissions
+from judge.server.store import results, submissions
+from judge.server.store.history import goes_on
 from judge.server.web import views
-from judge.server.web.login import visitor
-from judge.server.web.site import ID, site
+from judge.server.web.login import caller, visitor
+from judge.server.web.site import ID, number_argument, site
 
 blueprint = Blueprint("pages", __name__)
 
@@ -17,7 +21,7 @@ def catalogue() -> str:
     standings = {}
     if who := visitor():
         with site().database.read() as db:
-            standings = submissions.standings(db, who.user_id, site().versions)
+            standings = results.standings(db, who.user_id, site().versions)
     manifests = [offered.manifest for offered in site().challenges.values()]
     manifests.sort(key=lambda m: (DIFFICULTIES.index(m.difficulty), m.title.casefold()))
     return render_template("catalogue.html", manifests=manifests, standings=standings)
@@ -45,9 +49,14 @@ def statement_panel(name: str) -> str:
 
 
 @blueprint.get("/challenges/<name>/leaderboard")
-def leaderboard(name: str) -> str:
+def leaderboard(name: str) -> ResponseReturnValue:
     offered, who = site().challenge(name), visitor()
-    board = views.leaderboard(offered, who.user_id if who else None)
+    board = views.leaderboard(offered, who.user_id if who else None, personal=True)
+    if board.page > board.pages > 0:
+        card, precision, last = board.card, board.precision, board.pages
+        return redirect(
+            url_for(".leaderboard", name=name, card=card, precision=precision, page=last)
+        )
     return render_template("leaderboard.html", manifest=offered.manifest, board=board)
 
 
@@ -55,11 +64,26 @@ def leaderboard(name: str) -> str:
 @blueprint.get("/submissions")
 @login_required
 def history(name: str | None = None) -> str:
+    manifest = site().challenge(name).manifest if name else None
+    return _history("history.html", name, manifest=manifest)
+
+
+@blueprint.get("/challenges/<name>/submissions/table")
+@blueprint.get("/submissions/table")
+@login_required
+def history_panel(name: str | None = None) -> str:
+    return _history("history_panel.html", name)
+
+
+def _history(template: str, name: str | None, **shown: object) -> str:
+    selection = views.selection(current_user.identity.user_id, name)
+    with site().database.read() as db:
+        rows = views.history_page(db, selection)
+        newer, older = goes_on(db, selection, rows[0].id, rows[-1].id) if rows else (False, False)
+    # The newest page goes on showing the newest, however it was reached.
+    window = {side: number_argument(side) for side in ("before", "after") if newer or not rows}
     return render_template(
-        "history.html",
-        manifest=site().challenge(name).manifest if name else None,
-        rows=views.history(current_user.identity.user_id, name),
-        page_size=submissions.PAGE,
+        template, selection=selection, rows=rows, newer=newer, older=older, window=window, **shown
     )
 
 
@@ -79,6 +103,12 @@ def result_panel(number: int) -> str:
     return render_template("result_panel.html", submission=shown)
 
 
+@blueprint.post(f"/submissions/<{ID}:number>/cancel")
+def cancel(number: int) -> ResponseReturnValue:
+    views.cancel(caller().user_id, number)
+    return redirect(url_for(".submission", number=number), HTTPStatus.SEE_OTHER)
+
+
 @blueprint.get("/workers")
 def workers() -> str:
     return render_template("workers.html", panel=workers_panel())
@@ -86,9 +116,5 @@ def workers() -> str:
 
 @blueprint.get("/workers/table")
 def workers_panel() -> str:
-    with site().database.read() as db:
-        depth = jobs.depth(db)
     reachable = site().dispatcher.roster.queue_reachable
-    return render_template(
-        "workers_panel.html", depth=depth, workers=views.workers(), reachable=reachable
-    )
+    return render_template("workers_panel.html", fleet=views.fleet(), reachable=reachable)

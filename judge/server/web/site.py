@@ -1,16 +1,18 @@
 """What every request can reach, and the look-ups that pages and API share."""
 
 import ipaddress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from http import HTTPStatus
+from typing import TypeVar
 
 from flask import current_app, request
 
 from judge.challenge.catalogue import folded_name
 from judge.records.errors import did_you_mean
 from judge.server.challenges import Challenges, Offered, versions
-from judge.server.limits import LOGINS_PER_NAME, Quotas, Refusal
+from judge.server.limits import LOGINS_PER_NAME, Admission, Quotas, Refusal
 from judge.server.queue.dispatcher import Dispatcher
 from judge.server.statements import Statements
 from judge.server.store.accounts import MAX_NAME
@@ -21,6 +23,8 @@ MAX_NUMBER = 2**53
 """Of an id or a page: what both SQLite and JavaScript hold exactly."""
 ID = f"int(max={MAX_NUMBER})"
 
+Choice = TypeVar("Choice", bound=StrEnum)
+
 
 @dataclass(frozen=True)
 class Site:
@@ -30,6 +34,7 @@ class Site:
     dispatcher: Dispatcher
     quotas: Quotas
     operator_key: str
+    admission: Admission = field(default_factory=Admission)
 
     @cached_property
     def versions(self) -> dict[str, str]:
@@ -80,3 +85,14 @@ def number_argument(name: str) -> int | None:
     if not (text.isascii() and text.isdigit() and len(text) < 16 and int(text) > 0):
         raise Refusal(HTTPStatus.BAD_REQUEST, f"'{name}' must be a whole number from 1 up.")
     return int(text)
+
+
+def choice_argument(name: str, kind: type[Choice]) -> Choice | None:
+    if not (text := request.args.get(name)):
+        return None
+    try:
+        return kind(text.strip().lower())
+    except ValueError:
+        *others, last = kind
+        message = f"'{name}' is {', '.join(others)} or {last}."
+        raise Refusal(HTTPStatus.BAD_REQUEST, message) from None

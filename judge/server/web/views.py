@@ -6,22 +6,28 @@ from dataclasses import dataclass
 from flask import request
 from sqlalchemy.orm import Session
 
+from judge.records.precision import Precision
+from judge.records.verdict import Verdict
 from judge.server.challenges import Offered
-from judge.server.records import Detail, State, Summary, WorkerStatus
-from judge.server.store import leaderboards, submissions, turns
-from judge.server.store.models import Entry, Job
-from judge.server.web.site import number_argument, site
+from judge.server.records import Detail, Fleet, State, Stranded, Summary, WorkerStatus
+from judge.server.store import history, jobs, leaderboards, submissions, turns
+from judge.server.store.leaderboards import Division
+from judge.server.store.models import Attempt, Entry, Job, Mode
+from judge.server.web.site import choice_argument, number_argument, site
 
 
 @dataclass(frozen=True)
 class Leaderboard(leaderboards.Board):
     challenge: str
     challenge_hash: str
+    precisions: list[Precision]
+    precision: Precision
     cards: list[str]
     card: str | None
+    outdated_times: bool
 
 
-def summary(entry: Entry, job: Job | None) -> Summary:
+def summary(db: Session, entry: Entry, job: Job | None) -> Summary:
     current = site().versions.get(entry.challenge)
     return Summary(
         id=entry.id,
@@ -36,15 +42,26 @@ def summary(entry: Entry, job: Job | None) -> Summary:
         card=entry.card,
         median_ms=entry.median_ms,
         outdated=bool(entry.challenge_hash) and entry.challenge_hash != current,
+        worker_available=_has_worker(db, entry, job),
+        precision=entry.precision,
+        cancelled=entry.cancelled,
+        wanted_card=job.card if job else None,
     )
+
+
+def _has_worker(db: Session, entry: Entry, job: Job | None) -> bool:
+    roster = site().dispatcher.roster
+    if job and job.attempt_id:
+        return db.get_one(Attempt, job.attempt_id).worker in roster.responding
+    return roster.can_grade(entry.challenge, job.card if job else None)
 
 
 def detail(db: Session, entry: Entry) -> Detail:
     job, roster = db.get(Job, entry.id), site().dispatcher.roster
+    cards = roster.cards(entry.challenge)
     return Detail(
-        **vars(summary(entry, job)),
-        place=turns.place(db, job) if job and not job.attempt_id else None,
-        worker_available=roster.can_grade(entry.challenge, job.card if job else None),
+        **vars(summary(db, entry, job)),
+        place=turns.place(db, job, cards) if job and not job.attempt_id else None,
         failed_attempts=job.failures if job else 0,
         progress=roster.progress(job.attempt_id) if job and job.attempt_id else None,
         grading_seconds=entry.grading_seconds,
@@ -57,25 +74,56 @@ def own_submission(user_id: int, number: int) -> Detail:
         return detail(db, submissions.owned(db, user_id, number))
 
 
-def history(user_id: int, name: str | None) -> list[Summary]:
+def cancel(user_id: int, number: int) -> Detail:
+    with site().database.write() as db:
+        entry = submissions.owned(db, user_id, number)
+        jobs.cancel(db, entry)
+        return detail(db, entry)
+
+
+def selection(user_id: int, name: str | None) -> history.Selection:
     challenge = site().challenge(name).manifest.name if name else None
-    with site().database.read() as db:
-        rows = submissions.history(db, user_id, challenge, number_argument("before"))
-    return [summary(entry, job) for entry, job in rows]
+    mode, verdict = choice_argument("mode", Mode), choice_argument("verdict", Verdict)
+    return history.Selection(user_id, challenge, mode, verdict)
 
 
-def leaderboard(offered: Offered, viewer: int | None) -> Leaderboard:
-    name, page = offered.manifest.name, number_argument("page") or 1
+def history_page(db: Session, chosen: history.Selection) -> list[Summary]:
+    rows = history.page(db, chosen, number_argument("before"), number_argument("after"))
+    return [summary(db, entry, job) for entry, job in rows]
+
+
+def leaderboard(offered: Offered, viewer: int | None, personal: bool = False) -> Leaderboard:
+    """By default the first card's at float32 or, if `personal`, one that the viewer has used."""
+    name, card = offered.manifest.name, request.args.get("card") or None
+    precision = choice_argument("precision", Precision) or (None if personal else Precision.FLOAT32)
     with site().database.read() as db:
-        cards = leaderboards.cards(db, name, offered.hash)
-        card = request.args.get("card") or next(iter(cards), None)
-        board = leaderboards.board(db, name, offered.hash, card or "", page, viewer)
+        divisions = leaderboards.divisions(db, name, offered.hash)
+        own = leaderboards.used_by(db, name, viewer) if viewer and personal else []
+        fitting = (
+            division
+            for division in (*own, *divisions)
+            if division in divisions
+            and precision in (None, division.precision)
+            and card in (None, division.card)
+        )
+        shown = next(fitting, Division(precision or Precision.FLOAT32, card or ""))
+        page = number_argument("page") or 1
+        board = leaderboards.board(db, name, offered.hash, shown, page, viewer)
+        outdated_times = leaderboards.has_outdated_times(db, name, offered.hash)
     return Leaderboard(
-        **vars(board), challenge=name, challenge_hash=offered.hash, cards=cards, card=card
+        **vars(board),
+        challenge=name,
+        challenge_hash=offered.hash,
+        precisions=list(dict.fromkeys(division.precision for division in divisions)),
+        precision=shown.precision,
+        cards=[division.card for division in divisions if division.precision is shown.precision],
+        card=shown.card or None,
+        outdated_times=outdated_times,
     )
 
 
-def workers() -> list[WorkerStatus]:
+def fleet() -> Fleet:
+    roster = site().dispatcher.roster
     statuses = [
         WorkerStatus(
             name=(beat := member.heartbeat).name,
@@ -87,7 +135,18 @@ def workers() -> list[WorkerStatus]:
             judge_version=beat.judge_version,
             unavailable=sorted(site().versions.keys() - member.versions.keys()),
             missing_layers=beat.missing_layers,
+            responding=roster.responds(member),
         )
-        for member in site().dispatcher.roster.members
+        for member in roster.listed
     ]
-    return sorted(statuses, key=lambda status: status.name)
+    with site().database.read() as db:
+        depth, demand = jobs.depth(db), jobs.demand(db)
+    return Fleet(
+        **vars(depth),
+        workers=sorted(statuses, key=lambda status: status.name),
+        stranded=tuple(
+            Stranded(challenge, card, count)
+            for challenge, card, count in demand
+            if not roster.can_grade(challenge, card)
+        ),
+    )

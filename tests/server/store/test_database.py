@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -29,7 +30,11 @@ def test_they_also_agree_on_what_alembic_does_not_compare(desk, tmp_path):
         )
         with closing(sqlite3.connect(tmp_path / file)) as connection:
             rows = connection.execute(query).fetchall()
-        return {name: sorted(line.strip(" \t,") for line in sql.splitlines()) for name, sql in rows}
+        # A column that was added later shares its line, so a table is split at each of its parts.
+        return {
+            name: sorted(re.split(r",?\s*\n\s*|, (?=\w+ [A-Z])", sql) if "TABLE" in sql else [sql])
+            for name, sql in rows
+        }
 
     assert schema("judge.sqlite") == schema("models.sqlite")
 

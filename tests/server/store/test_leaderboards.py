@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from judge.records.verdict import Verdict
@@ -8,7 +10,7 @@ def times(board):
     return [(rank["rank"], rank["user"], rank["median_ms"]) for rank in board["ranks"]]
 
 
-def test_each_person_has_their_best_time_and_ties_go_to_the_earlier(desk):
+def test_each_person_has_their_best_time_and_equal_times_share_a_rank(desk):
     people = {name: desk.person(name) for name in ("ada", "bob", "eve")}
     worker = desk.peer()
     for name, ms in [
@@ -22,7 +24,7 @@ def test_each_person_has_their_best_time_and_ties_go_to_the_earlier(desk):
         people[name].submit()
         worker.grade(ms=ms)
     board = desk.board()
-    assert times(board) == [(1, "ada", 1.5), (2, "bob", 1.5), (3, "eve", 3.0)]
+    assert times(board) == [(1, "ada", 1.5), (1, "bob", 1.5), (3, "eve", 3.0)]
     assert (board["baseline_ms"], board["people"], board["card"]) == (2.0, 3, "H100")
     page = desk.http.get("/challenges/scale/leaderboard").text
     assert page.index(">bob<") < page.index(">PyTorch<") < page.index(">eve<")
@@ -144,3 +146,82 @@ def test_only_the_operator_may_rejudge(desk):
     token = desk.person().headers["Authorization"].split()[1]
     assert [desk.rejudge(key).status_code for key in (token, "", "é")] == [403] * 3
     assert desk.rejudge(submissions=[2**70]).status_code == 400
+
+
+def rows(page):
+    """The first two cells of each row of a leaderboard."""
+    cells = re.findall(r"<tr.*?>\s*<td.*?>(.*?)</td>\s*<td.*?>([^<]*)", page)
+    return [f"{rank} {name}".strip() for rank, name in cells]
+
+
+def enter(desk, *times):
+    for index, ms in enumerate(times):
+        desk.person(f"u{index}").submit()
+        desk.peer().grade(ms=ms)
+
+
+def test_times_that_read_the_same_share_a_rank_even_across_pages(desk, monkeypatch):
+    monkeypatch.setattr(leaderboards, "PAGE", 2)
+    enter(desk, 1.0, 1.2341, 1.2344, 1.2346)
+    ranks = [rank for page in (1, 2) for rank, _, _ in times(desk.board(page=page))]
+    assert ranks == [1, 2, 2, 4]
+
+
+def test_people_who_are_not_shown_leave_a_marked_gap(desk, monkeypatch):
+    monkeypatch.setattr(leaderboards, "PAGE", 2)
+    enter(desk, 1.0, 1.1, 1.2, 1.3, 1.4, 3.0, 4.0, 5.0)
+    path = "/challenges/scale/leaderboard"
+    assert rows(desk.http.get(path).text) == ["1 u0", "2 u1", "⋮ 3 more", "PyTorch"]
+    assert rows(desk.http.get(f"{path}?page=3").text) == ["5 u4", "PyTorch", "6 u5"]
+    assert rows(desk.http.get(f"{path}?page=4").text) == ["PyTorch", "⋮ 1 more", "7 u6", "8 u7"]
+    own = ["⋮ 1 more", "4 u3", "⋮ 1 more", "PyTorch"]
+    assert rows(desk.browser("u3").get(path).text) == ["1 u0", "2 u1", *own]
+
+
+def test_past_the_last_page_is_the_last_page(desk):
+    enter(desk, 1.0)
+    page = desk.http.get("/challenges/scale/leaderboard?page=9", follow_redirects=True).text
+    assert rows(page) == ["1 u0", "PyTorch"] and "No times here yet" not in page
+
+
+def test_the_page_opens_on_the_users_own_card(desk):
+    people = {name: desk.person(name) for name in ("ada", "bob", "eve")}
+    for name, card, verdict in [
+        ("ada", "H100", Verdict.ACCEPTED),
+        ("ada", "L4", Verdict.RACE),
+        ("bob", "L4", Verdict.ACCEPTED),
+        ("eve", "L4", Verdict.RACE),
+    ]:
+        people[name].submit()
+        (worker := desk.peer(card, card)).grade(verdict)
+        worker.beat(leaving=True)
+
+    def opened(name, query=""):
+        page = desk.browser(name).get(f"/challenges/scale/leaderboard{query}").text
+        return re.findall(r'aria-current="true">([^<]+)', page)
+
+    assert [opened(name) for name in (None, *people)] == [["H100"], ["H100"], ["L4"], ["L4"]]
+    assert opened("bob", "?card=H100") == ["H100"]
+    assert opened("bob", "?precision=float32") == ["L4"]
+    assert people["bob"].get("challenges/scale/leaderboard").json["card"] == "H100"
+
+
+def test_precisions_never_mix(desk):
+    ada, bob, worker = desk.person(), desk.person("bob"), desk.peer()
+    for person, precision, ms in [(ada, "", 3.0), (ada, "TF32", 1.0), (bob, "tf32", 0.5)]:
+        number = person.submit(precision=precision)
+        assert worker.take().precision == (precision.lower() or "float32")
+        worker.reply(desk.graded(ms=ms))
+    assert times(desk.board()) == [(1, "ada", 3.0)]
+    assert times(desk.board(precision="tf32")) == [(1, "bob", 0.5), (2, "ada", 1.0)]
+    assert times(desk.board(precision="float16")) == []
+    assert desk.board()["precisions"] == ["float32", "tf32"]
+    page = desk.browser("bob").get("/challenges/scale/leaderboard").text
+    assert rows(page) == ["1 bob", "2 ada", "PyTorch"] and "time at tf32" in page
+
+    # The catalogue gives the strictest precision that was solved, and that one's time.
+    own = desk.browser("ada").get("/").text
+    assert "3.000 ms" in own and "tf32" not in own and "tf32" in desk.browser("bob").get("/").text
+    assert ">tf32<" in desk.browser("bob").get("/submissions").text
+    desk.rejudge(submissions=[number])
+    assert worker.take().precision == "tf32"

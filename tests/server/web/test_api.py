@@ -20,7 +20,7 @@ def test_the_manual_lists_every_route(desk):
         f"{method} {re.sub('<.*:number>', 'ID', rule.rule).replace('<name>', 'NAME')}"
         for rule in desk.app.url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
-        if rule.endpoint.startswith("api.")
+        if rule.endpoint.startswith(("api.", "operator."))
     }
     manual = (CHECKOUT / "docs" / "api.md").read_text()
     assert routes == set(re.findall(r"^\| `((?:GET|POST|DELETE) [^`]+)`", manual, re.MULTILINE))
@@ -136,6 +136,7 @@ def test_the_size_limit_is_exact(desk):
         ({"source": b"\x7fELF\0"}, "binary"),
         ({"source": "// hi".encode("utf-16")}, "UTF-16"),
         ({"mode": "fast"}, "run or submit"),
+        ({"precision": "fp8"}, "float32, tf32, float16 or bfloat16"),
         ({"file": "../a.cu"}, "slash"),
         ({"file": "a" * 101}, "100"),
         ({"key": "k" * 101}, "100"),
@@ -197,7 +198,8 @@ def test_no_argument_makes_the_server_fail(desk):
     desk.peer().grade()
     browser = desk.browser("ada")
     paths = ["/submissions/", "/submissions?before=", "/challenges/", "/login?next="]
-    paths += [f"/challenges/scale/leaderboard?{name}=" for name in ("page", "card")]
+    paths += [f"/challenges/scale/leaderboard?{name}=" for name in ("page", "card", "precision")]
+    paths += [f"/submissions?{name}=" for name in ("after", "verdict", "mode")]
 
     @settings(max_examples=150)
     @given(

@@ -104,7 +104,7 @@ def test_a_new_password_shuts_out_everything_else(desk):
 def test_tokens_are_shown_once_and_revoked_by_their_owner_alone(desk):
     desk.person(), desk.person("bob")
     browser = desk.browser("ada")
-    page = desk.fill(browser, "/account/tokens", label="laptop").text
+    page = browser.get(desk.fill(browser, "/account/tokens", label="laptop").location).text
     token = re.search(r'id="token">([^<]+)', page)[1]
     revoke = re.search(r"/account/tokens/\d+/revoke", page)[0]
     headers = {"Authorization": f"Bearer {token}"}

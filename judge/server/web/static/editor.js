@@ -13,8 +13,15 @@ const colours = HighlightStyle.define([
   { tag: tags.comment, class: "code-comment" },
 ]);
 
-export class Editor {
-  constructor(parent, { onChange, onRun, onSubmit }) {
+/** Sends the events "edit" and "load". */
+export class Editor extends EventTarget {
+  /** The text that was sent for grading, to which line numbers refer. */
+  #sent = null;
+  /** The edits that lead from it to the present text; null if none do. */
+  #edits = null;
+
+  constructor(parent, { onRun, onSubmit }) {
+    super();
     const act = (action) => () => (action(), true);
     this.extensions = [
       Prec.highest(keymap.of([
@@ -29,7 +36,7 @@ export class Editor {
       EditorView.lineWrapping,
       EditorView.cspNonce.of(document.querySelector("script[nonce]").nonce),
       EditorView.contentAttributes.of({ "aria-label": "Source code" }),
-      EditorView.updateListener.of((update) => update.docChanged && onChange()),
+      EditorView.updateListener.of((update) => update.docChanged && this.#edited(update)),
     ];
     this.view = new EditorView({ parent, extensions: this.extensions });
   }
@@ -41,6 +48,8 @@ export class Editor {
   /** Starts afresh, with no history to undo. */
   load(text) {
     this.view.setState(EditorState.create({ doc: text, extensions: this.extensions }));
+    this.#edits = null;
+    this.dispatchEvent(new Event("load"));
   }
 
   /** An edit like any other, which can be undone. */
@@ -48,23 +57,44 @@ export class Editor {
     this.view.dispatch({ changes: { from: 0, to: this.view.state.doc.length, insert: text } });
   }
 
+  focus() {
+    this.view.focus();
+  }
+
+  /** From now on, line numbers are those of `source`, however the text is edited. */
+  track(source) {
+    const sent = this.view.state.toText(source);
+    if (!this.#sent?.eq(sent)) [this.#sent, this.#edits] = [sent, null];
+  }
+
+  /** Where that line's code is now, or null if it has been deleted. */
+  find(number) {
+    const line = this.#sent.line(Math.min(Math.max(number, 1), this.#sent.lines));
+    const [from, to] = [line.from + Math.max(line.text.search(/\S/), 0), line.to];
+    if (this.#sent.eq(this.view.state.doc)) return { from, to };
+    if (!this.#edits) return null;
+    let replaced = false;
+    this.#edits.iterChangedRanges((start, end) => (replaced ||= start <= from && to <= end));
+    return replaced ? null : { from: this.#edits.mapPos(from, 1), to: this.#edits.mapPos(to, -1) };
+  }
+
   mark(problems) {
-    const diagnostics = problems.map(({ line, severity, message }) => {
-      const { from, to, text } = this.#line(line);
-      return { from: from + Math.max(text.search(/\S/), 0), to, severity, message };
+    const diagnostics = problems.flatMap(({ line, ...said }) => {
+      const place = this.find(line);
+      return place ? [{ ...place, ...said }] : [];
     });
     this.view.dispatch(setDiagnostics(this.view.state, diagnostics));
   }
 
   goTo(line) {
-    const anchor = this.#line(line).from;
+    const anchor = this.find(line).from;
     const effects = EditorView.scrollIntoView(anchor, { y: "center" });
     this.view.dispatch({ selection: { anchor }, effects });
-    this.view.focus();
+    this.focus();
   }
 
-  #line(number) {
-    const { doc } = this.view.state;
-    return doc.line(Math.min(Math.max(number, 1), doc.lines));
+  #edited({ startState, changes }) {
+    this.#edits = this.#sent?.eq(startState.doc) ? changes : this.#edits?.compose(changes);
+    this.dispatchEvent(new Event("edit"));
   }
 }

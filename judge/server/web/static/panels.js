@@ -5,32 +5,35 @@ const RETRY_MS = 2000;
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** Keeps the panel up to date until it is final or leaves the page. */
+/** Keeps the panel up to date. Returns true once it is final, or false if it leaves the page first. */
 export async function follow(panel, onChange = () => {}) {
   let shown = "";
   let delay = Number(panel.dataset.every ?? 1000);
   while (panel.dataset.refresh) {
     await pause(document.hidden ? Math.max(delay, RETRY_MS) : delay);
     const { status, html } = await load(panel.dataset.refresh);
-    if (!panel.isConnected) return;
+    if (!panel.isConnected) return false;
     if (status === "gone") {
       panel.replaceChildren("This is no longer available. Reload the page, or log in again.");
-      return;
+      break;
     }
     panel.classList.toggle("stale", status === "unreachable");
     if (status === "ok" && html !== shown) {
       const next = document.createElement("template");
       next.innerHTML = shown = html;
-      const focused = panel.contains(document.activeElement) && document.activeElement.href;
+      const focused = panel.contains(document.activeElement) && target(document.activeElement);
       const old = panel;
       panel = next.content.querySelector("[data-panel]");
       old.replaceWith(panel);
-      [...panel.querySelectorAll("a")].find((link) => link.href === focused)?.focus();
+      [...panel.querySelectorAll("a, button")].find((control) => target(control) === focused)?.focus();
       onChange(panel);
     }
     delay = status === "ok" ? Number(panel.dataset.every ?? 1000) : RETRY_MS;
   }
+  return true;
 }
+
+const target = (control) => control.href ?? control.formAction;
 
 async function load(url) {
   try {

@@ -1,7 +1,5 @@
 """Chromium against a real server that grades on the CPU."""
 
-import shutil
-
 import pytest
 
 from benchmarks.server_rig import CHECKOUT, PASSWORD, rig
@@ -16,21 +14,14 @@ PASTE = """(editor, text) => {
     editor.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
 }"""
 GRADING_MS = 120_000
-QUIET = ["background-networking", "component-update", "sync", "quic", "gpu"]
 
 
 @pytest.mark.needs("chromium")
-def test_from_sign_up_to_a_pass(tmp_path):
-    # Imported here, so that a machine without it can still collect the other tests.
-    from playwright.sync_api import expect, sync_playwright
-
+def test_from_sign_up_to_a_pass(tmp_path, chromium, expect):
     expect.set_options(timeout=GRADING_MS)
-    chromium = shutil.which("chromium")
-    with rig(tmp_path, ["causal_attention"]) as site, sync_playwright() as playwright:
+    with rig(tmp_path, ["causal_attention"]) as site:
         site.server("--device=cpu")
-        flags = [f"--disable-{feature}" for feature in QUIET]
-        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
-        context = browser.new_context(base_url=site.url, viewport={"width": 1360, "height": 850})
+        context = chromium.new_context(base_url=site.url, viewport={"width": 1360, "height": 850})
         page = context.new_page()
         page.set_default_timeout(GRADING_MS)
         complaints, requests = [], []
@@ -62,6 +53,7 @@ def test_from_sign_up_to_a_pass(tmp_path):
         page.get_by_role("main").get_by_role("link", name="Sign up").click()
         page.get_by_label("Name").fill("W" * 32)  # The widest name.
         page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_label("Type it again").fill(PASSWORD)
         page.keyboard.press("Enter")
         expect(editor).to_contain_text("Online softmax")
         expect(page.locator(".statement")).to_contain_text("tolerance")
@@ -75,6 +67,8 @@ def test_from_sign_up_to_a_pass(tmp_path):
         assert page.locator("#injected").count() == 0
         button("Show").first.click()
         expect(page.locator(".cm-activeLine .cm-lintRange-error")).to_contain_text("undeclared")
+        page.keyboard.press("Tab")
+        expect(page.get_by_label("Precision")).to_be_focused()
         page.keyboard.press("Tab")
         expect(button("Hide result")).to_be_focused()
         page.keyboard.press("Enter")
@@ -125,7 +119,7 @@ def test_from_sign_up_to_a_pass(tmp_path):
         ]:
             page.goto(path)
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
-        browser.close()
+        context.close()
 
     assert complaints == []  # Which would include anything that the security policy blocked.
     assert all(url.startswith((site.url, "data:")) for url in requests)
