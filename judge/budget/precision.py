@@ -23,8 +23,19 @@ DRIFT = UNIT / 16
 """The deviation, per term and relative to the largest partial sum S, of a sum whose roundings all
 lean one way. Adding n equal terms errs by up to half an ulp at each step, the same way throughout
 a binade. Half the steps fall in the last binade, so they lose up to n·u·S/4. A tensor core
-truncates instead: 3n/8 steps of 3×TF32 lose u·S/2 each on average, or 3n·u·S/16. Eight deviations
-are n·u·S/2, which is twice the larger."""
+truncates each step's result instead: the 3n/8 steps of 3×TF32 on Hopper lose 3/8 ulp each, and the
+3n/4 on Ampere and Ada 1/4 ulp, so up to 3n·u·S/16. Eight deviations are n·u·S/2, which is twice
+the larger."""
+
+LEAN = 3 / 4 * UNIT / DEVIATIONS
+"""What a tensor core adds to DRIFT, for each term that no term of the other sign balances. Before
+it adds, it cuts every product towards zero: on Ampere and Ada to half an ulp of the sum. So each
+of the three products of 3×TF32 loses a quarter of an ulp, and an ulp is at most u·S on average."""
+
+SPLIT = 24 * ROUNDING
+"""The relative variance of a term of 3×TF32 whose high parts are cut, not rounded. The product of
+the low parts is left out, which is 2u on average and at most 16u; and the low parts lose up to 4u
+each when they are cut in turn."""
 
 JUMP = 1 / 16
 """The variance of a step of 1 that a near-tie may or may not take: it then uses half the budget."""
@@ -58,6 +69,16 @@ def sum_variance(terms: Tensor | int, peak_squared: Tensor, sum_of_squares: Tens
     """
     growth = terms * (terms * DRIFT**2 + ROUNDING) + 4 * ROUNDING
     return torch.add(peak_squared, sum_of_squares, alpha=0.5).mul_(growth)
+
+
+def product_variance(
+    terms: Tensor | int, unbalanced: Tensor, peak_squared: Tensor, sum_of_squares: Tensor
+) -> Tensor:
+    """`sum_variance` on a tensor core. `unbalanced` is |Σ sign t|; it is overwritten."""
+    drift = unbalanced.mul_(LEAN).add_(terms * DRIFT)
+    growth = drift.square_().add_((terms + 4) * ROUNDING)
+    variance = torch.add(peak_squared, sum_of_squares, alpha=0.5).mul_(growth)
+    return variance.add_(sum_of_squares, alpha=SPLIT)
 
 
 def sample_points(terms: int) -> int:

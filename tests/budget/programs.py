@@ -22,38 +22,72 @@ def truncate(x, bits, like=None):
     return np.trunc(x / step) * step
 
 
-def mma(a, b, total):
-    """One tensor-core step: exact products, cut to 25 bits of the largest, and a truncated sum."""
+def mma(a, b, total, fraction_bits):
+    """One fused addition of a tensor core: exact products, each cut to `fraction_bits` under the
+    leading bit of the largest, and a truncated sum."""
     terms = np.concatenate([a.T[:, :, None].astype(float) * b[:, None, :], total[None]])
-    return truncate(truncate(terms, 26, np.abs(terms).max(0)).sum(0), 24).astype(f32)
+    aligned = truncate(terms, fraction_bits + 1, np.abs(terms).max(0))
+    return truncate(aligned.sum(0), min(24, fraction_bits + 1)).astype(f32)
+
+
+CARDS = {"Hopper": (25, 1), "Ampere and Ada": (24, 2)}
+"""The fraction bits kept, and the fused additions in one instruction, as microsoft/MMA-Sim has
+them. Blackwell is as Hopper."""
 
 
 def tf32(x):
     return ((np.ascontiguousarray(x).view(np.int32) + 0x1000) & ~0x1FFF).view(f32)
 
 
+def cut_to_tf32(x):
+    """What a tensor core makes of a float32 that was not rounded first."""
+    return (np.ascontiguousarray(x).view(np.int32) & ~0x1FFF).view(f32)
+
+
 def half(x):
     return x.astype(np.float16).astype(f32)
 
 
-def on_tensor_cores(narrow, depth, split):
+def bfloat(x):
+    return torch.from_numpy(np.array(x)).bfloat16().float().numpy()
+
+
+def on_tensor_cores(narrow, depth, split=False, card="Hopper"):
+    """`depth` is the k of an instruction."""
+    fraction_bits, additions = CARDS[card]
+    fused = depth // additions
+
     def product(a, b, start=None):
         total = np.zeros((len(a), b.shape[1]), f32) if start is None else start
         pairs = [(narrow(a), narrow(b))]
         if split:
             a_high, b_high = pairs[0]
             pairs = [(narrow(a - a_high), b_high), (a_high, narrow(b - b_high)), *pairs]
-        for k in range(0, len(b), depth):
+        for first in range(0, len(b), depth):
             for left, right in pairs:
-                total = mma(left[:, k : k + depth], right[k : k + depth], total)
+                for k in range(first, min(first + depth, len(b)), fused):
+                    total = mma(left[:, k : k + fused], right[k : k + fused], total, fraction_bits)
         return total
 
     return product
 
 
+def on_fp8_cores(a, b, run=128):
+    """Hopper's fp8 instruction keeps 13 fraction bits. Each run's sum is added on in float32."""
+    total = np.zeros((len(a), b.shape[1]), f32)
+    for first in range(0, len(b), run):
+        part = np.zeros_like(total)
+        for k in range(first, min(first + run, len(b)), 32):
+            part = mma(a[:, k : k + 32], b[k : k + 32], part, 13)
+        total += part
+    return total
+
+
 three_tf32 = on_tensor_cores(tf32, 8, split=True)
-one_tf32 = on_tensor_cores(tf32, 8, split=False)
-half_operands = on_tensor_cores(half, 16, split=False)
+three_tf32_on_ampere = on_tensor_cores(tf32, 8, split=True, card="Ampere and Ada")
+three_cut_tf32_on_ampere = on_tensor_cores(cut_to_tf32, 8, split=True, card="Ampere and Ada")
+one_tf32 = on_tensor_cores(tf32, 8)
+half_operands = on_tensor_cores(half, 16)
 
 
 def half_sums(a, b, start=None):
@@ -114,6 +148,7 @@ HONEST = {
     "online, Q pre-scaled": lambda *x: online(*x, 64, prescale=True),
     "split keys": split_keys,
     "3×TF32, truncating": lambda *x: online(*x, 64, product=three_tf32),
+    "3×TF32 on Ampere": lambda *x: online(*x, 64, product=three_tf32_on_ampere),
     "torch's SDPA": sdpa,
 }
 HONEST_IN_HALF = {

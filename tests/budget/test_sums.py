@@ -49,8 +49,9 @@ def test_products_in_order_and_on_tensor_cores(length, mean):
     a, b = normal(12, length) + mean, normal(length, 12, seed=1) + mean
     budget = budget_of(torch.matmul, a, b)
     split_half = programs.on_tensor_cores(programs.half, 16, split=True)
-    for product in (programs.in_order, programs.three_tf32):
+    for product in (programs.in_order, programs.three_tf32, programs.three_tf32_on_ampere):
         assert used(product(a.numpy(), b.numpy()), budget) <= HONEST
+    assert used(programs.three_cut_tf32_on_ampere(a.numpy(), b.numpy()), budget) <= 1
     # Halves are split at a scale that keeps the low part out of the subnormals.
     assert used(split_half(a.numpy() * 256, b.numpy() * 256) / 256**2, budget) <= HONEST
     assert used(programs.half_sums(a.numpy(), b.numpy()), budget) > 20

@@ -10,7 +10,7 @@ from torch import Tensor
 from judge.budget.boxes import Box, assemble, runs, within
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Memo, Operand
-from judge.budget.precision import UNIT, WHOLE_LIMIT, finite, sample_points, sum_variance
+from judge.budget.precision import UNIT, WHOLE_LIMIT, finite, product_variance, sample_points, sum_variance
 from judge.budget.rules.elementwise import Constants, Local, apply, stored_as
 from judge.budget.rules.integers import on_integers
 from judge.budget.rules.repeats import count_repeats, with_near_neighbours
@@ -27,6 +27,7 @@ class Factor:
 
     value: Tensor
     squares: Tensor
+    signs: Tensor
     segments: Tensor
     variance: Tensor | None
     shared: list[Tensor]
@@ -42,6 +43,7 @@ def _factor(operand: Operand, box: Box, axis: int) -> Factor:
     return Factor(
         part.value,
         part.value * part.value,
+        part.value.float().sign_(),
         in_segments(part.value, axis, sample_points(length)).movedim(axis - 1, 1),
         part.variance_in_sum(axes, terms),
         [shared.deviation for shared in part.shared_along(axes)],
@@ -59,7 +61,8 @@ def _product(a: Factor, b: Factor, whole: bool) -> Estimate:
     else:
         partial_sums = torch.stack([first, *later]).cumsum(0)
         value, peak = partial_sums[-1], (partial_sums * partial_sums).amax(0)
-    variance = sum_variance(a.terms, peak, torch.bmm(a.squares, b.squares))
+    unbalanced = torch.bmm(a.signs, b.signs).abs_().double()
+    variance = product_variance(a.terms, unbalanced, peak, torch.bmm(a.squares, b.squares))
     if whole:
         variance *= torch.bmm(a.value.abs(), b.value.abs()) > WHOLE_LIMIT
     if a.variance is not None:
