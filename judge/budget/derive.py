@@ -15,6 +15,7 @@ from judge.budget.operand import Operand, decided
 from judge.budget.precision import FLOOR
 from judge.budget.step import OperationCount
 from judge.budget.trace import Trace
+from judge.records.precision import Precision
 
 GPU_BLOCK = 2**23
 """Elements computed at once. A block of float64 takes 64 MiB, and a few dozen are alive."""
@@ -37,6 +38,7 @@ def derive(
     outputs: Sequence[str],
     max_operations: int | None = None,
     *,
+    precision: Precision = Precision.FLOAT32,
     block: int | None = None,
 ) -> dict[str, Budget]:
     """Calls `reference` with `arguments` in order, and leaves them as they are.
@@ -50,7 +52,7 @@ def derive(
         return {name: named[name] for name in outputs}
 
     # The generators are not put back: another thread may be drawing a case from them.
-    return _derive(written, list(arguments.values()), max_operations, None, block)
+    return _derive(written, list(arguments.values()), max_operations, precision, None, block)
 
 
 def derive_returned(
@@ -58,6 +60,7 @@ def derive_returned(
     inputs: Sequence[Any],
     max_operations: int | None = None,
     *,
+    precision: Precision = Precision.FLOAT32,
     device: torch.device | None = None,
     block: int | None = None,
 ) -> Any:
@@ -68,13 +71,14 @@ def derive_returned(
     `device` is where the budget is computed: by default, beside the inputs or the module.
     """
     with generators_kept():
-        return _derive(reference, inputs, max_operations, device, block)
+        return _derive(reference, inputs, max_operations, precision, device, block)
 
 
 def _derive(
     reference: Callable[..., Any],
     inputs: Sequence[Any],
     max_operations: int | None,
+    precision: Precision,
     device: torch.device | None,
     block: int | None,
 ) -> Any:
@@ -83,7 +87,8 @@ def _derive(
 
     def run(graph: bool) -> Any:
         with torch.set_grad_enabled(graph):
-            return Trace(device, block, OperationCount(max_operations)).run(reference, inputs)
+            trace = Trace(device, block, OperationCount(max_operations), Precision(precision))
+        return trace.run(reference, inputs)
 
     def budget(path: KeyPath, output: Any) -> Any:
         name = keystr(path).replace("[", "").replace("]", " ").strip()

@@ -98,6 +98,8 @@ class History:
     """Whether a sum or a matrix product went into it."""
     whole: bool = False
     """Whether it holds only whole numbers, such as positions."""
+    narrowed: bool = False
+    """Whether a product whose operands the precision rounds went into it."""
 
     @staticmethod
     def of(parts: Iterable["History"]) -> "History":
@@ -106,6 +108,7 @@ class History:
             max((part.unit for part in parts), default=UNIT),
             any(part.summed for part in parts),
             all(part.whole for part in parts),
+            any(part.narrowed for part in parts),
         )
 
 

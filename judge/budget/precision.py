@@ -74,8 +74,8 @@ def sum_variance(terms: Tensor | int, peak_squared: Tensor, sum_of_squares: Tens
 def product_variance(
     terms: Tensor | int, unbalanced: Tensor, peak_squared: Tensor, sum_of_squares: Tensor
 ) -> Tensor:
-    """`sum_variance` on a tensor core. `unbalanced` is |Σ sign t|; it is overwritten."""
-    drift = unbalanced.mul_(LEAN).add_(terms * DRIFT)
+    """`sum_variance` on a tensor core. `unbalanced` is |Σ sign t|."""
+    drift = (unbalanced * LEAN).add_(terms * DRIFT)
     growth = drift.square_().add_((terms + 4) * ROUNDING)
     variance = torch.add(peak_squared, sum_of_squares, alpha=0.5).mul_(growth)
     return variance.add_(sum_of_squares, alpha=SPLIT)

@@ -14,6 +14,7 @@ from judge.budget.estimate import Estimate, History
 from judge.budget.layout import Layout, Order
 from judge.budget.operand import Compute, Deferred, Held, Operand, hold
 from judge.budget.precision import unit_of
+from judge.records.precision import Precision
 
 MAX_DEPTH = 48
 """A longer chain of deferred results is a loop. It is held instead, which bounds the recursion."""
@@ -41,6 +42,7 @@ class Step:
     block: int
     """The most elements that are computed at once."""
     meter: OperationCount
+    precision: Precision
 
     @property
     def native(self) -> Callable[..., Any]:
@@ -124,4 +126,5 @@ def _history(
 ) -> History:
     before = History.of(operand.history for operand in operands)
     whole_numbers = whole_numbers or not (dtype.is_floating_point or dtype.is_complex)
-    return History(max(before.unit, unit_of(dtype)), before.summed or summed, whole_numbers)
+    unit = max(before.unit, unit_of(dtype))
+    return History(unit, before.summed or summed, whole_numbers, before.narrowed)

@@ -19,6 +19,7 @@ from judge.budget.rules.fourier import to_pairs
 from judge.budget.step import OperationCount, Step
 from judge.budget.strides import result_order
 from judge.budget.traced import Scope, Storage, Traced
+from judge.records.precision import Precision
 
 SPELLED_OUT = torch._C.DispatchKey.CompositeImplicitAutograd
 """Marks the operations, such as matmul and einsum, that torch itself defines by simpler ones."""
@@ -27,9 +28,11 @@ SPELLED_OUT = torch._C.DispatchKey.CompositeImplicitAutograd
 class Trace(TorchDispatchMode):
     """torch keeps its stack of modes per thread, so traces in other threads do not meet."""
 
-    def __init__(self, device: torch.device, block: int, meter: OperationCount) -> None:
+    def __init__(
+        self, device: torch.device, block: int, meter: OperationCount, precision: Precision
+    ) -> None:
         super().__init__()
-        self.device, self.block, self.meter = device, block, meter
+        self.device, self.block, self.meter, self.precision = device, block, meter, precision
         self.scope, self.belongings = Scope(device), Belongings()
         self.stand_ins: dict[tuple[int, torch.dtype], Storage] = {}
         """For the memory of each real tensor: all that share it see the reference's writes."""
@@ -42,7 +45,7 @@ class Trace(TorchDispatchMode):
         return False
 
     def step(self, name: str) -> Step:
-        return Step(name, self.device, self.block, self.meter)
+        return Step(name, self.device, self.block, self.meter, self.precision)
 
     def run(self, reference: Callable[..., Any], inputs: Sequence[Any]) -> Any:
         """What the reference returns, with an Operand for each tensor and number. Call it once."""

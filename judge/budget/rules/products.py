@@ -8,15 +8,25 @@ import torch
 from torch import Tensor
 
 from judge.budget.boxes import Box, assemble, runs, within
+from judge.budget.errors import NoRule
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Memo, Operand
-from judge.budget.precision import UNIT, WHOLE_LIMIT, finite, product_variance, sample_points, sum_variance
+from judge.budget.precision import (
+    UNIT,
+    WHOLE_LIMIT,
+    finite,
+    product_variance,
+    sample_points,
+    sum_variance,
+)
 from judge.budget.rules.elementwise import Constants, Local, apply, stored_as
 from judge.budget.rules.integers import on_integers
+from judge.budget.rules.narrow import CUT, fp8_variance, operand_unit, partly_common, rounded
 from judge.budget.rules.repeats import count_repeats, with_near_neighbours
 from judge.budget.rules.sums import count_terms, in_segments
 from judge.budget.rules.table import Redirect, composite, rule
 from judge.budget.step import Step
+from judge.records.precision import Precision
 
 ROWS, COLUMNS = frozenset([-2]), frozenset([-1])
 
@@ -34,10 +44,14 @@ class Factor:
     terms: Tensor | int
 
 
-def _factor(operand: Operand, box: Box, axis: int) -> Factor:
+def _factor(operand: Operand, box: Box, axis: int, precision: Precision) -> Factor:
     """`axis` is the one that the product sums over."""
     part, axes, length = operand.read(box, {}), frozenset([axis]), operand.shape[axis]
-    if operand.history.unit > UNIT:
+    history = operand.history
+    if precision is not Precision.FLOAT32:
+        part = partly_common(part, axes) if history.narrowed else part
+        part = rounded(part, axes, precision, history.whole)
+    if history.unit > UNIT:
         part = with_near_neighbours(part, axis)
     terms = count_terms(part.value) if axis == -1 else length
     return Factor(
@@ -51,7 +65,7 @@ def _factor(operand: Operand, box: Box, axis: int) -> Factor:
     )
 
 
-def _product(a: Factor, b: Factor, whole: bool) -> Estimate:
+def _product(a: Factor, b: Factor, whole: bool, fp8: bool, narrowed: bool) -> Estimate:
     first, *later = torch.matmul(a.segments, b.segments).unbind(1)
     if len(later) < 8:
         value, peak = first, first * first
@@ -61,10 +75,15 @@ def _product(a: Factor, b: Factor, whole: bool) -> Estimate:
     else:
         partial_sums = torch.stack([first, *later]).cumsum(0)
         value, peak = partial_sums[-1], (partial_sums * partial_sums).amax(0)
+    squares = torch.bmm(a.squares, b.squares)
     unbalanced = torch.bmm(a.signs, b.signs).abs_().double()
-    variance = product_variance(a.terms, unbalanced, peak, torch.bmm(a.squares, b.squares))
+    variance = product_variance(a.terms, unbalanced, peak, squares)
     if whole:
         variance *= torch.bmm(a.value.abs(), b.value.abs()) > WHOLE_LIMIT
+    elif narrowed:
+        variance += (value * CUT).square_()
+    if fp8:
+        variance += fp8_variance(a.value.shape[-1], unbalanced, peak, squares)
     if a.variance is not None:
         variance += torch.bmm(a.variance, b.squares)
     if b.variance is not None:
@@ -76,14 +95,18 @@ def _product(a: Factor, b: Factor, whole: bool) -> Estimate:
 
 
 @rule("bmm")
-def bmm(step: Step, a: Operand, b: Operand) -> Any:
+def bmm(step: Step, a: Operand, b: Operand, out_dtype: torch.dtype | None = None) -> Any:
     if not a.dtype.is_floating_point:
         return on_integers(step, a, b)
-    if a.dtype != b.dtype or a.ndim != 3 or b.shape[:-1] != (a.shape[0], a.shape[2]):
+    dtype, fp8 = out_dtype or a.dtype, a.dtype.itemsize == b.dtype.itemsize == 1
+    if (a.dtype != b.dtype and not fp8) or a.ndim != 3 or b.shape[:-1] != (a.shape[0], a.shape[2]):
         raise RuntimeError(f"cannot multiply {a.dtype} {a.shape} by {b.dtype} {b.shape}")
     (batch, rows, length), columns = a.shape, b.shape[2]
     step.meter.charge(2 * batch * rows * length * columns)
     whole = a.history.whole and b.history.whole
+    precision = Precision.FLOAT32 if fp8 else step.precision
+    narrowed = precision is not Precision.FLOAT32
+    a, b = (_with_history(x, unit=max(x.history.unit, operand_unit(precision))) for x in (a, b))
     counted = {ROWS: count_repeats(step, a, -2, b), COLUMNS: count_repeats(step, b, -1, a)}
     shape, inner = (batch, rows, columns), range(length)
     repeats = {axes: count.expand(shape) for axes, count in counted.items() if count is not None}
@@ -92,17 +115,22 @@ def bmm(step: Step, a: Operand, b: Operand) -> Any:
         sizes = _block_sizes(box, length, step.block)
         for matrices in runs(box[0], sizes[0]):
             for across in runs(box[1], sizes[1]):
-                left = _factor(a, (matrices, across, inner), -1)
+                left = _factor(a, (matrices, across, inner), -1, precision)
                 for down in runs(box[2], sizes[2]):
-                    right = _factor(b, (matrices, inner, down), -2)
-                    yield (matrices, across, down), _product(left, right, whole)
+                    right = _factor(b, (matrices, inner, down), -2, precision)
+                    yield (matrices, across, down), _product(left, right, whole, fp8, narrowed)
 
     def compute(box: Box, memo: Memo) -> Estimate:
         index = within(box, tuple(map(range, shape)))
         counts = {axes: count[index] for axes, count in repeats.items()}
-        return stored_as(replace(assemble(box, pieces(box)), repeats=counts), a.dtype)
+        return stored_as(replace(assemble(box, pieces(box)), repeats=counts), dtype)
 
-    return step.produce(shape, a.dtype, compute, [a, b], cost=0, summed=True, whole_numbers=whole)
+    result = step.produce(shape, dtype, compute, [a, b], cost=0, summed=True, whole_numbers=whole)
+    return _with_history(result, narrowed=narrowed or result.history.narrowed)
+
+
+def _with_history(x: Operand, **facts: Any) -> Operand:
+    return replace(x, history=replace(x.history, **facts))
 
 
 def _block_sizes(box: Box, length: int, block: int) -> tuple[int, int, int]:
@@ -115,8 +143,28 @@ def _block_sizes(box: Box, length: int, block: int) -> tuple[int, int, int]:
 
 
 @composite("mm")
-def mm(a: Tensor, b: Tensor) -> Tensor:
-    return torch.bmm(a.unsqueeze(0), b.unsqueeze(0)).squeeze(0)
+def mm(a: Tensor, b: Tensor, out_dtype: torch.dtype | None = None) -> Tensor:
+    options = {"out_dtype": out_dtype} if out_dtype else {}
+    return torch.bmm(a.unsqueeze(0), b.unsqueeze(0), **options).squeeze(0)
+
+
+@composite("_scaled_mm")
+def scaled_mm(
+    a: Tensor,
+    b: Tensor,
+    scale_a: Tensor,
+    scale_b: Tensor,
+    bias: Tensor | None = None,
+    scale_result: Tensor | None = None,
+    out_dtype: torch.dtype | None = None,
+    fast_sums: bool = False,
+) -> Tensor:
+    """Its operands stay fp8, which is what allows the fp8 tensor cores' short sums."""
+    by_row = scale_a.numel() in (1, len(a)) and scale_b.numel() in (1, b.shape[1])
+    if fast_sums or scale_result is not None or not by_row:
+        raise NoRule("_scaled_mm with use_fast_accum, scale_result or scales for blocks")
+    product = mm(a, b, torch.float32) * scale_a.reshape(-1, 1) * scale_b.reshape(1, -1)
+    return (product if bias is None else product + bias.float()).to(out_dtype or a.dtype)
 
 
 @composite("mv")

@@ -11,6 +11,7 @@ from judge.budget.operand import Operand
 from judge.budget.precision import UNIT, WHOLE_LIMIT, finite, sample_points, sum_variance
 from judge.budget.rules.elementwise import stored_as
 from judge.budget.rules.integers import on_integers
+from judge.budget.rules.narrow import partly_common
 from judge.budget.rules.reduction import Dims, as_rows, reduce_rows, reduced_axes
 from judge.budget.rules.repeats import with_near_neighbours
 from judge.budget.rules.table import composite, rule
@@ -56,6 +57,7 @@ def sum_(
 
     def reduce(part: Estimate) -> Estimate:
         if dtype.is_floating_point:
+            part = partly_common(part, axes) if x.history.narrowed else part
             return stored_as(sum_of(part, axes, x.history.whole, x.history.unit > UNIT), dtype)
         # Every near-tie may fall the same way, so their deviations add.
         doubts = None if part.exact else as_rows(part.dense_total(), axes).sqrt().sum(-1).square()
@@ -79,6 +81,7 @@ def cumsum(step: Step, x: Operand, dim: int, dtype: Any = None) -> Any:
     if not dtype.is_floating_point:
         return on_integers(step, x, dim)
     part, axes = step.read_all(x), reduced_axes(x, dim)
+    part = partly_common(part, axes) if x.history.narrowed else part
     terms = part.value.double()
     value = terms.cumsum(dim)
     counts = (terms != 0).cumsum(dim, dtype=torch.float64)
