@@ -35,6 +35,9 @@ class Estimate:
     shared: tuple[Shared, ...] = ()
     repeats: Mapping[Axes, Tensor] = field(default_factory=dict)
     """How many elements along these axes came from equal operands, and so have the same error."""
+    if_scaled: tuple[Tensor, ...] = ()
+    """Of a sum, the variance that it gains once it is scaled, since a program may scale the terms
+    instead: by a power of two, and by any other factor."""
 
     @property
     def exact(self) -> bool:
@@ -58,7 +61,8 @@ class Estimate:
     def tensors(self) -> list[Tensor]:
         """In the order in which `map` visits them."""
         own = [] if self.variance is None else [self.variance]
-        return [self.value, *own, *(s.deviation for s in self.shared), *self.repeats.values()]
+        shared = (s.deviation for s in self.shared)
+        return [self.value, *own, *shared, *self.repeats.values(), *self.if_scaled]
 
     def map(
         self, move: Callable[[Tensor], Tensor], rename: Callable[[Axes], Axes] = frozenset
@@ -69,7 +73,16 @@ class Estimate:
             None if self.variance is None else move(self.variance),
             tuple(Shared(rename(s.axes), move(s.deviation), s.constant) for s in self.shared),
             {rename(axes): move(count) for axes, count in self.repeats.items()},
+            tuple(map(move, self.if_scaled)),
         )
+
+    def scaled_by(self, factor: Tensor | float) -> tuple[Tensor, Tensor]:
+        """The variance that a sum gains by a factor, and what a further one could still add."""
+        by_power_of_two, by_any = self.if_scaled
+        factor = torch.as_tensor(factor, dtype=by_any.dtype, device=by_any.device)
+        plain = torch.frexp(factor).mantissa.abs() == 0.5
+        gained = torch.where(plain, by_power_of_two, by_any) * factor.square()
+        return gained, by_any * plain * factor.square()
 
     def repeats_along(self, axes: Axes) -> Tensor | None:
         counts = [count for along, count in self.repeats.items() if along & axes]

@@ -60,15 +60,20 @@ def storage_variance(value: Tensor, dtype: torch.dtype) -> Tensor:
     return subnormal.add_(square, alpha=unit_of(dtype) ** 2 / 3)
 
 
-def sum_variance(terms: Tensor | int, peak_squared: Tensor, sum_of_squares: Tensor) -> Tensor:
+def sum_variance(
+    terms: Tensor | int, peak_squared: Tensor, sum_of_squares: Tensor, drift: Tensor | None = None
+) -> Tensor:
     """The variance that adding n non-zero terms t gives, in any order.
 
     Each addition rounds a partial sum. In the given order these reach `peak`; in a shuffled order
     they wander like a random walk, whose mean square is Σt²/2. Four roundings more cover the terms'
-    own products (2·R·Σt², which also holds the 3×TF32 split) and the merging of partial results.
+    own products (2·R·Σt²) and the merging of partial results. `drift` is a deviation that was read
+    from the terms; it stands for DRIFT where it is less.
     """
-    growth = terms * (terms * DRIFT**2 + ROUNDING) + 4 * ROUNDING
-    return torch.add(peak_squared, sum_of_squares, alpha=0.5).mul_(growth)
+    reach_squared = torch.add(peak_squared, sum_of_squares, alpha=0.5)
+    worst = reach_squared * (terms * DRIFT) ** 2
+    drifting = worst if drift is None else torch.fmin(worst, drift * drift)
+    return drifting.add_(reach_squared.mul_((terms + 4) * ROUNDING))
 
 
 def product_variance(

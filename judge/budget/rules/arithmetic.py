@@ -17,17 +17,17 @@ is taken as 1.7 deviations, since (4u)² = 3·16·R."""
 
 @elementwise("add", operands=2, constants=Constants.UNCERTAIN, whole=True)
 def add(a: Estimate, b: Estimate) -> Local:
-    return Local(a.value + b.value, (1.0, 1.0), roundings=1)
+    return Local(a.value + b.value, (1.0, 1.0), roundings=1, linear=2)
 
 
 @elementwise("sub", operands=2, constants=Constants.UNCERTAIN, whole=True)
 def sub(a: Estimate, b: Estimate) -> Local:
-    return Local(a.value - b.value, (1.0, -1.0), roundings=1)
+    return Local(a.value - b.value, (1.0, -1.0), roundings=1, linear=2)
 
 
 @elementwise("rsub", operands=2, constants=Constants.UNCERTAIN, whole=True)
 def rsub(a: Estimate, b: Estimate) -> Local:
-    return Local(b.value - a.value, (-1.0, 1.0), roundings=1)
+    return Local(b.value - a.value, (-1.0, 1.0), roundings=1, linear=2)
 
 
 @composite("add")
@@ -47,7 +47,7 @@ def rsub_multiple(a: Tensor, b: Any, alpha: Any = None) -> Any:
 
 @elementwise("neg", whole=True)
 def neg(x: Estimate) -> Local:
-    return Local(-x.value, (-1.0,))
+    return Local(-x.value, (-1.0,), linear=1)
 
 
 def _capped(second_order: Tensor) -> Tensor:
@@ -63,7 +63,7 @@ def mul(a: Estimate, b: Estimate) -> Local:
     Where both factors are near zero, what remains is the product of their errors.
     """
     both = None if a.exact or b.exact else _capped(a.dense_total() * b.dense_total())
-    return Local(a.value * b.value, (b.value, a.value), roundings=2, variance=both)
+    return Local(a.value * b.value, (b.value, a.value), roundings=2, variance=both, linear=2)
 
 
 @composite("mul")
@@ -83,7 +83,8 @@ def square(x: Estimate) -> Local:
 def div(a: Estimate, b: Estimate) -> Local:
     """Three roundings: a program may multiply by an approximate reciprocal."""
     value = a.value / b.value
-    return Local(value, (lambda: b.value.reciprocal(), lambda: -value / b.value), roundings=3)
+    slopes = (lambda: b.value.reciprocal(), lambda: -value / b.value)
+    return Local(value, slopes, roundings=3, linear=1)
 
 
 @composite("div")

@@ -35,6 +35,10 @@ class Local:
     """Its own variance, in units of R·value²."""
     variance: Tensor | None = None
     """Any of its own variance that is not in proportion to the value."""
+    linear: int = 0
+    """In how many leading operands it is linear, so that it could be done to a sum's terms."""
+    bias: Tensor | None = None
+    """The deviation of an error of its own that all the elements may have in common."""
 
 
 class Constants(enum.Enum):
@@ -93,6 +97,7 @@ def apply(
         local = formula(*parts, *args[count:], **kwargs)
         if whole and isinstance(local.roundings, int) and local.roundings:
             local = replace(local, roundings=local.roundings * (local.value.abs() > WHOLE_LIMIT))
+        local = replace(local, linear=0) if whole else local
         return stored_as(propagate(local, parts), dtype, rounds=not _is_zero(local.roundings))
 
     return step.produce(shape, dtype, compute_floats, tensors, whole_numbers=whole)
@@ -103,16 +108,23 @@ def propagate(local: Local, parts: Sequence[Estimate | None]) -> Estimate:
     variances: list[Tensor | None] = [local.variance]
     shared: list[Shared] = []
     repeats: dict[Axes, Tensor] = {}
-    for part, given in zip(parts, local.slopes, strict=False):
+    unscaled: list[Tensor] = []
+    for place, (part, given) in enumerate(zip(parts, local.slopes, strict=False)):
         if part is None or part.exact or given is None:
             continue
         slope = given() if callable(given) else given
         if part.variance is not None:
             variances.append(_times(part.variance, slope * slope))
+        if part.if_scaled and place < local.linear:
+            gained, left = part.scaled_by(slope)
+            variances.append(gained)
+            unscaled.append(finite(left))
         for error in part.shared:
             _include(shared, replace(error, deviation=finite(error.deviation * slope)))
         for axes, count in part.repeats.items():
             repeats[axes] = torch.maximum(repeats[axes], count) if axes in repeats else count
+    if local.bias is not None:
+        shared.append(Shared(frozenset(range(-local.value.ndim, 0)), finite(local.bias)))
     variances += [old.deviation * old.deviation for old in shared[:-MAX_SHARED]]
     variance = add_all(variances)
     if not _is_zero(local.roundings):
@@ -120,7 +132,8 @@ def propagate(local: Local, parts: Sequence[Estimate | None]) -> Estimate:
         variance = finite(own if variance is None else own + variance)
     elif variance is not None:
         variance = variance.nan_to_num(nan=0.0, posinf=0.0)
-    return Estimate(local.value, variance, tuple(shared[-MAX_SHARED:]), repeats)
+    if_scaled = () if (rest := add_all(unscaled)) is None else (rest.new_zeros(()), rest)
+    return Estimate(local.value, variance, tuple(shared[-MAX_SHARED:]), repeats, if_scaled)
 
 
 def _include(errors: list[Shared], new: Shared) -> None:

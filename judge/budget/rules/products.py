@@ -19,11 +19,12 @@ from judge.budget.precision import (
     sample_points,
     sum_variance,
 )
+from judge.budget.rules.drift import in_segments
 from judge.budget.rules.elementwise import Constants, Local, apply, stored_as
 from judge.budget.rules.integers import on_integers
 from judge.budget.rules.narrow import CUT, fp8_variance, operand_unit, partly_common, rounded
 from judge.budget.rules.repeats import count_repeats, with_near_neighbours
-from judge.budget.rules.sums import count_terms, in_segments
+from judge.budget.rules.sums import count_terms
 from judge.budget.rules.table import Redirect, composite, rule
 from judge.budget.step import Step
 from judge.records.precision import Precision
@@ -174,7 +175,10 @@ def mv(a: Tensor, vector: Tensor) -> Tensor:
 
 @composite("dot", "vdot")
 def dot(a: Tensor, b: Tensor) -> Tensor:
-    return mv(a.unsqueeze(0), b).squeeze(0)
+    """One number is no work for a tensor core, so this is a sum, whose drift can be read."""
+    if not a.is_floating_point() or a.dtype != b.dtype or a.shape != b.shape:
+        return mv(a.unsqueeze(0), b).squeeze(0)
+    return (a.float() * b.float()).sum().to(a.dtype)
 
 
 @composite("addmm", "addmv", "baddbmm")

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor
 
 from judge.budget.errors import NoRule
-from judge.budget.estimate import Estimate
 from judge.budget.operand import Operand, decided
-from judge.budget.precision import finite, sum_variance
+from judge.budget.rules.drift import Drift, Partials, barely_rounded, grain, is_exact, rounded_sum
 from judge.budget.rules.elementwise import stored_as
 from judge.budget.rules.indexing import move
 from judge.budget.rules.integers import on_integers
@@ -27,10 +26,17 @@ def _accumulate(
         return add(of(start.value), of(terms.value))
 
     value = add(start.value, terms.value)
-    peak = (total(torch.abs) + value.abs()) / 2
-    own = sum_variance(total(lambda t: (t != 0).double()), peak * peak, total(torch.square))
-    variance = finite(own + add(start.dense_total().contiguous(), terms.dense_total()))
-    estimate = stored_as(Estimate(value, variance), x.dtype)
+    sizes = total(torch.abs)
+    peak = (sizes + value.abs()) / 2
+    partials = Partials(total(lambda t: (t != 0).double()), peak * peak, total(torch.square))
+    inherited = add(start.dense_total().contiguous(), terms.dense_total())
+    exact = barely_rounded(inherited, partials)
+    if terms.value.numel() and value.numel():
+        finest = torch.minimum(grain(start.value), grain(terms.value).amin())
+        exact &= is_exact(finest, value, sizes)
+    estimate = stored_as(
+        rounded_sum(value, inherited, partials, exact, Drift.unread(value)), x.dtype
+    )
     return step.result(estimate, x.dtype, [x, source], summed=True)
 
 

@@ -10,7 +10,8 @@ from torch import Tensor
 from judge.budget.boxes import Box, tiles, whole, within
 from judge.budget.estimate import Axes, Estimate, Shared
 from judge.budget.operand import Memo, Operand
-from judge.budget.precision import ROUNDING, finite, sum_variance
+from judge.budget.precision import ROUNDING, finite
+from judge.budget.rules.drift import Partials, read_drift
 from judge.budget.rules.elementwise import stored_as
 from judge.budget.rules.functions import exp_roundings
 from judge.budget.rules.reduction import reduced_axes
@@ -52,7 +53,10 @@ def _softmax(scores: Estimate, axes: Axes, totals: Totals | None) -> tuple[Estim
     else:
         terms, counts = count_terms(p, axis), scores.repeats_along(axes)
         spread = (w if counts is None else w * counts.clamp(max=terms)).sum(axis, keepdim=True)
-        spread += sum_variance(terms, torch.ones_like(total), squares.sum(axis, keepdim=True))
+        sizes = terms.squeeze(axis), torch.ones_like(total).squeeze(axis), squares.sum(axis)
+        partials = Partials(*sizes)
+        drift = read_drift(p.movedim(axis, -1), partials).at_any_scale
+        spread += partials.variance(drift).unsqueeze(axis)
         stored = top + total.log()
         spread = spread.add_(stored * stored, alpha=2 * ROUNDING).sqrt_()
     own = w.add_(squares, alpha=4 * ROUNDING)

@@ -8,7 +8,19 @@ from torch import Tensor
 
 from judge.budget.estimate import Axes, Estimate, add_all
 from judge.budget.operand import Operand
-from judge.budget.precision import UNIT, WHOLE_LIMIT, finite, sample_points, sum_variance
+from judge.budget.precision import UNIT, sample_points
+from judge.budget.rules.drift import (
+    LONG,
+    Drift,
+    Partials,
+    barely_rounded,
+    grain,
+    in_chunks,
+    in_segments,
+    is_exact,
+    read_drift,
+    rounded_sum,
+)
 from judge.budget.rules.elementwise import stored_as
 from judge.budget.rules.integers import on_integers
 from judge.budget.rules.narrow import partly_common
@@ -16,14 +28,6 @@ from judge.budget.rules.reduction import Dims, as_rows, reduce_rows, reduced_axe
 from judge.budget.rules.repeats import with_near_neighbours
 from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
-
-
-def in_segments(tensor: Tensor, axis: int, points: int) -> Tensor:
-    """Splits an axis into `points` segments of one length, padded with zeros."""
-    length = -(-tensor.shape[axis] // points)
-    if missing := length * points - tensor.shape[axis]:
-        tensor = torch.constant_pad_nd(tensor, (0, 0) * (-1 - axis) + (0, missing))
-    return tensor.unflatten(axis, (points, length))
 
 
 def count_terms(rows: Tensor, axis: int = -1) -> Tensor:
@@ -34,18 +38,21 @@ def count_terms(rows: Tensor, axis: int = -1) -> Tensor:
 def sum_of(part: Estimate, axes: Axes, whole: bool = False, narrow: bool = False) -> Estimate:
     rows = as_rows(part.value, axes).double()
     partial_sums = in_segments(rows, -1, sample_points(rows.shape[-1])).sum(-1).cumsum(-1)
-    peak = (partial_sums * partial_sums).amax(-1)
-    variance = sum_variance(count_terms(rows).squeeze(-1), peak, (rows * rows).sum(-1))
-    if whole:
-        variance = variance * (rows.abs().sum(-1) > WHOLE_LIMIT)
+    value, peak = partial_sums[..., -1], (partial_sums * partial_sums).amax(-1)
+    partials = Partials(count_terms(rows).squeeze(-1), peak, (rows * rows).sum(-1))
     if narrow and len(axes) == 1:
         part = with_near_neighbours(part, min(axes))
-    if (inherited := part.variance_in_sum(axes, rows.shape[-1])) is not None:
-        variance += as_rows(inherited, axes).sum(-1)
-    for shared in part.shared_along(axes):
-        common = shared.deviation.sum(tuple(shared.axes & axes), keepdim=True)
-        variance += as_rows(common * common, axes).sum(-1)
-    return Estimate(partial_sums[..., -1], finite(variance))
+    each = part.variance_in_sum(axes, rows.shape[-1])
+    common = (s.deviation.sum(tuple(s.axes & axes), keepdim=True) for s in part.shared_along(axes))
+    inherited = add_all(
+        None if variance is None else as_rows(variance, axes).sum(-1)
+        for variance in (each, *(deviation * deviation for deviation in common))
+    )
+    exact = barely_rounded(inherited, partials) | whole
+    if rows.numel() and exact.any():
+        finest = torch.stack([grain(run).amin(-1) for run in in_chunks(rows, -1)]).amin(0)
+        exact &= is_exact(finest, value, torch.linalg.vector_norm(rows, 1, -1))
+    return rounded_sum(value, inherited, partials, exact, read_drift(rows, partials))
 
 
 @rule("sum")
@@ -82,19 +89,38 @@ def cumsum(step: Step, x: Operand, dim: int, dtype: Any = None) -> Any:
         return on_integers(step, x, dim)
     part, axes = step.read_all(x), reduced_axes(x, dim)
     part = partly_common(part, axes) if x.history.narrowed else part
+    estimate = stored_as(_running_sum(part, axes, dim, x.history.whole), dtype)
+    return step.result(estimate, dtype, [x], summed=True, whole_numbers=x.history.whole)
+
+
+def _running_sum(part: Estimate, axes: Axes, dim: int, whole: bool) -> Estimate:
     terms = part.value.double()
     value = terms.cumsum(dim)
     counts = (terms != 0).cumsum(dim, dtype=torch.float64)
-    own = sum_variance(counts, (value * value).cummax(dim).values, (terms * terms).cumsum(dim))
-    if x.history.whole:
-        own = own * (terms.abs().cumsum(dim) > WHOLE_LIMIT)
-    inherited = part.variance_in_sum(axes, counts)
-    variance = add_all(
+    partials = Partials(counts, (value * value).cummax(dim).values, (terms * terms).cumsum(dim))
+    each = part.variance_in_sum(axes, counts)
+    inherited = add_all(
         [
-            finite(own),
-            None if inherited is None else inherited.cumsum(dim),
+            None if each is None else each.cumsum(dim),
             *(shared.deviation.cumsum(dim).square() for shared in part.shared_along(axes)),
         ]
     )
-    estimate = stored_as(Estimate(value, variance), dtype)
-    return step.result(estimate, dtype, [x], summed=True, whole_numbers=x.history.whole)
+    exact = barely_rounded(inherited, partials) | whole
+    if exact.any():
+        exact &= is_exact(grain(terms).cummin(dim).values, value, terms.abs().cumsum(dim))
+    return rounded_sum(value, inherited, partials, exact, _running_drift(terms, partials, dim))
+
+
+def _running_drift(terms: Tensor, partials: Partials, dim: int) -> Drift:
+    """Reads the whole, its first half, its first quarter and so on. Each serves the sums in its
+    own second half."""
+    rows = terms.movedim(dim, -1)
+    if not terms.ndim or (length := rows.shape[-1]) <= LONG:
+        return Drift.unread(rows)
+    drifts = rows.new_full((2, *rows.shape), math.inf)
+    while length > LONG:
+        sizes = (partials.terms, partials.peak_squared, partials.squares)
+        read = read_drift(rows[..., :length], Partials(*(s.select(dim, length - 1) for s in sizes)))
+        drifts[..., length // 2 : length] = torch.stack(read).unsqueeze(-1)
+        length //= 2
+    return Drift(*(drift.movedim(-1, dim) for drift in drifts))
