@@ -23,6 +23,7 @@ benchmark: $(READY)
 
 verdicts: $(READY)
 	$(BIN)/python -m benchmarks.verdicts
+	$(BIN)/python -m benchmarks.verdicts --fast-math --rounds 1
 	$(BIN)/python -m benchmarks.margins causal_attention attention_with_sinks grouped_query_attention
 
 server-faults: $(READY)
