@@ -6,13 +6,18 @@ import torch
 from torch import Tensor
 
 from judge.budget.estimate import Estimate
-from judge.budget.precision import DEVIATIONS, DRIFT, ROUNDING, finite
+from judge.budget.precision import DEVIATIONS, DRIFT, ROUNDING, UNIT, finite
 from judge.budget.rules.elementwise import Constants, Local, elementwise
 from judge.budget.rules.table import Redirect, composite
 
 FUNCTION = 16
 """The roundings that a library function is worth. CUDA's are within 2 ulp, which is up to 4u: that
 is taken as 1.7 deviations, since (4u)² = 3·16·R."""
+
+FAST_LOG = 0.6 * UNIT
+"""The deviation of ln g as `powf` has it under `--use_fast_math`. `__log2f` errs by up to 2⁻²² in
+[1/2, 2] however small its result, and in proportion to it elsewhere. 2⁻²²·ln 2 = 2.8u is 0.6 of
+eight of these."""
 
 
 @elementwise("add", operands=2, constants=Constants.UNCERTAIN, whole=True)
@@ -112,7 +117,8 @@ def small_power(x: Any, k: Any) -> Any:
 
 @elementwise("pow", operands=2, constants=Constants.UNCERTAIN)
 def power(g: Estimate, k: Estimate) -> Local:
-    """Allows exp(k·log g), whose logarithm and product each err in proportion to ln r.
+    """Allows exp(k·log g), whose logarithm and product each err in proportion to ln r. A fast
+    logarithm's error is multiplied by k, and all the powers of one base have it in common.
 
     Allows k repeated products too. With g near 1 each step takes nearly the same amount off, so
     their roundings drift as a sum's do.
@@ -125,7 +131,9 @@ def power(g: Estimate, k: Estimate) -> Local:
         lambda: k.value * torch.pow(g.value, k.value - 1),
         lambda: value * finite(g.value.abs().log()),
     )
-    return Local(value, slopes, roundings)
+    size = finite(g.value.abs().log2_().abs_())
+    fast = finite(value * (k.value * (size.clamp(min=1) * (size > 0) * FAST_LOG)))
+    return Local(value, slopes, roundings, fast * fast, bias=fast)
 
 
 @composite("addcmul")

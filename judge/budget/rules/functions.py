@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from judge.budget.estimate import Estimate
-from judge.budget.precision import ROUNDING
+from judge.budget.precision import ROUNDING, UNIT
 from judge.budget.rules.arithmetic import FUNCTION
 from judge.budget.rules.elementwise import Local, elementwise
 from judge.budget.rules.table import composite
@@ -15,6 +15,11 @@ ABSOLUTE = 16 * ROUNDING
 """The variance of a function that is computed through values near 1, whatever its own size:
 tanh as 1 − 2/(e²ˣ + 1), and `__logf` and `__sinf`, whose errors are bounded absolutely, by
 2⁻²¹·⁴ = 6u. That is 2.6 deviations."""
+
+FAST_TANH = 40 * UNIT
+"""The relative deviation of `tanh.approx`, which is what `tanhf` becomes under `--use_fast_math`.
+It errs by up to 184u, which is 0.6 of eight of these. Near arguments err alike and far ones do not,
+so it counts both as each element's own and as a bias."""
 
 
 def exp_roundings(x: Tensor) -> Tensor:
@@ -106,7 +111,9 @@ def atan(x: Estimate) -> Local:
 @elementwise("tanh")
 def tanh(x: Estimate) -> Local:
     value = x.value.tanh()
-    return Local(value, (lambda: 1 - value * value,), FUNCTION, value.new_full((), ABSOLUTE))
+    fast = value * FAST_TANH
+    slopes = (lambda: 1 - value * value,)
+    return Local(value, slopes, FUNCTION, fast.square().add_(ABSOLUTE), bias=fast)
 
 
 @elementwise("erf")
@@ -122,7 +129,13 @@ def erf(x: Estimate) -> Local:
 
 @elementwise("sigmoid")
 def sigmoid(x: Estimate) -> Local:
-    """1/(1 + e⁻ˣ): the exponential's error weighs 1 − r; the sum and quotient round four times."""
+    """1/(1 + e⁻ˣ): the exponential's error weighs 1 − r; the sum and quotient round four times.
+
+    Allows (1 + tanh(x/2))/2 too, but not once it has cancelled every digit, as it does for x under
+    −12 or so: its tolerance stops at 0.7·r.
+    """
     value = x.value.sigmoid()
     rest = 1 - value
-    return Local(value, (lambda: value * rest,), exp_roundings(x.value) * rest * rest + 4)
+    by_tanh = ((value - 0.5) * FAST_TANH).clamp_(min=-value / 16)
+    roundings = exp_roundings(x.value) * rest * rest + 4
+    return Local(value, (lambda: value * rest,), roundings, by_tanh.square(), bias=by_tanh)
