@@ -36,8 +36,8 @@ class Estimate:
     repeats: Mapping[Axes, Tensor] = field(default_factory=dict)
     """How many elements along these axes came from equal operands, and so have the same error."""
     if_scaled: tuple[Tensor, ...] = ()
-    """Of a sum, the variance that it gains once it is scaled, since a program may scale the terms
-    instead: by a power of two, and by any other factor."""
+    """Of a sum, the variance that it gains by a later step which a program may take first, on the
+    terms: by an addition, by a power of two, and by any other factor."""
 
     @property
     def exact(self) -> bool:
@@ -76,13 +76,14 @@ class Estimate:
             tuple(map(move, self.if_scaled)),
         )
 
-    def scaled_by(self, factor: Tensor | float) -> tuple[Tensor, Tensor]:
-        """The variance that a sum gains by a factor, and what a further one could still add."""
-        by_power_of_two, by_any = self.if_scaled
-        factor = torch.as_tensor(factor, dtype=by_any.dtype, device=by_any.device)
-        plain = torch.frexp(factor).mantissa.abs() == 0.5
-        gained = torch.where(plain, by_power_of_two, by_any) * factor.square()
-        return gained, by_any * plain * factor.square()
+    def scaled_by(self, slope: Tensor | float) -> tuple[Tensor, list[Tensor]]:
+        """The variance that a sum gains by a linear step, and its `if_scaled` after that. Only an
+        addition has a number for its slope."""
+        gained = self.if_scaled[0]
+        if isinstance(slope, Tensor):
+            gained = torch.where(torch.frexp(slope).mantissa.abs() == 0.5, *self.if_scaled[1:])
+        square = slope * slope
+        return gained * square, [(each - gained).clamp_(min=0) * square for each in self.if_scaled]
 
     def repeats_along(self, axes: Axes) -> Tensor | None:
         counts = [count for along, count in self.repeats.items() if along & axes]

@@ -97,6 +97,16 @@ def test_small_whole_numbers_still_multiply_exactly(precision):
 
 
 @each_precision
+def test_operands_that_the_type_holds_get_nothing_unless_they_may_be_scaled_first(precision):
+    a, b = (x.float() for x in operands("normal", 64, torch.float8_e4m3fn))
+    for function in (torch.mm, lambda a, b: a @ b + 0.1):
+        assert_same(budget_of(function, a, b), budget_of(function, a, b, precision=precision))
+    budget = budget_of(lambda a, b: a @ b / 8, a, b, precision=precision)
+    scaled = ROUNDINGS[precision](a.numpy() * (programs.LOG2E / 8))
+    assert 0.05 < used(scaled @ b.numpy() / programs.LOG2E, budget) <= HONEST
+
+
+@each_precision
 def test_attention_may_round_the_operands_of_both_products(precision):
     def function(*qkv):
         return F.scaled_dot_product_attention(*(x[None, None] for x in qkv))[0, 0]

@@ -37,8 +37,8 @@ TREND = 16
 """Of 64 unrelated stretches, 4.7 ± 1.8 hold a new maximum. With this many, the terms are rising."""
 
 CHAIN = 1024
-"""The additions in a row that a mean is allowed when its sum is exact, as Welford's method and
-torch's own variance make them."""
+"""The roundings that an exact sum is allowed once it is scaled or added to. A program may start it
+from the other number, or take a mean by Welford's method, as torch's own variance does."""
 
 
 def in_segments(tensor: Tensor, axis: int, points: int) -> Tensor:
@@ -178,6 +178,6 @@ def rounded_sum(
     own = partials.variance(drift.as_given) if inherited is None else scaled
     own = own.masked_fill(exact, 0)
     chain = replace(partials, terms=partials.terms.clamp(max=CHAIN))
-    if_scaled = chain.variance(value.new_zeros(())).masked_fill_(~exact, 0), scaled - own
+    inexact = chain.variance(value.new_zeros(())).masked_fill_(~exact, 0)
     variance = own if inherited is None else finite(own + inherited)
-    return Estimate(value, variance, if_scaled=if_scaled)
+    return Estimate(value, variance, if_scaled=(inexact, inexact, scaled - own))

@@ -108,7 +108,7 @@ def propagate(local: Local, parts: Sequence[Estimate | None]) -> Estimate:
     variances: list[Tensor | None] = [local.variance]
     shared: list[Shared] = []
     repeats: dict[Axes, Tensor] = {}
-    unscaled: list[Tensor] = []
+    pending: list[list[Tensor]] = []
     for place, (part, given) in enumerate(zip(parts, local.slopes, strict=False)):
         if part is None or part.exact or given is None:
             continue
@@ -118,7 +118,7 @@ def propagate(local: Local, parts: Sequence[Estimate | None]) -> Estimate:
         if part.if_scaled and place < local.linear:
             gained, left = part.scaled_by(slope)
             variances.append(gained)
-            unscaled.append(finite(left))
+            pending.append(left)
         for error in part.shared:
             _include(shared, replace(error, deviation=finite(error.deviation * slope)))
         for axes, count in part.repeats.items():
@@ -132,7 +132,7 @@ def propagate(local: Local, parts: Sequence[Estimate | None]) -> Estimate:
         variance = finite(own if variance is None else own + variance)
     elif variance is not None:
         variance = variance.nan_to_num(nan=0.0, posinf=0.0)
-    if_scaled = () if (rest := add_all(unscaled)) is None else (rest.new_zeros(()), rest)
+    if_scaled = tuple(finite(reduce(torch.add, each)) for each in zip(*pending, strict=True))
     return Estimate(local.value, variance, tuple(shared[-MAX_SHARED:]), repeats, if_scaled)
 
 

@@ -31,25 +31,24 @@ def operand_unit(precision: Precision) -> float:
     return unit_of(torch.bfloat16 if precision is Precision.BFLOAT16 else torch.float16)
 
 
-def rounded(part: Estimate, axes: Axes, precision: Precision, whole: bool) -> Estimate:
-    """An operand as a kernel may round it, perhaps after scaling it. The product sums over `axes`.
+def rounded(part: Estimate, axis: int, precision: Precision) -> tuple[Estimate, Tensor]:
+    """An operand as a kernel may round it, and whether the type holds each whole vector along the
+    summed axis. Such a vector rounds only if a kernel scales it first.
 
-    Unscaled, its errors are known, and they add up where the operand repeats in a pattern.
+    Unscaled, the errors are known, and they add up where the operand repeats in a pattern.
     """
     unit, value = operand_unit(precision), part.value
-    variance = (value * value).mul_(unit**2 / 3)
-    if precision is Precision.FLOAT16:
-        variance = storage_variance(value, torch.float16)
-    if whole:
-        variance *= value.abs() > 1 / unit
     mantissa, exponent = torch.frexp(value)
-    known = (
-        torch.ldexp((mantissa / unit).round_() * unit - mantissa, exponent),
-        torch.ldexp((mantissa * 2**11).trunc_() / 2**11 - mantissa, exponent),
-    )
-    shared = (Shared(axes, finite(error * KNOWN)) for error in known)
-    variance = add_all([part.variance, finite(variance)])
-    return replace(part, variance=variance, shared=(*part.shared, *shared))
+    cut = torch.ldexp((mantissa * 2**11).trunc_() / 2**11, exponent)
+    if precision is Precision.FLOAT16:
+        nearest, variance = value.half().double(), storage_variance(value, torch.float16)
+    else:
+        nearest = torch.ldexp((mantissa / unit).round_() * unit, exponent)
+        variance = (value * value).mul_(unit**2 / 3)
+    held = ((nearest == value) & (part.dense_total() == 0)).all(axis, keepdim=True)
+    known = (Shared(frozenset([axis]), finite((v - value) * KNOWN)) for v in (nearest, cut))
+    own = add_all([part.variance, finite(variance)])
+    return replace(part, variance=own, shared=(*part.shared, *known)), held
 
 
 def partly_common(part: Estimate, axes: Axes) -> Estimate:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from judge.budget.boxes import Box, assemble, runs, within
 from judge.budget.errors import NoRule
-from judge.budget.estimate import Estimate
+from judge.budget.estimate import Estimate, add_all
 from judge.budget.operand import Memo, Operand
 from judge.budget.precision import (
     UNIT,
@@ -43,15 +43,17 @@ class Factor:
     variance: Tensor | None
     shared: list[Tensor]
     terms: Tensor | int
+    held: Tensor | None
+    """Under a narrow precision, the vectors that it holds exactly."""
 
 
 def _factor(operand: Operand, box: Box, axis: int, precision: Precision) -> Factor:
     """`axis` is the one that the product sums over."""
     part, axes, length = operand.read(box, {}), frozenset([axis]), operand.shape[axis]
-    history = operand.history
+    history, held = operand.history, None
     if precision is not Precision.FLOAT32:
         part = partly_common(part, axes) if history.narrowed else part
-        part = rounded(part, axes, precision, history.whole)
+        part, held = rounded(part, axis, precision)
     if history.unit > UNIT:
         part = with_near_neighbours(part, axis)
     terms = count_terms(part.value) if axis == -1 else length
@@ -63,10 +65,11 @@ def _factor(operand: Operand, box: Box, axis: int, precision: Precision) -> Fact
         part.variance_in_sum(axes, terms),
         [shared.deviation for shared in part.shared_along(axes)],
         terms,
+        held,
     )
 
 
-def _product(a: Factor, b: Factor, whole: bool, fp8: bool, narrowed: bool) -> Estimate:
+def _product(a: Factor, b: Factor, whole: bool, fp8: bool) -> Estimate:
     first, *later = torch.matmul(a.segments, b.segments).unbind(1)
     if len(later) < 8:
         value, peak = first, first * first
@@ -81,18 +84,24 @@ def _product(a: Factor, b: Factor, whole: bool, fp8: bool, narrowed: bool) -> Es
     variance = product_variance(a.terms, unbalanced, peak, squares)
     if whole:
         variance *= torch.bmm(a.value.abs(), b.value.abs()) > WHOLE_LIMIT
-    elif narrowed:
-        variance += (value * CUT).square_()
     if fp8:
         variance += fp8_variance(a.value.shape[-1], unbalanced, peak, squares)
-    if a.variance is not None:
-        variance += torch.bmm(a.variance, b.squares)
-    if b.variance is not None:
-        variance += torch.bmm(a.squares, b.variance)
     for left, right in [*((s, b.value) for s in a.shared), *((a.value, s) for s in b.shared)]:
         common = torch.bmm(left, right)
         variance += common * common
-    return Estimate(value, finite(variance))
+    if_scaled = []
+    for held, left, right in ((a.held, a.variance, b.squares), (b.held, a.squares, b.variance)):
+        if left is None or right is None:
+            continue
+        inherited = torch.bmm(left, right)
+        if held is not None:
+            inherited.add_(value * value, alpha=CUT**2 / 2)
+            if_scaled.append(finite(inherited * held))
+            inherited.masked_fill_(held, 0)
+        variance += inherited
+    if (scaled := add_all(if_scaled)) is None:
+        return Estimate(value, finite(variance))
+    return Estimate(value, finite(variance), if_scaled=(scaled.new_zeros(()), scaled, scaled))
 
 
 @rule("bmm")
@@ -106,7 +115,6 @@ def bmm(step: Step, a: Operand, b: Operand, out_dtype: torch.dtype | None = None
     step.meter.charge(2 * batch * rows * length * columns)
     whole = a.history.whole and b.history.whole
     precision = Precision.FLOAT32 if fp8 else step.precision
-    narrowed = precision is not Precision.FLOAT32
     a, b = (_with_history(x, unit=max(x.history.unit, operand_unit(precision))) for x in (a, b))
     counted = {ROWS: count_repeats(step, a, -2, b), COLUMNS: count_repeats(step, b, -1, a)}
     shape, inner = (batch, rows, columns), range(length)
@@ -119,7 +127,7 @@ def bmm(step: Step, a: Operand, b: Operand, out_dtype: torch.dtype | None = None
                 left = _factor(a, (matrices, across, inner), -1, precision)
                 for down in runs(box[2], sizes[2]):
                     right = _factor(b, (matrices, inner, down), -2, precision)
-                    yield (matrices, across, down), _product(left, right, whole, fp8, narrowed)
+                    yield (matrices, across, down), _product(left, right, whole, fp8)
 
     def compute(box: Box, memo: Memo) -> Estimate:
         index = within(box, tuple(map(range, shape)))
@@ -127,7 +135,7 @@ def bmm(step: Step, a: Operand, b: Operand, out_dtype: torch.dtype | None = None
         return stored_as(replace(assemble(box, pieces(box)), repeats=counts), dtype)
 
     result = step.produce(shape, dtype, compute, [a, b], cost=0, summed=True, whole_numbers=whole)
-    return _with_history(result, narrowed=narrowed or result.history.narrowed)
+    return _with_history(result, narrowed=result.history.narrowed or precision != Precision.FLOAT32)
 
 
 def _with_history(x: Operand, **facts: Any) -> Operand:
