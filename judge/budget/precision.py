@@ -79,9 +79,9 @@ def sum_variance(
 def product_variance(
     terms: Tensor | int, unbalanced: Tensor, peak_squared: Tensor, sum_of_squares: Tensor
 ) -> Tensor:
-    """`sum_variance` on a tensor core. `unbalanced` is |Σ sign t|."""
-    drift = (unbalanced * LEAN).add_(terms * DRIFT)
-    growth = drift.square_().add_((terms + 4) * ROUNDING)
+    """`sum_variance` on a tensor core. `unbalanced` is |Σ sign t|, in float32."""
+    terms = torch.as_tensor(terms, dtype=torch.float32)
+    growth = torch.add(terms * DRIFT, unbalanced, alpha=LEAN).square_().add_((terms + 4) * ROUNDING)
     variance = torch.add(peak_squared, sum_of_squares, alpha=0.5).mul_(growth)
     return variance.add_(sum_of_squares, alpha=SPLIT)
 

@@ -24,7 +24,6 @@ from judge.budget.rules.elementwise import Constants, Local, apply, stored_as
 from judge.budget.rules.integers import on_integers
 from judge.budget.rules.narrow import CUT, fp8_variance, operand_unit, partly_common, rounded
 from judge.budget.rules.repeats import count_repeats, with_near_neighbours
-from judge.budget.rules.sums import count_terms
 from judge.budget.rules.table import Redirect, composite, rule
 from judge.budget.step import Step
 from judge.records.precision import Precision
@@ -56,11 +55,12 @@ def _factor(operand: Operand, box: Box, axis: int, precision: Precision) -> Fact
         part, held = rounded(part, axis, precision)
     if history.unit > UNIT:
         part = with_near_neighbours(part, axis)
-    terms = count_terms(part.value) if axis == -1 else length
+    signs = part.value.float().sign_()
+    terms = torch.linalg.vector_norm(signs, 1, -1, keepdim=True).double() if axis == -1 else length
     return Factor(
         part.value,
         part.value * part.value,
-        part.value.float().sign_(),
+        signs,
         in_segments(part.value, axis, sample_points(length)).movedim(axis - 1, 1),
         part.variance_in_sum(axes, terms),
         [shared.deviation for shared in part.shared_along(axes)],
@@ -80,7 +80,7 @@ def _product(a: Factor, b: Factor, whole: bool, fp8: bool) -> Estimate:
         partial_sums = torch.stack([first, *later]).cumsum(0)
         value, peak = partial_sums[-1], (partial_sums * partial_sums).amax(0)
     squares = torch.bmm(a.squares, b.squares)
-    unbalanced = torch.bmm(a.signs, b.signs).abs_().double()
+    unbalanced = torch.bmm(a.signs, b.signs).abs_()
     variance = product_variance(a.terms, unbalanced, peak, squares)
     if whole:
         variance *= torch.bmm(a.value.abs(), b.value.abs()) > WHOLE_LIMIT
