@@ -20,9 +20,10 @@ def test_a_sum_of_two_worked_by_hand():
     assert budget.tolerance.item() == pytest.approx(8 * U / math.sqrt(3))
 
 
-def test_a_dot_product_worked_by_hand():
-    budget = budget_of(torch.dot, torch.tensor([1.0, 0.0, 2.0]), torch.tensor([3.0, 9.0, 4.0]))
-    variance = ((2 + 4) / 3 + (2 / 16) ** 2) * (11**2 + (3**2 + 8**2) / 2)
+def test_a_matrix_product_worked_by_hand():
+    budget = budget_of(torch.mv, torch.tensor([[1.0, 0.0, 2.0]]), torch.tensor([3.0, 9.0, 4.0]))
+    squares, drift = 3**2 + 8**2, 2 / 16 + 2 * 3 / 32
+    variance = ((2 + 4) / 3 + drift**2) * (11**2 + squares / 2) + 24 / 3 * squares
     assert budget.exact.item() == 11
     assert budget.tolerance.item() == pytest.approx(8 * U * math.sqrt(variance))
 
@@ -87,7 +88,7 @@ def test_a_result_past_its_type_is_infinite():
         (torch.mode, "mode"),
         (lambda x: x.round(decimals=1), "round.decimals with these arguments"),
         (lambda x: x.view(torch.int32).zero_(), "a write through view(dtype)"),
-        (lambda x: x * float(x.sum()), "float() of a rounded value"),
+        (lambda x: x * float(x.exp().sum()), "float() of a rounded value"),
         (lambda x: torch.from_numpy(x.numpy()), "numpy"),
     ],
 )

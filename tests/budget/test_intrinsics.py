@@ -1,4 +1,4 @@
-"""Functions as `--use_fast_math` compiles them, at the errors that benchmarks/intrinsics.py finds."""
+"""Functions as `--use_fast_math` compiles them, at the errors in benchmarks/intrinsics.py."""
 
 import math
 

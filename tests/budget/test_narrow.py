@@ -5,6 +5,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from judge.budget.derive import derive
 from judge.budget.errors import NoRule
 from judge.records.precision import Precision
 from tests.budget import programs
@@ -155,7 +156,11 @@ def test_narrow_inputs_need_float32_sums(dtype, kind, length):
 
 def test_a_product_of_bfloat16_may_be_asked_for_in_float32():
     a, b = operands("normal", 64, torch.bfloat16)
-    budget = budget_of(lambda a, b: torch.mm(a, b, out_dtype=torch.float32), a, b)
+
+    def reference(a, b, output):
+        output.copy_(torch.mm(a, b, out_dtype=torch.float32))
+
+    budget = derive(reference, {"a": a, "b": b, "c": torch.empty(32, 16)}, ["c"])["c"]
     assert_same(budget, budget_of(lambda a, b: a.float() @ b.float(), a, b))
 
 
