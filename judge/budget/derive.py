@@ -88,7 +88,7 @@ def _derive(
     def run(graph: bool) -> Any:
         with torch.set_grad_enabled(graph):
             trace = Trace(device, block, OperationCount(max_operations), Precision(precision))
-        return trace.run(reference, inputs)
+            return trace.run(reference, inputs)
 
     def budget(path: KeyPath, output: Any) -> Any:
         name = keystr(path).replace("[", "").replace("]", " ").strip()

@@ -10,11 +10,11 @@ from judge.records.version import BUDGET_VERSION
 PINNED_VERSION = 2
 PINNED = {
     "sum": (lambda x: x.sum(1), 1.5152e-03),
-    "product": (lambda x: x @ x.T, 1.0845e-03),
+    "product": (lambda x: x @ x.T, 1.6572e-03),
     "softmax": (lambda x: x.softmax(1), 3.5196e-08),
     "layer_norm": (lambda x: F.layer_norm(x, x.shape[1:]), 7.6808e-06),
     "scan": (lambda x: x.cumsum(1), 5.4197e-04),
-    "functions": (lambda x: F.gelu(x).tanh().exp().log() + x.sin(), 2.5383e-06),
+    "functions": (lambda x: F.gelu(x).tanh().exp().log() + x.sin(), 1.2532e-05),
     "half": (lambda x: x.half().float() * x, 2.2966e-03),
 }
 
