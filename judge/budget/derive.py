@@ -12,7 +12,7 @@ from torch.utils._pytree import KeyPath, keystr, tree_leaves, tree_map_with_path
 from judge.budget.boxes import tiles, whole, within
 from judge.budget.caller import default_settings, generators_kept
 from judge.budget.operand import Operand, decided
-from judge.budget.precision import FLOOR
+from judge.budget.precision import FLOOR, output_reach
 from judge.budget.step import OperationCount
 from judge.budget.trace import Trace
 from judge.records.precision import Precision
@@ -122,7 +122,7 @@ def _budget(name: str, output: Operand, device: torch.device, block: int) -> Bud
         if output.dtype.is_floating_point:
             overflows = part.value.to(output.dtype).double().abs() == math.inf
             exact[index] = torch.where(overflows, part.value * math.inf, part.value)
-            tolerance[index] = part.reach() + FLOOR
+            tolerance[index] = output_reach(part.value, part.dense_total(), output.dtype) + FLOOR
         else:
             exact[index] = decided(part, name)
     return Budget(exact, tolerance)

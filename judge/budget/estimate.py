@@ -7,7 +7,7 @@ from functools import reduce
 import torch
 from torch import Tensor
 
-from judge.budget.precision import DEVIATIONS, UNIT
+from judge.budget.precision import DEVIATIONS, UNIT, binade
 
 Axes = frozenset[int]
 """Dimensions counted from the last, which is -1, so that broadcasting keeps them."""
@@ -81,7 +81,7 @@ class Estimate:
         addition has a number for its slope."""
         gained = self.if_scaled[0]
         if isinstance(slope, Tensor):
-            gained = torch.where(torch.frexp(slope).mantissa.abs() == 0.5, *self.if_scaled[1:])
+            gained = torch.where(binade(slope) == slope.abs(), *self.if_scaled[1:])
         square = slope * slope
         return gained * square, [(each - gained).clamp_(min=0) * square for each in self.if_scaled]
 

@@ -49,6 +49,11 @@ def unit_of(dtype: torch.dtype) -> float:
     return max(UNIT, torch.finfo(dtype).eps / 2) if dtype.is_floating_point else UNIT
 
 
+def binade(value: Tensor) -> Tensor:
+    """Of float64: the power of two at or under |value|, or zero. It keeps the exponent's bits."""
+    return (value.view(torch.int64) & (0x7FF << 52)).view(torch.float64)
+
+
 def storage_variance(value: Tensor, dtype: torch.dtype) -> Tensor:
     """The variance of rounding `value` to a type.
 
@@ -58,6 +63,21 @@ def storage_variance(value: Tensor, dtype: torch.dtype) -> Tensor:
     info, square = torch.finfo(dtype), value * value
     subnormal = square.clamp(max=(info.smallest_normal * info.eps) ** 2 / 12)
     return subnormal.add_(square, alpha=unit_of(dtype) ** 2 / 3)
+
+
+def output_reach(value: Tensor, variance: Tensor, dtype: torch.dtype) -> Tensor:
+    """How far from the value an honest output may be.
+
+    Eight deviations of an fp8 rounding are 29% or 58% of the value. But one rounding errs by half
+    a spacing at most, so the last one is allowed just enough for that to use 0.6.
+    """
+    reach = variance.sqrt() * DEVIATIONS
+    if dtype.itemsize > 1:
+        return reach
+    info = torch.finfo(dtype)
+    before = (variance - finite(storage_variance(value, dtype))).clamp_(min=0).sqrt_() * DEVIATIONS
+    spacing = binade(value.abs() + before).clamp(min=info.smallest_normal) * info.eps
+    return torch.fmin(reach, before + spacing / 2 / 0.6)
 
 
 def sum_variance(

@@ -5,7 +5,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from judge.budget.derive import derive
 from judge.budget.errors import NoRule
 from judge.records.precision import Precision
 from tests.budget import programs
@@ -156,12 +155,39 @@ def test_narrow_inputs_need_float32_sums(dtype, kind, length):
 
 def test_a_product_of_bfloat16_may_be_asked_for_in_float32():
     a, b = operands("normal", 64, torch.bfloat16)
-
-    def reference(a, b, output):
-        output.copy_(torch.mm(a, b, out_dtype=torch.float32))
-
-    budget = derive(reference, {"a": a, "b": b, "c": torch.empty(32, 16)}, ["c"])["c"]
+    budget = budget_of(lambda a, b: torch.mm(a, b, out_dtype=torch.float32), a, b)
     assert_same(budget, budget_of(lambda a, b: a.float() @ b.float(), a, b))
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, *FP8])
+def test_a_narrow_output_is_allowed_its_rounding(dtype):
+    a, b = (x * 2.0 ** torch.arange(-8, 0).repeat(8) for x in (normal(32, 64), normal(16, 64)))
+    for function in (lambda a, b: (a * 3).to(dtype), lambda a, b: (a @ b.T).to(dtype)):
+        assert 0.1 < used(function(a, b), budget_of(function, a, b)) <= HONEST
+
+
+@pytest.mark.parametrize("dtype", FP8)
+def test_an_fp8_output_must_be_rounded_to_the_nearest(dtype):
+    x = torch.linspace(1, 100, 2000)
+    nearest = x.to(dtype)
+    under = (nearest.view(torch.uint8) - (nearest.float() > x).byte()).view(dtype)
+    assert used(under, budget_of(lambda x: x.to(dtype), x)) > 1.1
+    assert budget_of(lambda x: x.flip(0), nearest).tolerance.max() < 1e-29
+
+
+def test_e4m3_saturates():
+    budget = budget_of(lambda x: x.to(torch.float8_e4m3fn), torch.tensor([470.0, -1e9]))
+    assert budget.exact.tolist() == [448, -448]
+
+
+def test_booleans_go_in_and_come_out_exactly():
+    x, keep = normal(8, 100), normal(8, 100, seed=1) > 0
+
+    def function(x, keep):
+        return keep & (x > 0.5), keep.float().sum(1), torch.where(keep, x, 0)
+
+    for got, budget in zip(function(x, keep), budget_of(function, x, keep), strict=True):
+        assert used(got, budget) == 0 and budget.tolerance.max() < 1e-29
 
 
 def scaled_mm(a, b, **options):

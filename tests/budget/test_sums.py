@@ -143,6 +143,17 @@ def test_a_long_sum_is_sharp_wherever_it_is_used(function):
     assert used(wrong, budget) > 1.5
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("kind", ["uniform", "normal", "whole", "squares", "equal"])
+def test_the_cards_own_long_sums_pass_and_it_reads_the_same_drift(kind):
+    x = torch.from_numpy(long_terms(kind, 2**20 + 1))
+    for name, function in CARRIED.items():
+        budget = budget_of(function, x.cuda())
+        assert used(function(x.cuda()), budget) <= HONEST, name
+        on_the_host = budget_of(function, x).tolerance
+        torch.testing.assert_close(budget.tolerance.cpu(), on_the_host, rtol=0.02, atol=0)
+
+
 @pytest.mark.parametrize("kind", ["normal", "uniform", "sorted", "equal"])
 def test_a_long_softmax_may_go_key_by_key(kind):
     scores = long_terms(kind, 40000)

@@ -1,5 +1,6 @@
 """Copies and changes of type. A cast to a narrow type is an allowance: the value stays exact."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -27,6 +28,11 @@ def convert(step: Step, x: Operand, dtype: torch.dtype) -> Operand:
         if dtype.is_complex:
             real = as_float(part, x.dtype, dtype.to_real())
             return Estimate(real.value.to(torch.complex128), real.total())
+        if dtype == torch.float8_e4m3fn:
+            # It has no infinity: a card's conversion stops at its largest number.
+            largest = torch.finfo(dtype).max
+            saturated = replace(part, value=part.value.double().clamp(-largest, largest))
+            return as_float(saturated, x.dtype, dtype)
         if dtype.is_floating_point:
             return as_float(part, x.dtype, dtype)
         return _to_integer(part, dtype)

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from judge.budget.estimate import Estimate
-from judge.budget.precision import DEVIATIONS, DRIFT, ROUNDING, UNIT, finite, sum_variance
+from judge.budget.precision import DEVIATIONS, DRIFT, ROUNDING, UNIT, binade, finite, sum_variance
 
 LONG = 2**14
 """Up to this many terms the worst drift is under 0.05%, and reading it is not worth the passes."""
@@ -57,10 +57,10 @@ def in_chunks(tensor: Tensor, axis: int) -> Sequence[Tensor]:
 
 def grain(terms: Tensor) -> Tensor:
     """The largest power of two that divides each term. It is infinite for a zero."""
-    mantissa, exponent = torch.frexp(terms)
-    bits = mantissa.mul_(2.0**53).long()
-    lowest = bits.bitwise_and_(-bits).double().mul_(2.0**-53)
-    return torch.ldexp(lowest, exponent).masked_fill_(terms == 0, math.inf)
+    sizes = terms.abs()
+    bits = sizes.view(torch.int64)
+    lowest_bit = sizes - (bits & (bits - 1)).view(torch.float64)
+    return torch.where(binade(sizes) == sizes, sizes, lowest_bit).masked_fill_(sizes == 0, math.inf)
 
 
 def is_exact(finest_grain: Tensor, total: Tensor, total_of_sizes: Tensor) -> Tensor:
@@ -102,7 +102,7 @@ def read_drift(rows: Tensor, partials: Partials) -> Drift:
     if rows.shape[-1] <= LONG:
         return Drift.unread(rows)
     segments, reach = in_segments(rows, -1, SEGMENTS), partials.reach()
-    spacing = (reach * HEADROOM).log2_().floor_().exp2_() * (2 * UNIT)
+    spacing = binade(reach * HEADROOM) * (2 * UNIT)
     read, tops = partial(_read, segments, partials.terms), segments.amax(-1)
     rising = torch.maximum(_new_maxima(tops), _new_maxima(tops.flip(-1))) >= TREND
     drifts = [

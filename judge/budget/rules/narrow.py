@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from judge.budget.estimate import Axes, Estimate, Shared, add_all
-from judge.budget.precision import DEVIATIONS, UNIT, finite, storage_variance, unit_of
+from judge.budget.precision import DEVIATIONS, UNIT, binade, finite, storage_variance, unit_of
 from judge.records.precision import Precision
 
 KNOWN = 2.5 / DEVIATIONS
@@ -38,12 +38,12 @@ def rounded(part: Estimate, axis: int, precision: Precision) -> tuple[Estimate, 
     Unscaled, the errors are known, and they add up where the operand repeats in a pattern.
     """
     unit, value = operand_unit(precision), part.value
-    mantissa, exponent = torch.frexp(value)
-    cut = torch.ldexp((mantissa * 2**11).trunc_() / 2**11, exponent)
+    leading = binade(value).clamp(min=torch.finfo(torch.float32).smallest_normal)
+    cut = (value / leading * 2**10).trunc_() / 2**10 * leading
     if precision is Precision.FLOAT16:
         nearest, variance = value.half().double(), storage_variance(value, torch.float16)
     else:
-        nearest = torch.ldexp((mantissa / unit).round_() * unit, exponent)
+        nearest = (value / leading / (2 * unit)).round_() * (2 * unit) * leading
         variance = (value * value).mul_(unit**2 / 3)
     held = ((nearest == value) & (part.dense_total() == 0)).all(axis, keepdim=True)
     known = (Shared(frozenset([axis]), finite((v - value) * KNOWN)) for v in (nearest, cut))
