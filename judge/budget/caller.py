@@ -4,13 +4,15 @@ The caller's settings do not reach the budget, and nothing that the reference ch
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.modules.module import register_module_forward_pre_hook
+from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
+
+_ABSENT = object()
 
 
 @contextmanager
@@ -41,21 +43,27 @@ class Belongings(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self.kept: dict[int, Tensor | nn.Module] = {}
+        self.kept: dict[int, Tensor] = {}
 
     def __enter__(self) -> "Belongings":
-        thread = threading.get_ident()
+        thread, calls = threading.get_ident(), list[Callable[[], None]]()
 
-        def on_call(module: nn.Module, inputs: Any) -> None:
+        def on_call(module: nn.Module, *inputs: Any) -> None:
             if threading.get_ident() == thread:
-                self.keep_module(module)
+                calls.append(self.watch([module]))
+
+        def on_return(*call: Any) -> None:
+            if threading.get_ident() == thread and calls:
+                calls.pop()()
 
         self.enter_context(register_module_forward_pre_hook(on_call))
+        self.enter_context(register_module_forward_hook(on_return, always_call=True))
         return self
 
     def keep_tensor(self, tensor: Tensor) -> None:
-        if not self._is_new(tensor):
+        if id(tensor) in self.kept:
             return
+        self.kept[id(tensor)] = tensor
         with torch._C.DisableTorchFunction():
             if tensor.is_inference():
                 return
@@ -64,20 +72,26 @@ class Belongings(ExitStack):
             if tensor.is_leaf:
                 self.callback(_restore_leaf, tensor, tensor.requires_grad, tensor.grad)
 
-    def keep_module(self, module: nn.Module) -> None:
-        if not self._is_new(module):
-            return
-        # Parameters, buffers and children are in dictionaries among the attributes.
-        for held in (vars(module), *vars(module).values()):
-            if type(held) in (dict, list):
-                self.callback(_restore_contents, held, held.copy())
-        for child in module.children():
-            self.keep_module(child)
+    def watch(self, modules: Iterable[nn.Module]) -> Callable[[], None]:
+        """What changes in them until the returned function is called, is undone at exit.
 
-    def _is_new(self, belonging: Tensor | nn.Module) -> bool:
-        known = id(belonging) in self.kept
-        self.kept[id(belonging)] = belonging
-        return not known
+        A module that the reference captured is watched only while it runs. Before that, the
+        reference may have set something that it will put back itself, as `functional_call` does.
+        """
+        # Parameters, buffers and children are in dictionaries among the attributes.
+        held = [each for m in modules for each in (vars(m), *vars(m).values())]
+        before = [(each, each.copy()) for each in held if type(each) in (dict, list)]
+
+        def stop() -> None:
+            for each, old in before:
+                if isinstance(each, dict):
+                    for key in each.keys() | old.keys():
+                        if (new := each.get(key, _ABSENT)) is not old.get(key, _ABSENT):
+                            self.callback(_restore_entry, each, key, new, old.get(key, _ABSENT))
+                elif list(map(id, each)) != list(map(id, old)):
+                    self.callback(each.__setitem__, slice(None), old)
+
+        return stop
 
 
 def _restore_leaf(tensor: Tensor, requires_grad: bool, grad: Tensor | None) -> None:
@@ -87,11 +101,10 @@ def _restore_leaf(tensor: Tensor, requires_grad: bool, grad: Tensor | None) -> N
         tensor.requires_grad_(requires_grad).grad = grad
 
 
-def _restore_contents(held: Any, before: Any) -> None:
-    """Never empties it on the way, since another thread may be calling the same module."""
-    if isinstance(held, list):
-        held[:] = before
+def _restore_entry(held: dict[Any, Any], key: Any, new: Any, old: Any) -> None:
+    if held.get(key, _ABSENT) is not new:
         return
-    held.update(before)
-    for added in held.keys() - before.keys():
-        del held[added]
+    if old is _ABSENT:
+        del held[key]
+    else:
+        held[key] = old

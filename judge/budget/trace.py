@@ -1,6 +1,8 @@
 """Runs a reference on traced tensors, handing each of its operations to a rule."""
 
+import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -38,6 +40,9 @@ class Trace(TorchDispatchMode):
         """For the memory of each real tensor: all that share it see the reference's writes."""
         self.spelling = 0
         """How many composites are under way."""
+        compiling, dispatch = "torch._dynamo" in sys.modules, Trace._dispatch
+        self.dispatch = torch.compiler.disable(dispatch) if compiling else dispatch
+        """Within a reference that has `torch.compile` on it, the rules must not be compiled."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -62,7 +67,7 @@ class Trace(TorchDispatchMode):
         try:
             with self.belongings:
                 if isinstance(owner := getattr(reference, "__self__", reference), nn.Module):
-                    self.belongings.keep_module(owner)
+                    self.belongings.callback(self.belongings.watch(owner.modules()))
                 given = tree_map_only(Tensor, twin, tuple(inputs))
                 with torch.autograd.set_multithreading_enabled(False), self, _Calls(self):
                     results = reference(*given)
@@ -86,6 +91,11 @@ class Trace(TorchDispatchMode):
         return Traced(self.stand_ins[key], outline, self.scope)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return self.dispatch(self, func, args, kwargs)
+
+    def _dispatch(self, func: Any, args: Any, kwargs: Any) -> Any:
+        if func.namespace == "profiler":
+            return func(*args, **(kwargs or {}))
         name, kwargs = func._schema.name.removeprefix("aten::"), dict(kwargs or {})
         if torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), SPELLED_OUT):
             # Not func.decompose, which prefers definitions in Python that import sympy.
@@ -96,7 +106,7 @@ class Trace(TorchDispatchMode):
         if torch.Tag.inplace_view in func.tags:
             return self._change_layout(func, name, args, kwargs)
         if name == "lift_fresh":
-            return Traced.of(self.step(name).given(args[0]), self.scope)
+            return self._literal(args[0])
         if (func.is_view or name == "_unsafe_view") and name not in RULES:
             return self._view(func, name, self.lift(args[0]), args[1:], kwargs)
         targets = [kwargs.pop(a.name) for a in func._schema.arguments if a.is_out]
@@ -121,6 +131,13 @@ class Trace(TorchDispatchMode):
         for target, result in zip(targets, results if targets[1:] else [results], strict=True):
             self._write(name, target, result)
         return tuple(targets) if targets[1:] else targets[0]
+
+    def _literal(self, tensor: Tensor) -> Traced:
+        """From `torch.tensor`. A count kept as a float, as optimisers keep theirs, stays exact."""
+        literal = Traced.of(self.step("tensor").given(tensor), self.scope)
+        if tensor.is_floating_point() and tensor.double().frac().eq(0).all():
+            literal.contents.history = replace(literal.contents.history, whole=True)
+        return literal
 
     def _apply(self, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         if name in COMPLEX and any(map(_is_complex, args)):
@@ -197,13 +214,26 @@ class _Calls(TorchFunctionMode):
         self.trace = trace
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func == Tensor.data.__set__:  # type: ignore[attr-defined]
+            return self._set_data(*args)
         if args and isinstance(args[0], Tensor) and not isinstance(args[0], Traced):
             self.trace.belongings.keep_tensor(args[0])
-            if func in (Tensor.tolist, Tensor.numpy):
-                with torch._C._DisableTorchDispatch():
-                    lifted = self.trace.lift(args[0])
-                return getattr(lifted, func.__name__)()
+            if func in (Tensor.tolist, Tensor.numpy, Tensor.__deepcopy__):
+                return getattr(self._lift(args[0]), func.__name__)(*args[1:])
         return FUNCTIONS.get(func, func)(*args, **(kwargs or {}))
+
+    def _lift(self, tensor: Tensor) -> Traced:
+        with torch._C._DisableTorchDispatch():
+            return self.trace.lift(tensor)
+
+    def _set_data(self, tensor: Tensor, data: Tensor) -> None:
+        if isinstance(tensor, Traced):
+            tensor.data = new = self._lift(data)
+            tensor.contents, tensor.outline = new.contents, new.outline
+        elif (tensor.shape, tensor.dtype) == (data.shape, data.dtype):
+            self._lift(tensor).copy_(data.detach())
+        else:
+            raise NoRule("giving a captured tensor data of another shape or type")
 
 
 def _plain_name(name: str) -> str:

@@ -109,10 +109,10 @@ class Traced(Tensor):
 
     def item(self) -> Any:
         """A rounded number stays a tensor, so that its error follows it through Python's sums."""
-        source = self.contents.source
-        if self.is_floating_point() and not (isinstance(source, Held) and source.estimate.exact):
-            return self.reshape(()).clone()
-        return super().item()
+        try:
+            return super().item()
+        except NoRule:
+            return self.detach().reshape(()).clone()
 
     def tolist(self) -> Any:
         return [row.tolist() for row in self] if self.ndim else self.item()
@@ -122,6 +122,13 @@ class Traced(Tensor):
 
     def data_ptr(self) -> int:
         raise NoRule("data_ptr")
+
+    def __deepcopy__(self, memo: Any) -> Tensor:
+        return self.detach().clone().requires_grad_(self.requires_grad)
+
+    def __format__(self, spec: str) -> str:
+        """A reference's logging must not stop it."""
+        return repr(self)
 
     def __repr__(self, *, tensor_contents: Any = None) -> str:  # type: ignore[override]
         return f"Traced(shape={tuple(self.shape)}, dtype={self.dtype})"

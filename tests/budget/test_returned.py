@@ -75,6 +75,60 @@ def test_a_reference_that_fails_leaves_the_module_as_it_was():
     assert (module.steps, module.seen) == (0, [])
 
 
+def test_what_the_reference_sets_and_puts_back_itself_stays_put_back():
+    layer, x = nn.Linear(3, 3), normal(4, 3)
+    bias, other = layer.bias, {"bias": torch.ones(3)}
+
+    def function(x):
+        y = torch.func.functional_call(layer.eval(), other, (x,))
+        return layer.train()(y)
+
+    assert used(function(x), budget_of(function, x)) <= HONEST
+    assert layer.bias is bias
+    assert layer.training
+
+
+CAPTURED = torch.ones(4, 3)
+
+
+def with_new_data(x):
+    own = x.clone()
+    own.data = x[:2] * 2
+    CAPTURED.data = CAPTURED.data + 1
+    result = own + CAPTURED[:2]
+    CAPTURED.data = CAPTURED.data - 1
+    return result
+
+
+def stepped(x):
+    weight = nn.Parameter(x.clone())
+    weight.grad = x.cos()
+    torch.optim.AdamW([weight], lr=0.1).step()
+    return weight.detach()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        with_new_data,
+        stepped,
+        lambda x: torch.tensor([[x.sum().item(), 2.0], [x[0, 0].item(), x.mean().item()]]),
+        lambda x: copy.deepcopy(x) * copy.deepcopy(CAPTURED),
+        lambda x: last(f"{x.sum().item():.3f}", x / 3),
+        lambda x: x.flatten()[((x / 3).abs().floor() + 1).long()],
+        lambda x: torch.vmap(torch.func.grad(lambda row: row.tanh().sum()))(x),
+        lambda x: torch.stft(
+            x.flatten(), 8, window=torch.hann_window(8), return_complex=True
+        ).abs(),
+    ],
+)
+def test_pythons_and_torchs_ways_around_plain_operations(function):
+    x = normal(4, 3)
+    budget = budget_of(function, x)
+    assert used(function(x), budget) <= HONEST
+    assert used(function(x) * 1.001, budget) > 1
+
+
 def test_inputs_that_share_memory_see_each_others_writes():
     memory = torch.arange(6.0)
     budget = budget_of(lambda a, b: (a.add_(10), b + memory[:3])[1], memory[:4], memory[3:])

@@ -21,6 +21,9 @@ MAX_SHARED = 4
 """Shared errors followed at once: softmax's two, and two more. Older ones are taken as each
 element's own."""
 
+MAKE_WHOLE = ("floor", "ceil", "trunc", "round", "sign")
+"""Their results are whole numbers, so that an index computed from them is exact."""
+
 Slope = float | Tensor | Callable[[], Tensor] | None
 """∂result/∂operand. A function is called only if the operand has an error; None stands for 0."""
 
@@ -90,7 +93,7 @@ def apply(
     if constants is Constants.FOLLOWED and any(tensor.history.summed for tensor in tensors):
         constants = Constants.EXACT  # Beside a sum's error it is not worth the passes.
     common = dtype if dtype.is_floating_point else _compared_as(args[:count])
-    whole = whole and all(map(_is_whole, (*args, *kwargs.values())))
+    whole = step.name in MAKE_WHOLE or (whole and all(map(_is_whole, (*args, *kwargs.values()))))
 
     def compute_floats(box: Box, memo: Memo) -> Estimate:
         parts = [_read(step, arg, common, constants, box, memo) for arg in leading]

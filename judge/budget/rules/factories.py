@@ -7,12 +7,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
 from judge.budget.estimate import Estimate, add_all
 from judge.budget.operand import Operand, widened
 from judge.budget.precision import storage_variance, unit_of
 from judge.budget.rules.casts import copy
-from judge.budget.rules.table import composite, rule
+from judge.budget.rules.table import composite, instead_of, rule
 from judge.budget.step import Step
 
 
@@ -113,6 +114,28 @@ def _ramp(value: Tensor, start: Tensor, dtype: torch.dtype) -> Estimate:
     """start + i·step rounds the start, the step, the product and the sum, all in its own type."""
     roundings = (start, value - start, value - start, value)
     return Estimate(value, add_all(storage_variance(each, dtype) for each in roundings))
+
+
+def cosine_window(
+    level: float, points: int, periodic: bool = True, *levels: float, **options: Any
+) -> Tensor:
+    level, swing = (levels[0] if levels else level), (levels[1] if levels[1:] else 1 - level)
+    angles = torch.arange(points) * (2 * math.pi / max(1, points - (not periodic)))
+    window = level - swing * angles.cos() if points > 1 else torch.ones(points)
+    return window.to(options.get("dtype") or torch.float32)
+
+
+composite("hann_window")(partial(cosine_window, 0.5))
+composite("hamming_window")(partial(cosine_window, 0.54))
+
+
+@instead_of(torch.tensor)
+def from_numbers(data: Any, **options: Any) -> Tensor:
+    """`item` leaves a rounded number a tensor, whose memory torch would try to read."""
+    if not isinstance(data, list | tuple) or not any(map(torch.is_tensor, tree_leaves(data))):
+        return torch.tensor(data, **options)
+    stacked = torch.stack([item if torch.is_tensor(item) else from_numbers(item) for item in data])
+    return stacked.detach().to(options.get("dtype") or stacked.dtype)
 
 
 @composite("eye")

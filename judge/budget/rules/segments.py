@@ -19,6 +19,23 @@ def index_add_multiple(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha
     return NotImplemented if alpha == 1 else x.index_add(dim, index, (source * alpha).to(x.dtype))
 
 
+@composite("bincount")
+def weighted_counts(bins: Tensor, weights: Tensor | None = None, least: int = 0) -> Any:
+    if weights is None:
+        return NotImplemented
+    weights = weights if weights.dtype == torch.float32 else weights.double()
+    return weights.new_zeros(len(bins.bincount(minlength=least))).index_add(0, bins.long(), weights)
+
+
+@composite("scatter")
+def scatter_adding(x: Tensor, dim: int, index: Tensor, source: Any, reduce: Any = None) -> Any:
+    if reduce != "add":
+        return NotImplemented
+    return x.scatter_add(
+        dim, index, source if torch.is_tensor(source) else x.new_full(index.shape, source)
+    )
+
+
 @composite("index_reduce")
 def index_reduce(
     x: Tensor, dim: int, index: Tensor, source: Tensor, how: str, **options: Any

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from judge.budget.errors import NoRule
+from judge.budget.errors import NoRule, Undecidable
 from judge.budget.rules.table import composite
 
 
@@ -35,6 +35,13 @@ def shrink_backward(grad: Tensor, x: Tensor, limit: float) -> Tensor:
 @composite("celu")
 def celu(x: Tensor, alpha: float = 1) -> Tensor:
     return torch.ops.aten.elu(x, alpha, 1, 1 / alpha)
+
+
+@composite("rrelu_with_noise")
+def rrelu(x: Tensor, noise: Tensor, low: float = 1 / 8, high: float = 1 / 3, *mode: Any) -> Tensor:
+    if any(mode[:1]):
+        raise Undecidable("the reference draws torch's random numbers (rrelu)")
+    return F.leaky_relu(x, (low + high) / 2)
 
 
 @composite("mish_backward")
