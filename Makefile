@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint benchmark verdicts server-faults server-load
+.PHONY: demo test lint benchmark verdicts operations kernelbench-budgets server-faults server-load
 
 demo: $(READY)
 	$(BIN)/judge run causal_attention submissions/causal_attention/accepted/1_naive.cu
@@ -25,6 +25,13 @@ verdicts: $(READY)
 	$(BIN)/python -m benchmarks.verdicts
 	$(BIN)/python -m benchmarks.verdicts --fast-math --rounds 1
 	$(BIN)/python -m benchmarks.margins causal_attention attention_with_sinks grouped_query_attention
+
+# The error budget against torch's own samples, and against KERNELBENCH, the path of a checkout.
+operations: $(READY)
+	$(BIN)/python -m benchmarks.operations --jobs 2
+
+kernelbench-budgets: $(READY)
+	$(BIN)/python -m benchmarks.kernelbench_budgets $(KERNELBENCH) --jobs 2
 
 server-faults: $(READY)
 	$(BIN)/python -m benchmarks.server_faults

@@ -15,7 +15,7 @@ from judge.budget.caller import Belongings
 from judge.budget.errors import NoRule, Undecidable
 from judge.budget.layout import Layout
 from judge.budget.operand import Operand
-from judge.budget.rules import COMPLEX, COMPOSITES, FUNCTIONS, RULES, Redirect, find_rule
+from judge.budget.rules import COMPLEX, COMPOSITES, FUNCTIONS, RULES, find_rule
 from judge.budget.rules.casts import convert, reinterpret
 from judge.budget.rules.fourier import to_pairs
 from judge.budget.step import OperationCount, Step
@@ -144,15 +144,13 @@ class Trace(TorchDispatchMode):
             return self._spell(COMPLEX[name], args, kwargs)
         if name in COMPOSITES:
             results = self._spell(COMPOSITES[name], args, kwargs)
-            if isinstance(results, Redirect):
-                name, args, kwargs = results.name, results.args, {}
-            elif results is not NotImplemented:
+            if results is not NotImplemented:
                 return results
         kwargs = {key: self._operands(value) for key, value in kwargs.items()}
         return find_rule(name)(self.step(name), *self._operands(args), **kwargs)
 
-    def by_rule(self, rule: Callable[..., Operand], args: Any) -> Traced:
-        return Traced.of(rule(self.step(rule.__name__), *self._operands(args)), self.scope)
+    def by_rule(self, name: str, args: Any) -> Traced:
+        return Traced.of(RULES[name](self.step(name), *self._operands(args)), self.scope)
 
     def _operands(self, args: Any) -> Any:
         return _each(args, Tensor, lambda tensor: self.lift(tensor).operand())

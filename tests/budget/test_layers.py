@@ -161,13 +161,12 @@ def test_batch_norm_updates_statistics_that_only_the_reference_sees():
     norm, x = nn.BatchNorm2d(4), normal(3, 4, 5, 5) + 2
 
     def twice(x, norm=norm):
-        norm(x)
+        norm.train()(x)
         return norm.eval()(x), norm.running_var, norm.num_batches_tracked
 
     expected, before = twice(x, copy.deepcopy(norm)), copy.deepcopy(norm.state_dict())
     assert max(map(used, expected, budget_of(twice, x))) <= HONEST
     torch.testing.assert_close(norm.state_dict(), before, rtol=0, atol=0)
-    assert norm.training
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])

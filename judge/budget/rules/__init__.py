@@ -14,6 +14,7 @@ from judge.budget.rules import (  # noqa: F401
     functions,
     fused,
     indexing,
+    inheritance,
     norms,
     pooling,
     products,
@@ -29,9 +30,9 @@ from judge.budget.rules import (  # noqa: F401
     sums,
 )
 from judge.budget.rules.integers import on_integers
-from judge.budget.rules.table import COMPLEX, COMPOSITES, FUNCTIONS, RULES, Redirect, Rule
+from judge.budget.rules.table import COMPLEX, COMPOSITES, FUNCTIONS, RULES, Rule
 
-__all__ = ["COMPLEX", "COMPOSITES", "FUNCTIONS", "RULES", "Redirect", "find_rule"]
+__all__ = ["COMPLEX", "COMPOSITES", "FUNCTIONS", "RULES", "find_rule"]
 
 
 def find_rule(name: str) -> Rule:

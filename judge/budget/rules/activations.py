@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from judge.budget.rules.inheritance import with_error_of, without_error
 from judge.budget.rules.table import F, by_rule, composite
 
 
@@ -17,9 +16,9 @@ def activation(name: str) -> Callable[[F], F]:
     def enter(formula: F) -> F:
         @composite(name)
         def spelled(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-            own = formula(by_rule(without_error, x), *args, **kwargs)
+            own = formula(by_rule("without_error", x), *args, **kwargs)
             native = getattr(torch.ops.aten, name)
-            return by_rule(with_error_of, own, x, lambda value: native(value, *args, **kwargs))
+            return by_rule("with_error_of", own, x, lambda value: native(value, *args, **kwargs))
 
         return formula
 

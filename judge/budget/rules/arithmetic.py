@@ -8,7 +8,7 @@ from torch import Tensor
 from judge.budget.estimate import Estimate
 from judge.budget.precision import DEVIATIONS, DRIFT, ROUNDING, UNIT, finite
 from judge.budget.rules.elementwise import Constants, Local, elementwise
-from judge.budget.rules.table import Redirect, composite
+from judge.budget.rules.table import by_rule, composite
 
 FUNCTION = 16
 """The roundings that a library function is worth. CUDA's are within 2 ulp, which is up to 4u: that
@@ -73,7 +73,7 @@ def mul(a: Estimate, b: Estimate) -> Local:
 
 @composite("mul")
 def mul_by_itself(a: Tensor, b: Any) -> Any:
-    return Redirect("square", (a,)) if a is b and a.is_floating_point() else NotImplemented
+    return by_rule("square", a) if a is b and a.is_floating_point() else NotImplemented
 
 
 @elementwise("square", whole=True)

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from judge.budget.operand import Deferred, Operand
-from judge.budget.rules.table import Redirect, by_rule, composite
+from judge.budget.rules.table import by_rule, composite, rule
 from judge.budget.rules.windows import Sizes, each_dimension, padded, windows
 from judge.budget.step import Step
 
@@ -16,6 +15,7 @@ HELD_BLOCKS = 16
 """A result of up to so many blocks is held, since norms and pools read it several times."""
 
 
+@rule("held")
 def held(step: Step, x: Operand, blocks: float) -> Operand:
     """Keeps a large result that took sums to make, where it would be computed anew at each read."""
     costly = isinstance(x.source, Deferred) and x.history.summed
@@ -30,7 +30,7 @@ def _input(x: Tensor, before: Sizes, after: Sizes) -> Tensor:
     Padding, even by nothing, also makes each element's error its own. Weights have either sign, so
     what neighbours have in common does not add up from layer to layer.
     """
-    return by_rule(held, padded(x, before, after), math.inf)
+    return by_rule("held", padded(x, before, after), math.inf)
 
 
 def _rows(x: Tensor, kernel: Sizes, stride: Sizes, dilation: Sizes, groups: int) -> Tensor:
@@ -43,7 +43,7 @@ def _rows(x: Tensor, kernel: Sizes, stride: Sizes, dilation: Sizes, groups: int)
 def _correlate(x: Tensor, weight: Tensor, stride: Sizes, dilation: Sizes, groups: int) -> Tensor:
     rows = _rows(x, weight.shape[2:], stride, dilation, groups)
     product = rows.flatten(2, -2) @ weight.unflatten(0, (groups, -1)).flatten(2).mT
-    return by_rule(held, product, HELD_BLOCKS).mT.reshape(len(x), len(weight), *rows.shape[2:-1])
+    return by_rule("held", product, HELD_BLOCKS).mT.reshape(len(x), len(weight), *rows.shape[2:-1])
 
 
 def _spaced(weight: Tensor, dim: int, gap: int) -> Tensor:
@@ -99,7 +99,7 @@ def convolution(
     transposed: bool,
     extra: Sizes,
     groups: int,
-) -> Any:
+) -> Tensor:
     rank = x.ndim - 2
     stride, padding, dilation = (each_dimension(rank, s) for s in (stride, padding, dilation))
     if transposed:
@@ -112,7 +112,7 @@ def convolution(
         terms = math.prod(weight.shape[1:])
     if bias is None:
         return product
-    return Redirect("add_first", (product, bias.reshape(-1, *[1] * rank), terms))
+    return by_rule("add_first", product, bias.reshape(-1, *[1] * rank), terms)
 
 
 @composite("convolution_backward")
@@ -120,7 +120,7 @@ def convolution_backward(
     grad: Tensor,
     x: Tensor,
     weight: Tensor,
-    bias_shape: Any,
+    bias_shape: Sizes | None,
     stride: Sizes,
     padding: Sizes,
     dilation: Sizes,

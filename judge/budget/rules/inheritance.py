@@ -14,6 +14,7 @@ from judge.budget.estimate import Estimate
 from judge.budget.operand import Memo, Operand
 from judge.budget.precision import finite
 from judge.budget.rules.elementwise import Local, propagate, read_broadcast
+from judge.budget.rules.table import rule
 from judge.budget.step import Step
 
 
@@ -27,10 +28,12 @@ def _combined(step: Step, change: Callable[..., Estimate], *operands: Operand) -
     return step.produce(shape, dtype, compute, operands, cost=0)
 
 
+@rule("without_error")
 def without_error(step: Step, x: Operand) -> Operand:
     return _combined(step, lambda part: Estimate(part.value), x)
 
 
+@rule("with_error_of")
 def with_error_of(step: Step, y: Operand, x: Operand, f: Callable[[Tensor], Tensor]) -> Operand:
     """y is f of the exact x. The steeper chord over x's reach is a slope even at a kink."""
 
@@ -45,11 +48,13 @@ def with_error_of(step: Step, y: Operand, x: Operand, f: Callable[[Tensor], Tens
     return _combined(step, change, y, x)
 
 
+@rule("independent")
 def independent(step: Step, x: Operand) -> Operand:
     """For a norm's statistics: an error that the elements have in common, the norm takes out."""
     return _combined(step, lambda part: Estimate(part.value, part.total()), x)
 
 
+@rule("less_leverage")
 def less_leverage(step: Step, x: Operand, mean: Operand, scale: Operand) -> Operand:
     """An element of n that standardises to y pulls the mean and the deviation along with its own
     error, so that only 1 − (1 + y²)/n of that error is left."""

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from judge.budget.rules.inheritance import independent, less_leverage
 from judge.budget.rules.table import by_rule, composite
 
 
@@ -61,9 +60,9 @@ def _standardise(
     x: Tensor, dims: Sequence[int], eps: float, saved_as: torch.dtype = torch.float32
 ) -> tuple[Tensor, Tensor, Tensor]:
     wide = x.float()
-    variance, mean = var_mean(by_rule(independent, wide), list(dims), 0, keepdim=True)
+    variance, mean = var_mean(by_rule("independent", wide), list(dims), 0, keepdim=True)
     scale = (variance + eps).rsqrt()
-    own = by_rule(less_leverage, wide, mean, scale)
+    own = by_rule("less_leverage", wide, mean, scale)
     return _shifted(own, mean.to(saved_as).float(), scale.to(saved_as).float()), mean, scale
 
 

@@ -24,7 +24,7 @@ from judge.budget.rules.elementwise import Constants, Local, apply, stored_as
 from judge.budget.rules.integers import on_integers
 from judge.budget.rules.narrow import CUT, fp8_variance, operand_unit, partly_common, rounded
 from judge.budget.rules.repeats import count_repeats, with_near_neighbours
-from judge.budget.rules.table import Redirect, composite, rule
+from judge.budget.rules.table import by_rule, composite, rule
 from judge.budget.step import Step
 from judge.records.precision import Precision
 
@@ -196,7 +196,7 @@ def add_product(bias: Tensor, a: Tensor, b: Tensor, beta: Any = 1, alpha: Any = 
     product = a @ b if alpha == 1 else (a @ b) * alpha
     if beta == 0:
         return product
-    return Redirect("add_first", (product, bias if beta == 1 else bias * beta, a.shape[-1]))
+    return by_rule("add_first", product, bias if beta == 1 else bias * beta, a.shape[-1])
 
 
 @rule("add_first")

@@ -1,7 +1,6 @@
 """The tables in which rules are entered under the names of torch's operations."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from torch import Tensor
@@ -24,18 +23,10 @@ FUNCTIONS: dict[Callable[..., Any], Rule] = {}
 the replacement, so the backward pass needs no rule."""
 
 
-@dataclass(frozen=True)
-class Redirect:
-    """Ends a composite with a rule that has no operation of torch's to reach it by."""
-
-    name: str
-    args: tuple[Any, ...]
-
-
-def by_rule(function: Rule, *args: Any) -> Tensor:
+def by_rule(name: str, *args: Any) -> Tensor:
     """Within a composite: applies a rule that has no operation of torch's to reach it by."""
     with _pop_mode_temporarily() as trace:
-        return trace.by_rule(function, args)
+        return trace.by_rule(name, args)
 
 
 def rule(*names: str) -> Callable[[F], F]:
