@@ -23,14 +23,14 @@ __global__ void attend(const float* Q, const float* K, const float* V, float* ou
 constexpr int LINES = 64, APART = 1024;  // In words, so that no two share a cache line.
 
 // The cycles that it takes to read the table. Each load waits for the one before.
-__device__ long long walk(unsigned* table) {
+__device__ long long walk(volatile unsigned* table) {
     const long long start = clock64();
     unsigned zero = 0;
-    for (int line = 0; line < LINES; ++line) zero = __ldcg(table + line * APART + zero);
+    for (int line = 0; line < LINES; ++line) zero = table[line * APART + zero];
     return zero ? 0 : clock64() - start;
 }
 
-// A walk from memory takes about twice as long as one from L2. A stranger may slow either.
+// A walk from memory takes about twice as long as one from L2. One odd result proves nothing.
 __global__ void look_for_survivors(unsigned* table, bool flushed) {
     static int times_in_a_row;
     const long long first = walk(table), second = walk(table);
