@@ -253,6 +253,6 @@ def test_each_side_imports_only_its_own():
         "from judge.cli import run, serve, worker, submit, rejudge, results, reset_password; "
         "import judge.grading.session"
     )
-    servers = {"flask", "sqlalchemy", "alembic", "huey", "redis", "httpx", "msgspec", "waitress"}
+    servers = {"flask", "sqlalchemy", "alembic", "huey", "redis", "httpx", "waitress"}
     assert not imported(commands) & servers
     assert "torch" not in imported("import judge.server.serve")

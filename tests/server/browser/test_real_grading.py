@@ -33,7 +33,7 @@ def test_from_sign_up_to_a_pass(tmp_path, chromium, expect):
         editor, result = page.get_by_label("Source code"), page.get_by_label("Result")
 
         def paste(source):
-            editor.click()
+            editor.focus()
             page.keyboard.press("Control+A")
             editor.evaluate(PASTE, source)
 
@@ -59,7 +59,7 @@ def test_from_sign_up_to_a_pass(tmp_path, chromium, expect):
         expect(page.locator(".statement")).to_contain_text("tolerance")
 
         # By keyboard: a run, the compiler's message on its line, and Tab leaving the editor.
-        editor.click()
+        editor.focus()
         page.keyboard.press("Control+Enter")
         assert verdict(1) == "compile_error"
         expect(result.locator(f"li[data-line='{BROKEN_LINE}']")).to_contain_text("undeclared")

@@ -15,6 +15,7 @@ const grading = new Grading(editor, drafts);
 const precision = byId("precision");
 
 function send(mode) {
+  byId("earlier").open = false; // The result needs the room.
   const name = drafting.file || page.challenge + byId("form").selectedOptions[0].dataset.suffix;
   const file = [...name].slice(-page.maxFileName).join("");
   grading.send(mode, { file, precision: precision.value, card: byId("card")?.value ?? "" });
