@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from judge.challenge.authors_code import authors_code
 from judge.challenge.cases import Case
@@ -17,7 +18,8 @@ from judge.records.errors import BrokenChallenge
 
 POISON = 0xFF
 """Fills every byte of outputs and scratch. As a float of any width it is a NaN, and not the one
-that arithmetic yields, so 'never written' can be told from 'computed NaN'."""
+that arithmetic yields, so 'never written' can be told from 'computed NaN'. As a bool it is neither
+true nor false."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Call:
 
     def byte_size(self, tensor: TensorParameter) -> int:
         return math.prod(self.shapes[tensor.name]) * tensor.type.size
+
+    def output(self, tensor: TensorParameter, raw: torch.Tensor) -> torch.Tensor:
+        """From the bytes that a submission left. Bools stay bytes: torch would read 2 as true."""
+        typed = raw if tensor.type is ElementType.BOOL else raw.view(torch_type(tensor.type))
+        return typed.view(self.shapes[tensor.name])
 
     def arguments(self) -> dict[str, torch.Tensor | Number]:
         """Fresh copies in the signature's order, with poisoned outputs."""
@@ -51,6 +58,20 @@ def torch_type(element: ElementType) -> torch.dtype:
     return getattr(torch, element)
 
 
+def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
+    # Not `reshape`, which keeps any stride for a single element.
+    return tensor.contiguous().as_strided([tensor.numel()], [1]).view(torch.uint8)
+
+
+def rounded_to(values: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """A finite value saturates in fp8, as in a card's conversion. In torch's it may become NaN."""
+    if dtype.is_floating_point and dtype.itemsize == 1 and values.dtype != dtype:
+        values, largest = values.float(), torch.finfo(dtype).max
+        keep = values.isinf() & (dtype == torch.float8_e5m2)  # The other has no infinity.
+        values = torch.where(keep, values, values.clamp(-largest, largest))
+    return values.to(dtype)
+
+
 def case_scalars(manifest: Manifest, case: Case) -> Scalars:
     """The scalars as a kernel receives them: a float is rounded to its C type."""
     expected = [scalar.name for scalar in manifest.signature.scalars]
@@ -62,7 +83,8 @@ def case_scalars(manifest: Manifest, case: Case) -> Scalars:
         with authors_code(manifest.directory):
             scalars[scalar.name] = np.dtype(scalar.type.value).type(value).item()
         if not scalar.type.floating and scalars[scalar.name] != value:
-            raise _broken(manifest, case, f"gives {value!r} for the integer {scalar.name}")
+            kind = "bool" if scalar.type is ElementType.BOOL else "integer"
+            raise _broken(manifest, case, f"gives {value!r} for the {kind} {scalar.name}")
     return scalars
 
 
@@ -96,22 +118,28 @@ def draw(manifest: Manifest, case: Case, seed: int, device: str = "cpu", index: 
             raise _broken(manifest, case, f"does not give the input '{missing[0]}'")
         for tensor in (t for t in manifest.signature.tensors if t.name in given):
             source, shape = given[tensor.name], shapes[tensor.name]
-            values = np.asarray(source(rng, shape) if callable(source) else source)
-            if values.shape != shape:
-                problem = f"gives {tensor.name} the shape {values.shape}, not {shape}"
+            values = _as_tensor(source(rng, shape) if callable(source) else source)
+            if problem := _misfit(values, tensor, shape):
                 raise _broken(manifest, case, problem)
-            contents[tensor.name] = torch.from_numpy(np.require(values, None, ["C", "W"]))
-    return Call(
-        manifest.signature,
-        case_scalars(manifest, case),
-        shapes,
-        {
-            t.name: contents[t.name].to(torch_type(t.type)).to(device)
-            for t in manifest.signature.tensors
-            if t.name in contents
-        },
-        device,
-    )
+            contents[tensor.name] = rounded_to(values, torch_type(tensor.type))
+    on_device = {name: values.to(device) for name, values in contents.items()}
+    return Call(manifest.signature, case_scalars(manifest, case), shapes, on_device, device)
+
+
+def _as_tensor(values: ArrayLike | torch.Tensor) -> torch.Tensor:
+    if isinstance(values, torch.Tensor):  # numpy has neither bfloat16 nor fp8.
+        return values.detach().contiguous()
+    return torch.from_numpy(np.require(values, None, ["C", "W"]))
+
+
+def _misfit(values: torch.Tensor, tensor: TensorParameter, shape: Shape) -> str:
+    if values.shape != shape:
+        return f"gives {tensor.name} the shape {tuple(values.shape)}, not {shape}"
+    if tensor.type is ElementType.BOOL and not torch.equal(values.bool().to(values.dtype), values):
+        # Nearly every number is true, so a draw such as uniform(0, 1) would test nothing.
+        advice = "draw it as in rng.random(shape) < 0.5"
+        return f"gives the bool {tensor.name} values other than 0 and 1; {advice}"
+    return ""
 
 
 def _broken(manifest: Manifest, case: Case, problem: str) -> BrokenChallenge:

@@ -20,6 +20,7 @@ class Case:
 
     `inputs` maps each input to its values or to a draw such as `uniform(-1, 1)`. Where inputs
     depend on each other, it is one function from a random generator and the shapes to all of them.
+    Values are lists, arrays or torch tensors, and are rounded to the input's type.
     """
 
     name: str

@@ -24,7 +24,10 @@ DEFAULT_DEVICE_MEMORY = 4096 * MIB
 DEFAULT_HOST_MEMORY = 4096 * MIB
 DIFFICULTIES = ("easy", "medium", "hard")
 
-_TYPES = {name: kind for kind in ElementType for name in (kind.value, kind.c_name)}
+_TYPES = {name: kind for kind in ElementType for name in (kind.value, kind.c_name)} | {
+    "__half": ElementType.FLOAT16,
+    "nv_bfloat16": ElementType.BFLOAT16,
+}
 _TENSOR = re.compile(r"(\w+)\s+(\w+)\s*(\[.*\])")
 
 
@@ -158,8 +161,8 @@ def _parameter(name: str, node: Node, scalars: list[str]) -> Parameter:
     if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
         node.fail(f"'{name}' cannot name an argument in both C and Python")
     if name in scalars:
-        if element_type(node.text()) is ElementType.FLOAT16:
-            node.fail("a scalar cannot be half; use float")
+        if element_type(node.text()).narrow:
+            node.fail(f"a scalar cannot be {node.text()}; use float")
         return ScalarParameter(name, element_type(node.text()))
     match = _TENSOR.fullmatch(node.text())
     if not match or match[1].lower() not in list(Role):

@@ -1,5 +1,6 @@
 """A challenge's arguments: their order, types, roles and shapes."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -9,8 +10,12 @@ Shape = tuple[int, ...]
 
 
 class ElementType(StrEnum):
-    """Each value is also the name of the numpy and the torch dtype."""
+    """Each value is also the name of the torch dtype."""
 
+    BOOL = "bool"
+    FLOAT8_E4M3FN = "float8_e4m3fn"
+    FLOAT8_E5M2 = "float8_e5m2"
+    BFLOAT16 = "bfloat16"
     FLOAT16 = "float16"
     FLOAT32 = "float32"
     FLOAT64 = "float64"
@@ -25,17 +30,39 @@ class ElementType(StrEnum):
 
     @property
     def floating(self) -> bool:
-        return self.startswith("float")
+        return "float" in self
 
     @property
     def size(self) -> int:
         """In bytes."""
-        return int(self.lstrip("floatuin")) // 8
+        bits = re.search(r"\d+", self)
+        return int(bits[0]) // 8 if bits else 1
+
+    @property
+    def narrow(self) -> bool:
+        """A float with fewer bits than float32."""
+        return self.floating and self.size < 4
 
     @property
     def c_name(self) -> str:
-        familiar = {"float16": "half", "float32": "float", "float64": "double", "int32": "int"}
-        return familiar.get(self, f"{self}_t")
+        return _IN_C[self][0] if self in _IN_C else f"{self}_t"
+
+    @property
+    def c_header(self) -> str:
+        """The header that defines `c_name`; empty where the language does."""
+        return _IN_C[self][1] if self in _IN_C else "cstdint"
+
+
+_IN_C = {
+    ElementType.BOOL: ("bool", ""),
+    ElementType.FLOAT8_E4M3FN: ("__nv_fp8_e4m3", "cuda_fp8.h"),
+    ElementType.FLOAT8_E5M2: ("__nv_fp8_e5m2", "cuda_fp8.h"),
+    ElementType.BFLOAT16: ("__nv_bfloat16", "cuda_bf16.h"),
+    ElementType.FLOAT16: ("half", "cuda_fp16.h"),
+    ElementType.FLOAT32: ("float", ""),
+    ElementType.FLOAT64: ("double", ""),
+    ElementType.INT32: ("int", ""),
+}
 
 
 class Role(StrEnum):

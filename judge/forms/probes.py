@@ -2,6 +2,7 @@
 
 from judge.challenge.expressions import ExpressionError, Scalars
 from judge.challenge.manifest import Manifest
+from judge.challenge.signature import ElementType
 
 _LEVELS = (*(2**power for power in range(9)), 2**31)
 
@@ -18,6 +19,9 @@ def probe_scalars(manifest: Manifest) -> list[Scalars]:
         scalars: dict[str, int | float] = {}
         try:
             for scalar in manifest.signature.scalars:
+                if scalar.type is ElementType.BOOL and scalar.name not in bounds:
+                    scalars[scalar.name] = bool(len(probes) % 2)
+                    continue
                 size = bounds[scalar.name]
                 scalars[scalar.name] = min(
                     max(level, size.low.value(scalars)), size.high.value(scalars)

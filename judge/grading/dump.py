@@ -4,10 +4,14 @@ import json
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from judge.grading.grading import Grading
 from judge.records.errors import BadInput
 from judge.records.report import Status
+
+_NOT_IN_NUMPY = (torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2)
+"""Saved as float32, which holds them exactly."""
 
 
 def dump_failed_case(grading: Grading, directory: Path) -> None:
@@ -32,7 +36,8 @@ def dump_failed_case(grading: Grading, directory: Path) -> None:
         facts = {"case": case.name, "seed": grading.bank.seed, "scalars": call.scalars}
         (directory / "case.json").write_text(json.dumps(facts, indent=2))
         for name, tensor in tensors.items():
-            np.save(directory / f"{name}.npy", tensor.cpu().numpy())
+            values = tensor.float() if tensor.dtype in _NOT_IN_NUMPY else tensor
+            np.save(directory / f"{name}.npy", values.cpu().numpy())
     except OSError as error:
         raise BadInput(f"cannot write to {directory}: {error.strerror}") from None
     findings.notes.append(f"The tensors of case '{case.name}' are in {directory}.")

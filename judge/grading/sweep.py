@@ -50,7 +50,7 @@ class Entry:
 @dataclass(frozen=True)
 class Size:
     name: str
-    scalars: dict[str, int | float]
+    scalars: dict[str, bool | int | float]
     facts: dict[str, float]
     entries: tuple[Entry, ...]
 

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from judge.challenge.authors_code import authors_code, seeded
-from judge.challenge.call import case_elements, draw
+from judge.challenge.call import bytes_of, case_elements, draw, rounded_to
 from judge.challenge.cases import Case, constant, normal
 from judge.challenge.expressions import Number
 from judge.challenge.model import Challenge
@@ -48,7 +48,10 @@ def worked_example(challenge: Challenge, case: Case) -> Example | None:
     return Example(
         "\n".join(filter(None, [describe_scalars(call.scalars), *inputs])),
         "\n".join(_listing(t, results[t.name]) for t in manifest.signature.outputs),
-        not all(torch.equal(other.contents[name], held) for name, held in call.contents.items()),
+        not all(
+            torch.equal(bytes_of(other.contents[name]), bytes_of(held))
+            for name, held in call.contents.items()
+        ),
     )
 
 
@@ -92,7 +95,8 @@ def influence(
     changes = []
     for position in range(count):
         arguments: dict[str, Any] = call.arguments()
-        arguments[source][moved][position] += 1
+        vector = arguments[source][moved]
+        vector[position] = rounded_to(vector[position].double() + 1, vector.dtype)
         changes.append(_run(challenge, arguments)[output][watched].double() - before)
     return torch.stack(changes, dim=1 if letter == "i" else 0).numpy()
 
@@ -120,12 +124,14 @@ def _run(challenge: Challenge, arguments: dict[str, Any]) -> dict[str, torch.Ten
 
 
 def _listing(parameter: TensorParameter, tensor: torch.Tensor) -> str:
-    name, digits = parameter.name, 4 if parameter.type is ElementType.FLOAT16 else 5
+    name, digits = parameter.name, 4 if parameter.type.narrow else 5
 
     def number(value: Any) -> str:
+        if parameter.type is ElementType.BOOL:
+            return "true" if value else "false"
         return f"{value + 0.0:.{digits}g}" if parameter.type.floating else str(int(value))
 
-    values = tensor.numpy()
+    values = (tensor.double() if tensor.is_floating_point() else tensor).numpy()
     width = max((len(number(value)) for value in values.flat[:1000]), default=0)
 
     def aligned(value: Any) -> str:
@@ -137,6 +143,6 @@ def _listing(parameter: TensorParameter, tensor: torch.Tensor) -> str:
         threshold=200,
         separator=", ",
         prefix=f"{name} = ",
-        formatter={"float_kind": aligned, "int_kind": aligned},
+        formatter={"all": aligned},
     )
     return f"{name} = " + re.sub(r"\n+", "\n", text)

@@ -52,7 +52,7 @@ class CaseResult:
     status: Status
     reason: str
     """What the case probes."""
-    scalars: dict[str, int | float]
+    scalars: dict[str, bool | int | float]
     max_abs_diff: float | None = None
     budget_used: float | None = None
     outputs: tuple[OutputResult, ...] = ()

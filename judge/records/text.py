@@ -65,6 +65,6 @@ def counted(count: int, noun: str) -> str:
 
 def describe_scalars(scalars: Mapping[str, float]) -> str:
     return ", ".join(
-        f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}"
+        f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {str(value).lower()}"
         for name, value in scalars.items()
     )

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from torch.overrides import TorchFunctionMode
 
 from judge.challenge.authors_code import seeded
-from judge.challenge.call import POISON
+from judge.challenge.call import POISON, bytes_of
 from judge.challenge.cases import Case, Draw, constant, normal, uniform
 from judge.challenge.model import Suite
 from judge.challenge.signature import Role, Shape, Signature
@@ -91,9 +91,8 @@ def type_name(value: object) -> str:
 def _source(value: Any, role: Role) -> Draw | ArrayLike | None:
     """What fills a tensor; None for an output that the test leaves unfilled."""
     if isinstance(value, torch.Tensor):
-        values = value.detach().contiguous().numpy()
-        unfilled = role is Role.OUT and (values.reshape(-1).view(np.uint8) == POISON).all()
-        return None if unfilled else values
+        unfilled = role is Role.OUT and (bytes_of(value.detach()) == POISON).all()
+        return None if unfilled else value
     match type(value).__name__:
         case "RandTensor":
             return uniform(value.low, value.high)

@@ -3,7 +3,7 @@
 import re
 
 from judge.challenge.manifest import Manifest
-from judge.challenge.signature import ElementType, TensorParameter
+from judge.challenge.signature import TensorParameter
 from judge.records.text import one_line
 
 # Reads the same in Python and in C, once // is /.
@@ -21,7 +21,6 @@ def cuda_starter(template: str, manifest: Manifest) -> str:
         keep_trailing_newline=True,
     )
     signature = manifest.signature
-    types = {parameter.type for parameter in signature.parameters}
     return templates.get_template(template).render(
         title=one_line(manifest.title),
         signature=signature,
@@ -29,8 +28,7 @@ def cuda_starter(template: str, manifest: Manifest) -> str:
         layouts=[(tensor, layout(tensor)) for tensor in signature.tensors],
         covered=signature.outputs[0].name,
         elements=_element_count(signature.outputs[0]),
-        half=ElementType.FLOAT16 in types,
-        sized_integers=any(element.c_name.endswith("_t") for element in types),
+        headers=sorted({p.type.c_header for p in signature.parameters} - {""}),
     )
 
 

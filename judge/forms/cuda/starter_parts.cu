@@ -9,12 +9,9 @@
 {% endmacro %}
 
 {% macro includes() %}
-{% if sized_integers %}
-#include <cstdint>
-{% endif %}
-{% if half %}
-#include <cuda_fp16.h>
-{% endif %}
+{% for header in headers %}
+#include <{{ header }}>
+{% endfor %}
 {% endmacro %}
 
 {% macro kernel() %}

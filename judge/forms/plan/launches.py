@@ -29,6 +29,16 @@ class Kind(IntEnum):
     SIGNED = 2
     UNSIGNED = 3
     BOOL = 4
+    BFLOAT16 = 5
+    E4M3 = 6
+    E5M2 = 7
+
+
+_BY_POINTER_ONLY = {
+    Kind.BFLOAT16: ElementType.BFLOAT16,
+    Kind.E4M3: ElementType.FLOAT8_E4M3FN,
+    Kind.E5M2: ElementType.FLOAT8_E5M2,
+}
 
 
 @dataclass(frozen=True)
@@ -41,9 +51,13 @@ class KernelParameter:
 
     @property
     def type(self) -> ElementType:
-        """Of a scalar."""
         family = {Kind.FLOAT: "float", Kind.SIGNED: "int"}.get(self.kind, "uint")
-        return ElementType(f"{family}{8 * self.size}")
+        return _BY_POINTER_ONLY.get(self.kind) or ElementType(f"{family}{8 * self.size}")
+
+    def misreads(self, held: ElementType) -> bool:
+        """Any buffer may be read as integers, and integers may carry the bits of bf16 or fp8."""
+        checked = self.kind is Kind.FLOAT or (self.kind in _BY_POINTER_ONLY and held.floating)
+        return checked and self.type is not held
 
 
 @dataclass(frozen=True)
@@ -140,14 +154,14 @@ def _argument(
         if not parameter.pointer:
             raise ExpressionError(f"'{argument}' is a buffer, but {place} is not a pointer")
         held = next((t.type for t in signature.tensors if t.name == argument), None)
-        if held and parameter.kind is Kind.FLOAT and parameter.type is not held:
+        if held and parameter.misreads(held):
             raise ExpressionError(
                 f"'{argument}' holds {held.c_name}, but {place} points to {parameter.type.c_name}"
             )
         return argument
     if parameter.pointer:
         raise ExpressionError(f"'{argument}' is a number, but {place} is a pointer")
-    if parameter.kind is Kind.OTHER or parameter.size > 8:
+    if parameter.kind in (Kind.OTHER, *_BY_POINTER_ONLY) or parameter.size > 8:
         raise ExpressionError(f"{place} is not a pointer or a plain number, so no plan can pass it")
     if parameter.kind is Kind.FLOAT:
         return ScalarArgument(parameter.type, float(argument.value(scope)))

@@ -97,7 +97,9 @@ def request(
     for tensor in call.signature.tensors:
         span, role = spans[tensor.name], "in" if tensor.role is Role.IN else "out"
         yield from ("tensor", _word(tensor.name), role, span.start, span.stop - span.start)
-        yield tensor.type.size if tensor.type.floating and tensor.role is not Role.IN else 0
+        # A conversion to fp8 yields the card's NaN by itself.
+        marked = tensor.type.floating and tensor.type.size > 1 and tensor.role is not Role.IN
+        yield tensor.type.size if marked else 0
     buffers = {name: position for position, name in enumerate(spans)}
     work = program.form.work(program, manifest, call.scalars)
     for name, size in work.scratch.items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from judge.challenge.call import POISON, Call
+from judge.challenge.call import POISON, Call, bytes_of
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import Role
 from judge.forms.form import Program
@@ -108,7 +108,7 @@ class CpuRunner:
         fill, spans = 0 if zeroed else POISON, protocol.layout(call)
         before = bytearray([fill]) * max((span.stop for span in spans.values()), default=0)
         for name, tensor in call.contents.items():
-            before[spans[name]] = tensor.numpy().tobytes()
+            before[spans[name]] = bytes_of(tensor).numpy().tobytes()
         after = before.copy()
         subject = (self._program, self._manifest)
         hopeless = sum(size <= len(before) for size in self._overrun_sizes) >= OVERRUNS
@@ -140,8 +140,8 @@ class CpuRunner:
         for position, parameter in enumerate(call.signature.tensors):
             old, new = before[spans[parameter.name]], after[spans[parameter.name]]
             if parameter.role is not Role.IN:
-                values = np.frombuffer(new, parameter.type.value)
-                outputs[parameter.name] = torch.from_numpy(values).view(call.shapes[parameter.name])
+                raw = torch.from_numpy(np.frombuffer(new, np.uint8))
+                outputs[parameter.name] = call.output(parameter, raw)
             elif old != new:
                 changed = np.frombuffer(old, np.uint8) != np.frombuffer(new, np.uint8)
                 offset = int(changed.argmax()) // parameter.type.size

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import torch
 
-from judge.challenge.call import POISON, Call, torch_type
+from judge.challenge.call import POISON, Call, bytes_of
 from judge.challenge.signature import Role, TensorParameter
 from judge.forms.cuda import driver
 from judge.forms.cuda.driver import GRANULE, SHAREABLE, checked, cuda
@@ -81,10 +81,10 @@ class Buffers:
         self._guards: list[tuple[int, torch.Tensor]] = []
         for name, size in sizes.items():
             offset = _round_up(start, ALIGNMENT) + GUARD
-            self._add_guard(start, offset)
             self._buffers.append(Buffer(name, offset, size, tensors.get(name)))
+            self._add_guard(start, offset, self._buffers[-2:])
             start = offset + size
-        self._add_guard(start, len(memory))
+        self._add_guard(start, len(memory), self._buffers[-1:])
         # Made now, so that no clock sees an allocation.
         self._copies = [
             (buffer, self._bytes(buffer), torch.empty_like(self._bytes(buffer)))
@@ -92,13 +92,12 @@ class Buffers:
             if buffer.tensor and buffer.tensor.role is not Role.IN
         ]
 
-    def _add_guard(self, start: int, end: int) -> None:
-        # NaN as half and as float, so that a stray read shows; and different in each band, so
-        # that a stray copy from one band to another shows too.
-        word = 0x7FF9 + len(self._guards) % 6
-        words = torch.full(
-            ((end - start) // 2 + 1,), word, dtype=torch.int16, device=self._memory.device
-        )
+    def _add_guard(self, start: int, end: int, beside: list[Buffer]) -> None:
+        """Each half of the band suits the buffer that it touches."""
+        words = torch.empty((end - start) // 2 + 1, dtype=torch.int16, device=self._memory.device)
+        for part, buffer in zip(words.chunk(len(beside)), beside, strict=True):
+            word = _guard_word(buffer.tensor, len(self._guards))
+            part.fill_(int.from_bytes(word, "little", signed=True))
         self._guards.append((start, words.view(torch.uint8)[start % 2 :][: end - start]))
 
     @property
@@ -123,11 +122,7 @@ class Buffers:
     @property
     def outputs(self) -> dict[str, torch.Tensor]:
         """As `copy_outputs` found them."""
-        return {
-            b.name: own.view(torch_type(b.tensor.type)).view(self._call.shapes[b.name])
-            for b, _, own in self._copies
-            if b.tensor
-        }
+        return {b.name: self._call.output(b.tensor, own) for b, _, own in self._copies if b.tensor}
 
     def verify(self) -> None:
         """Raises Stop if a guard band or an input has changed."""
@@ -155,7 +150,22 @@ class Buffers:
         return self._memory[buffer.offset : buffer.end]
 
     def _original(self, buffer: Buffer) -> torch.Tensor:
-        return self._call.contents[buffer.name].reshape(-1).view(torch.uint8)
+        return bytes_of(self._call.contents[buffer.name])
+
+
+def _guard_word(tensor: TensorParameter | None, band: int) -> bytes:
+    """The two bytes that repeat beside a tensor.
+
+    They are NaN, so that a stray read shows, but not the NaN that arithmetic yields, so that a
+    stray write of its result shows. They differ from band to band, so that a stray copy shows too.
+    """
+    own = 0xF9 + band % 6
+    if tensor is None or tensor.type.size > 1:
+        return bytes([own, 0x7F])  # NaN as half, bfloat16, float and double.
+    if not tensor.type.floating:
+        return bytes([own, own])
+    # e4m3 has only these two NaNs. The first is what arithmetic yields, so it lies beside inputs.
+    return b"\x7f\x7f" if tensor.role is Role.IN else b"\xff\xff"
 
 
 def _round_up(size: int, phase: int) -> int:

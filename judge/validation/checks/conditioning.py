@@ -87,6 +87,7 @@ def _suggestion(prepared: PreparedCase, output: str) -> str:
 
 
 def _past(values: torch.Tensor, bound: float) -> bool:
+    values = values.float()
     return bool(values.numel() and values.abs().max() > bound and values.max() > values.min())
 
 

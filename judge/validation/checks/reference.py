@@ -41,6 +41,7 @@ def _output_fault(
         advice = f"write it in place, as in {name}.copy_(...)"
         return f"leaves {count} of the {values.numel()} elements of {name} unwritten; {advice}"
     if output.type.floating:
+        values = values.float() if output.type.narrow else values  # fp8 has few operations.
         # Other suites use infinity as a value: the distance to what cannot be reached.
         bad = values.isnan() if challenge.foreign else ~values.isfinite()
         if bad.any():

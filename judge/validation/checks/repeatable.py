@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import torch
 
-from judge.challenge.call import Call, draw
+from judge.challenge.call import Call, bytes_of, draw
 from judge.challenge.cases import Case, constant, normal, uniform
 from judge.challenge.manifest import Manifest
 from judge.challenge.model import Suite
@@ -36,7 +36,7 @@ def check_same_inputs(
 
 
 def same_bits(first: torch.Tensor, second: torch.Tensor) -> bool:
-    return torch.equal(first.reshape(-1).view(torch.uint8), second.reshape(-1).view(torch.uint8))
+    return torch.equal(bytes_of(first), bytes_of(second))
 
 
 def _plain_draws(case: Case) -> bool:

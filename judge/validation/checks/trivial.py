@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from judge.budget.derive import Budget
-from judge.challenge.call import Call, draw, torch_type
+from judge.challenge.call import Call, draw, rounded_to, torch_type
 from judge.challenge.signature import TensorParameter
 from judge.records.errors import BrokenChallenge, Skip
 from judge.validation.checks.passable import stated_share
@@ -57,7 +57,7 @@ def _listed(descriptions: list[str]) -> str:
 
 def _filling(call: Call, output: TensorParameter, values: torch.Tensor) -> torch.Tensor:
     whole = values if output.type.floating or not values.is_floating_point() else values.round()
-    return whole.to(torch_type(output.type)).expand(call.shapes[output.name])
+    return rounded_to(whole, torch_type(output.type)).expand(call.shapes[output.name])
 
 
 def _constants(prepared: PreparedCase, output: TensorParameter, seed: int) -> Iterator[Guess]:
@@ -124,7 +124,8 @@ def _is_the_definition(prepared: PreparedCase, output: TensorParameter, guess: G
             return values
         # Of both signs and four decades, so that neither a ReLU nor a clamp is taken for a copy.
         sizes = 10 ** (4 * torch.rand(values.shape, generator=generator) - 1)
-        return (sizes * torch.randn(values.shape, generator=generator)).to(values)
+        drawn = sizes * torch.randn(values.shape, generator=generator)
+        return rounded_to(drawn, values.dtype).to(values.device)
 
     probe = replace(call, contents={name: unrelated(v) for name, v in call.contents.items()})
     try:

@@ -5,10 +5,13 @@
 #pragma once
 
 struct __half;
+struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8_e5m2;
 
 namespace __judge {
 
-template <class _Tp> constexpr int __kind = 0;  // The values of program.Kind.
+template <class _Tp> constexpr int __kind = 0;  // The values of launches.Kind.
 template <> constexpr int __kind<__half> = 102;
 template <> constexpr int __kind<float> = 104;
 template <> constexpr int __kind<double> = 108;
@@ -24,6 +27,9 @@ template <> constexpr int __kind<unsigned int> = 304;
 template <> constexpr int __kind<unsigned long> = 308;
 template <> constexpr int __kind<unsigned long long> = 308;
 template <> constexpr int __kind<bool> = 401;
+template <> constexpr int __kind<__nv_bfloat16> = 502;
+template <> constexpr int __kind<__nv_fp8_e4m3> = 601;
+template <> constexpr int __kind<__nv_fp8_e5m2> = 701;
 
 template <class _Tp> struct _Code { static constexpr int __value = __kind<_Tp>; };
 template <class _Tp> struct _Code<const _Tp> : _Code<_Tp> {};

@@ -11,6 +11,7 @@ struct judge_pointer {
     template <class T> operator T*() const { return static_cast<T*>(*static_cast<void**>(slot)); }
 };
 
+using judge_bool = bool;
 using judge_float32 = float;
 using judge_float64 = double;
 using judge_int8 = std::int8_t;
