@@ -14,6 +14,7 @@ from judge.batch.jobs import Job
 from judge.challenge.catalogue import challenge_hash
 from judge.forms.submission import Submission
 from judge.records.errors import BadInput
+from judge.records.precision import Precision
 from judge.records.verdict import Verdict
 from judge.runner.cpu.device import CpuDevice
 
@@ -51,17 +52,23 @@ def _writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def open_results(
-    path: Path, base: Path, jobs: Sequence[Job], on_gpu: bool = False, seed: int | None = None
+    path: Path,
+    base: Path,
+    jobs: Sequence[Job],
+    on_gpu: bool = False,
+    seed: int | None = None,
+    precision: Precision = Precision.FLOAT32,
 ) -> Iterator[Results]:
     """Keeps the lines that still hold, and those of files that this batch does not grade.
 
     The jobs' labels are relative to `base`. A GPU grades again what the CPU has graded, and a
-    `seed` what another seed has.
+    `seed` or a `precision` what another has.
     """
 
     def settles(line: Line) -> bool:
         emulated = line.get("device") == CpuDevice.name
-        return not (on_gpu and emulated) and seed in (None, line.get("seed"))
+        alike = line.get("precision", Precision.FLOAT32) == precision
+        return alike and not (on_gpu and emulated) and seed in (None, line.get("seed"))
 
     # Relative, so that results and files can be moved together.
     folder = os.path.relpath(base, path.resolve().parent)

@@ -33,9 +33,9 @@ _CORES_FOR_GRADING = 4
 
 
 def grade_all(
-    jobs: Sequence[Job], device: str, workers: int, seed: int, warn: Callable[[str], None]
+    jobs: Sequence[Job], device: str, workers: int, options: Options, warn: Callable[[str], None]
 ) -> Iterator[tuple[Job, Line]]:
-    """Yields results as they come. On a GPU, worker n has card n."""
+    """Yields results as they come. On a GPU, worker n has card n. `options` must name a seed."""
     workers = min(workers, len(jobs))
     compilers = max(1, len(os.sched_getaffinity(0)) // max(workers, 1) - _CORES_FOR_GRADING)
     context = multiprocessing.get_context("spawn")
@@ -44,7 +44,7 @@ def grade_all(
         for card in range(workers):
             ours, theirs = context.Pipe()
             processes.append(
-                context.Process(target=_work, args=(theirs, device, card, seed, compilers))
+                context.Process(target=_work, args=(theirs, device, card, options, compilers))
             )
             _start_deaf(processes[-1])
             theirs.close()
@@ -110,7 +110,7 @@ def _own_failure(line: Line) -> str:
     return line["error"] if line.get("error", "").startswith(_BROKE) else ""
 
 
-def _work(connection: Connection, device: str, card: int, seed: int, compilers: int) -> None:
+def _work(connection: Connection, device: str, card: int, options: Options, compilers: int) -> None:
     os.setpgrp()  # Ctrl-C reaches it once, as the parent's SIGTERM, and cannot cut its clean-up.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
@@ -124,11 +124,11 @@ def _work(connection: Connection, device: str, card: int, seed: int, compilers: 
         try:
             while True:
                 share: list[Job] = connection.recv()
-                builds = _compile_ahead(session, share, seed, pool)
+                builds = _compile_ahead(session, share, options, pool)
                 for job in share:
                     if job in builds and not builds[job].cancel():
                         builds[job].exception()  # Waits, so that it is compiled only once.
-                    connection.send((job, result_line(job, _grade(session, job, seed))))
+                    connection.send((job, result_line(job, _grade(session, job, options))))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -141,22 +141,23 @@ def _end_with_parent() -> None:
 
 
 def _compile_ahead(
-    session: Session, share: list[Job], seed: int, pool: Executor
+    session: Session, share: list[Job], options: Options, pool: Executor
 ) -> dict[Job, Future[None]]:
     """What fails here is reported by the file's grading."""
 
     def build(job: Job) -> None:
         session.build_ahead(Submission.read(job.path), bank)
 
+    assert options.seed is not None
     with suppress(Exception):
-        bank = session.bank(load_manifest(share[0].challenge), seed)
+        bank = session.bank(load_manifest(share[0].challenge), options.seed, options.precision)
         return {job: pool.submit(build, job) for job in share}
     return {}
 
 
-def _grade(session: Session, job: Job, seed: int) -> Line:
+def _grade(session: Session, job: Job, options: Options) -> Line:
     try:
-        return session.grade(job.challenge, Submission.read(job.path), Options(seed)).to_dict()
+        return session.grade(job.challenge, Submission.read(job.path), options).to_dict()
     except BadInput as error:
         return {"error": str(error)}
     except Exception as error:  # Or this file would end the batch each time that it is resumed.

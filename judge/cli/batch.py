@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from judge.cli import complain, options
+from judge.records.precision import Precision
 from judge.records.verdict import Verdict
 
 
@@ -23,9 +24,16 @@ from judge.records.verdict import Verdict
 @click.option("--challenge", metavar="CHALLENGE", help="For files that do not name their own.")
 @options.device
 @options.seed
+@options.precision
 @options.as_json
 def command(
-    source: Path, out: Path, challenge: str | None, device: str, seed: int | None, as_json: bool
+    source: Path,
+    out: Path,
+    challenge: str | None,
+    device: str,
+    seed: int | None,
+    precision: Precision,
+    as_json: bool,
 ) -> None:
     """Grade many files over all of this machine's GPUs, and print a summary.
 
@@ -36,7 +44,7 @@ def command(
     from judge.batch.jobs import base_folder, find_jobs
     from judge.batch.results import open_results
     from judge.batch.workers import grade_all
-    from judge.grading.options import new_seed
+    from judge.grading.options import Options, new_seed
     from judge.records.errors import JudgeError
     from judge.records.text import one_line
     from judge.runner.cards import NO_CARD, card_count
@@ -47,10 +55,10 @@ def command(
         raise JudgeError(NO_CARD)
     workers = cards or min(8, len(os.sched_getaffinity(0)))
     began = time.monotonic()
-    with open_results(out, base_folder(source), jobs, on_gpu=bool(cards), seed=seed) as results:
+    with open_results(out, base_folder(source), jobs, bool(cards), seed, precision) as results:
         waiting = [job for job in jobs if job not in results.verdicts]
-        shared_seed = new_seed() if seed is None else seed
-        for job, line in grade_all(waiting, device, workers, shared_seed, complain):
+        shared = Options(new_seed() if seed is None else seed, precision=precision)
+        for job, line in grade_all(waiting, device, workers, shared, complain):
             results.add(job, line)
             step = f"{len(results.verdicts)}/{len(jobs)}"
             click.echo(f"{step}  {results.verdicts[job]}  {one_line(job.label)}", err=True)

@@ -10,6 +10,7 @@ import click
 
 from judge.cli import options
 from judge.records.errors import BadInput, JudgeError
+from judge.records.precision import Precision
 from judge.records.report import Status
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
@@ -20,13 +21,19 @@ _PLOT_FORMATS = (".png", ".svg", ".pdf")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
 @options.as_json
 @options.seed
+@options.precision
 @click.option(
     "--plot",
     type=click.Path(path_type=Path, dir_okay=False),
     help="Also draw time and memory into this .png, .svg or .pdf file.",
 )
 def command(
-    challenge: str, files: tuple[Path, ...], as_json: bool, seed: int | None, plot: Path | None
+    challenge: str,
+    files: tuple[Path, ...],
+    as_json: bool,
+    seed: int | None,
+    precision: Precision,
+    plot: Path | None,
 ) -> None:
     """Compare files with each other and with PyTorch over a sweep of sizes. Needs a GPU.
 
@@ -48,7 +55,7 @@ def command(
     with Session("gpu") as session, progress_display() as progress, redirect_stdout(sys.stderr):
         manifest = load_manifest(challenge)
         device = session.device
-        bank = session.bank(manifest, new_seed() if seed is None else seed)
+        bank = session.bank(manifest, new_seed() if seed is None else seed, precision)
         from judge.grading.sweep import run_sweep
         from judge.present.bench import plot_sweep, print_sweep
 

@@ -3,6 +3,7 @@
 import click
 
 from judge.grading.options import MAX_SEED
+from judge.records.precision import Precision
 
 device = click.option(
     "--device",
@@ -12,5 +13,12 @@ device = click.option(
 )
 seed = click.option(
     "--seed", type=click.IntRange(0, MAX_SEED), metavar="N", help="Draw the inputs from this seed."
+)
+precision = click.option(
+    "--precision",
+    type=click.Choice(Precision, case_sensitive=False),
+    default=Precision.FLOAT32,
+    help="The type to which a kernel may round the operands of its matrix products and "
+    "convolutions. Sums stay float32, which is also the default.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

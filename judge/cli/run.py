@@ -13,6 +13,7 @@ import click
 from judge.cli import complain, options
 from judge.grading.options import Options
 from judge.records.errors import BadInput
+from judge.records.precision import Precision
 from judge.records.report import Report
 
 _POLL_SECONDS = 0.05
@@ -24,6 +25,7 @@ _POLL_SECONDS = 0.05
 @options.device
 @options.as_json
 @options.seed
+@options.precision
 @click.option("--case", metavar="NAME", help="Run only this case.")
 @click.option(
     "--dump",
@@ -45,6 +47,7 @@ def command(
     device: str,
     as_json: bool,
     seed: int | None,
+    precision: Precision,
     case: str | None,
     dump: Path | None,
     html: Path | None,
@@ -73,7 +76,7 @@ def command(
         raise BadInput(f"--html would overwrite the submission {file}")
     if html and not html.parent.is_dir():
         raise BadInput(f"cannot write {html}: there is no folder {html.parent}")
-    chosen = Options(seed, case, dump, sanitize, profile)
+    chosen = Options(seed, case, dump, sanitize, profile, precision)
     if watch and seed is None:
         chosen = dataclasses.replace(chosen, seed=new_seed())  # One edit's effect, not a draw's.
 

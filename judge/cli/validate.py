@@ -8,6 +8,7 @@ import click
 
 from judge.challenge.catalogue import challenge_names, locate
 from judge.cli import options
+from judge.records.precision import Precision
 
 
 @click.command("validate")
@@ -15,9 +16,15 @@ from judge.cli import options
 @options.device
 @options.as_json
 @options.seed
+@options.precision
 @click.option("--no-submissions", is_flag=True, help="Leave out the starters and submissions/.")
 def command(
-    challenges: tuple[str, ...], device: str, as_json: bool, seed: int | None, no_submissions: bool
+    challenges: tuple[str, ...],
+    device: str,
+    as_json: bool,
+    seed: int | None,
+    precision: Precision,
+    no_submissions: bool,
 ) -> None:
     """Check that challenges are passable, have teeth and are consistent.
 
@@ -38,7 +45,9 @@ def command(
         for directory in directories:
             # What a challenge's own code prints must not land in the JSON.
             with progress_display() as progress, redirect_stdout(sys.stderr):
-                validations.append(validate(directory, session, seed, not no_submissions, progress))
+                validations.append(
+                    validate(directory, session, seed, not no_submissions, progress, precision)
+                )
             if not as_json:
                 print_validation(validations[-1], standard_output())
     invalid = [validation for validation in validations if not validation.valid]
@@ -47,10 +56,13 @@ def command(
             "schema": 1,
             "device": session.device.name,
             "seed": seed,
+            "precision": precision,
             "challenges": [validation.to_dict() for validation in validations],
         }
         click.echo(json.dumps(document, allow_nan=False))
     else:
         valid = len(validations) - len(invalid)
-        click.echo(f"{valid} of {len(validations)} valid on {session.device.name}, seed {seed}")
+        setting = f"{session.device.name}, seed {seed}"
+        setting += "" if precision is Precision.FLOAT32 else f", precision {precision}"
+        click.echo(f"{valid} of {len(validations)} valid on {setting}")
     sys.exit(1 if invalid else 0)

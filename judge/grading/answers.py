@@ -15,6 +15,7 @@ from judge.challenge.manifest import Gate, Metric
 from judge.challenge.model import Challenge
 from judge.grading.stated import stated_budgets
 from judge.records.errors import JudgeError
+from judge.records.precision import Precision
 from judge.records.report import GateResult, OutputResult
 
 
@@ -29,10 +30,15 @@ class Answer:
         return not self.note
 
 
-def expect(challenge: Challenge, call: Call, max_operations: int | None = None) -> Answer:
+def expect(
+    challenge: Challenge,
+    call: Call,
+    max_operations: int | None = None,
+    precision: Precision = Precision.FLOAT32,
+) -> Answer:
     """Raises Skip for a call that is too much work, or that cannot be decided."""
     try:
-        answer = _answer(challenge, call, max_operations)
+        answer = _answer(challenge, call, max_operations, precision)
     except Undecidable as cause:
         raise Undecidable(f"it cannot be decided: {cause}") from None
     for name, budget in answer.budgets.items():
@@ -41,12 +47,20 @@ def expect(challenge: Challenge, call: Call, max_operations: int | None = None) 
     return answer
 
 
-def _answer(challenge: Challenge, call: Call, max_operations: int | None) -> Answer:
+def _answer(
+    challenge: Challenge, call: Call, max_operations: int | None, precision: Precision
+) -> Answer:
     outputs = [output.name for output in call.signature.outputs]
     with authors_code(challenge.manifest.directory):
         try:
             return Answer(
-                derive(challenge.reference_impl, call.arguments(), outputs, max_operations)
+                derive(
+                    challenge.reference_impl,
+                    call.arguments(),
+                    outputs,
+                    max_operations,
+                    precision=precision,
+                )
             )
         except NoRule as gap:
             if (stated := challenge.stated_tolerance) is None:

@@ -1,19 +1,25 @@
 """Times PyTorch's ways of doing a call."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Any
 
 import torch
 
 from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.model import Baseline, Challenge
+from judge.grading.case_bank import CaseBank
+from judge.records.errors import BrokenChallenge
+from judge.records.precision import Precision
 from judge.runner.interface import CardRunner
 from judge.runner.samples import Median
 
 _WARM_UPS = 2
 _CALLS = 15
 _ENOUGH_MS = 100
+_AUTOCAST = {Precision.FLOAT16: torch.float16, Precision.BFLOAT16: torch.bfloat16}
 
 
 def baselines(challenge: Challenge) -> Mapping[str, Baseline]:
@@ -25,12 +31,39 @@ def baselines(challenge: Challenge) -> Mapping[str, Baseline]:
     return challenge.baselines or {"reference_impl": reference}
 
 
-def time_baseline(
-    challenge: Challenge, baseline: Baseline, call: Call, runner: CardRunner
+def time_baseline(bank: CaseBank, baseline: Baseline, call: Call, runner: CardRunner) -> Median:
+    """At the bank's precision. Raises torch.OutOfMemoryError where it does not fit."""
+    if bank.precision in _AUTOCAST:
+        with suppress(BrokenChallenge):  # Its author never promised that it bears autocast.
+            return _time(bank.challenge, baseline, call, runner, bank.precision)
+        return _time(bank.challenge, baseline, call, runner, Precision.TF32)
+    return _time(bank.challenge, baseline, call, runner, bank.precision)
+
+
+@contextmanager
+def _torch_at(precision: Precision, device: str) -> Iterator[None]:
+    """As a user would ask torch for it. What autocast leaves in float32 may still use TF32."""
+    matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
+    # Only the newer settings can always be read, and only the older ones set both alike.
+    kinds: list[Any] = [matmul, *(getattr(cudnn, kind) for kind in ("conv", "rnn"))]
+    before = [kind.fp32_precision for kind in kinds]
+    dtype = _AUTOCAST.get(precision)
+    try:
+        matmul.allow_tf32 = cudnn.allow_tf32 = precision is not Precision.FLOAT32
+        with torch.autocast(torch.device(device).type, dtype, bool(dtype), cache_enabled=False):
+            yield
+    finally:
+        matmul.allow_tf32, cudnn.allow_tf32 = (setting == "tf32" for setting in before[:2])
+        for kind, setting in zip(kinds, before, strict=True):
+            kind.fp32_precision = setting
+
+
+def _time(
+    challenge: Challenge, baseline: Baseline, call: Call, runner: CardRunner, precision: Precision
 ) -> Median:
-    """Raises torch.OutOfMemoryError where it does not fit."""
     times: list[float] = []
-    with authors_code(challenge.manifest.directory), torch.no_grad():
+    directory = challenge.manifest.directory
+    with authors_code(directory), torch.no_grad(), _torch_at(precision, call.device):
         function = baseline(*call.arguments().values())
         for _ in range(_WARM_UPS):
             function()

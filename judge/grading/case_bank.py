@@ -11,6 +11,7 @@ from judge.challenge.cases import Case
 from judge.challenge.catalogue import load_challenge
 from judge.grading.answers import Answer, expect
 from judge.records.errors import BadInput, Skip, did_you_mean
+from judge.records.precision import Precision
 from judge.runner.interface import Device
 
 _Key = tuple[str, int]
@@ -19,10 +20,13 @@ _Key = tuple[str, int]
 class CaseBank:
     """A case's `index` picks one of its independent draws: 0 is the one that is graded."""
 
-    def __init__(self, directory: Path, seed: int, device: Device) -> None:
+    def __init__(
+        self, directory: Path, seed: int, device: Device, precision: Precision = Precision.FLOAT32
+    ) -> None:
         self.challenge = load_challenge(directory)
         self.manifest = self.challenge.manifest
         self.seed = seed
+        self.precision = precision
         self.suite = self.challenge.suite(seed)
         self.device = device
         self._drawers = ThreadPoolExecutor(min(8, len(os.sched_getaffinity(0))), "draw")
@@ -63,17 +67,19 @@ class CaseBank:
     def answer(self, case: Case, index: int = 0) -> Answer:
         """Raises Skip where it is too much work for the device, or cannot be decided."""
         if (key := (case.name, index)) not in self._answers:
-            limit = self.device.work_limit
             try:
-                call = self.call(case, index)
-                self._answers[key] = expect(
-                    self.challenge, call, limit.operations if limit else None
-                )
+                self._answers[key] = self.expect(case, index, self.precision)
             except Skip as skip:
                 self._answers[key] = skip.with_traceback(None)
         if isinstance(answer := self._answers[key], Skip):
             raise type(answer)(*answer.args)
         return answer
+
+    def expect(self, case: Case, index: int, precision: Precision) -> Answer:
+        """As `answer`, but at any precision, and not kept."""
+        limit = self.device.work_limit
+        operations = limit.operations if limit else None
+        return expect(self.challenge, self.call(case, index), operations, precision)
 
     def forget(self, case: Case) -> None:
         """Frees the memory of all the case's draws."""

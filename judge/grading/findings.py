@@ -7,6 +7,7 @@ from judge.forms.form import Program
 from judge.forms.submission import Submission
 from judge.forms.table import form_of
 from judge.records.errors import CompileError, Stop
+from judge.records.precision import Precision
 from judge.records.report import CaseResult, Mismatch, Race, Report, SkippedCheck, Status, Timing
 from judge.records.text import describe_scalars
 from judge.records.verdict import Verdict
@@ -15,6 +16,8 @@ from judge.runner.interface import Device
 
 @dataclass
 class Findings:
+    precision: Precision = Precision.FLOAT32
+    precision_needed: Precision | None = None
     program: Program | None = None
     cases: dict[str, CaseResult] = field(default_factory=dict)
     faults: list[Stop] = field(default_factory=list)
@@ -50,6 +53,8 @@ class Findings:
             message=message,
             device=device.name if device else "none",
             seed=seed,
+            precision=self.precision,
+            precision_needed=self.precision_needed,
             cases=tuple(self.cases.values()),
             timing=self.timing if verdict is Verdict.ACCEPTED else None,
             challenge_hash=version,

@@ -8,7 +8,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 _FIRST_FACTOR = {
-    **dict.fromkeys(["mm", "bmm", "mv", "dot"], 0),
+    **dict.fromkeys(["mm", "bmm", "mv", "dot", "_scaled_mm"], 0),
     **dict.fromkeys(["addmm", "baddbmm", "addmv"], 1),
 }
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judge.records.errors import BadInput
+from judge.records.precision import Precision
 
 MAX_SEED = 2**53 - 1
 """The largest integer that every JSON reader keeps exact."""
@@ -24,8 +25,10 @@ class Options:
     dump: Path | None = None
     sanitize: bool = False
     profile: bool = False
+    precision: Precision = Precision.FLOAT32
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "precision", Precision.named(self.precision))
         if self.seed is not None and not (
             isinstance(self.seed, int) and 0 <= self.seed <= MAX_SEED
         ):

@@ -14,6 +14,7 @@ from judge.grading.findings import Findings
 from judge.grading.grading import Grading, Halt
 from judge.grading.inspection import profile, sanitize
 from judge.grading.options import Options
+from judge.grading.precision import find_precision_needed
 from judge.grading.races import check_races
 from judge.grading.timing import time_submission
 from judge.records.errors import CompileError, Stop
@@ -52,6 +53,7 @@ def run_checks(
         if isinstance(runner, CardRunner) and not findings.faults and options.case is None:
             with suppress(Halt):
                 time_submission(grading, runner)
+        find_precision_needed(grading)
         if options.profile and not findings.faults:
             profile(grading)
         if options.dump:

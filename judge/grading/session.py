@@ -18,6 +18,7 @@ from judge.grading.findings import Findings
 from judge.grading.options import Options, new_seed
 from judge.grading.startup import load_torch, while_torch_loads
 from judge.records.errors import CompileError, Skip, Stop
+from judge.records.precision import Precision
 from judge.records.report import Progress, Report
 from judge.runner.devices import choose_device
 from judge.runner.interface import Device
@@ -33,7 +34,7 @@ class Session:
         """A `warm` session starts each grading's processes during the one before."""
         self._choice = (device, card, warm)
         self._device: Device | None = None
-        self._bank: tuple[tuple[Path, str, int], CaseBank] | None = None
+        self._bank: tuple[tuple[Path, str, int, Precision], CaseBank] | None = None
         self._unused_seed: int | None = None
         self._rejected_ahead: dict[tuple[Submission, CaseBank], CompileError] = {}
         self._builder = ThreadPoolExecutor(1, "build")
@@ -55,18 +56,20 @@ class Session:
         self._device = self._device or choose_device(*self._choice)
         return self._device
 
-    def bank(self, manifest: Manifest, seed: int) -> CaseBank:
+    def bank(
+        self, manifest: Manifest, seed: int, precision: Precision = Precision.FLOAT32
+    ) -> CaseBank:
         """The last one is kept, so files that share a seed share its inputs and budgets."""
         load_torch()
         from judge.grading.case_bank import CaseBank
 
-        key = (manifest.directory, challenge_hash(manifest.directory), seed)
+        key = (manifest.directory, challenge_hash(manifest.directory), seed, precision)
         if not self._bank or self._bank[0] != key:
             if self._bank:
                 self._bank[1].close()
             self._bank = None
             self._rejected_ahead.clear()
-            self._bank = (key, CaseBank(manifest.directory, seed, self.device))
+            self._bank = (key, CaseBank(manifest.directory, seed, self.device, precision))
         return self._bank[1]
 
     def prepare(self, challenge: str | Path) -> None:
@@ -119,7 +122,7 @@ class Session:
         progress = progress or (lambda _: None)
         manifest = load_manifest(challenge)
         seed, version = self._take_seed(options), challenge_hash(manifest.directory)
-        findings = Findings()
+        findings = Findings(options.precision)
         try:
             progress(Progress("compiling", submission.name))
             if not self._bank:
@@ -128,7 +131,7 @@ class Session:
                     findings.program = compile_submission(build)
                     self._builder.submit(self.device.prepare, findings.program, manifest)
                     progress(Progress("loading the challenge"))
-            bank = self.bank(manifest, seed)
+            bank = self.bank(manifest, seed, options.precision)
             bank.draw_ahead(bank.select(options.case))
             pauses_in = None if self.device.emulated else self._builder
             findings.program = self.compile(submission, bank, pauses_in)
@@ -155,8 +158,10 @@ def grade(
     seed: int | None = None,
     case: str | None = None,
     dump: str | Path | None = None,
+    precision: str = "float32",
 ) -> Report:
     """Grades one file, as `judge run` does. Raises BadInput where that would exit with 2."""
-    options = Options(seed, case, None if dump is None else Path(dump))
+    folder = None if dump is None else Path(dump)
+    options = Options(seed, case, folder, precision=Precision.named(precision))
     with Session(device) as session:
         return session.grade(challenge, Submission.read(file), options)

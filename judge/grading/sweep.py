@@ -20,9 +20,11 @@ from judge.grading.correctness import check_answers
 from judge.grading.findings import Findings
 from judge.grading.grading import Grading, Halt
 from judge.grading.pipeline import list_cases
+from judge.grading.precision import find_precision_needed
 from judge.grading.races import check_races
 from judge.grading.timing import measure
 from judge.records.errors import JudgeError, Skip
+from judge.records.precision import Precision
 from judge.records.report import SCHEMA, Progress, Status
 from judge.records.verdict import Verdict
 from judge.runner.interface import CardRunner, Device
@@ -45,6 +47,7 @@ class Entry:
     """Beyond the call's own tensors."""
     budget_used: float | None = None
     """Of a file; PyTorch's ways return their own layouts, and validation checks them."""
+    precision_needed: Precision | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Sweep:
     device: str
     seed: int
     sizes: tuple[Size, ...]
+    precision: Precision = Precision.FLOAT32
     schema: int = SCHEMA
 
 
@@ -95,11 +99,11 @@ def run_sweep(
                 facts = dict(challenge.sweep_facts(**values)) if challenge.sweep_facts else {}
             sizes.append(Size(case.name, dict(values), facts, tuple(entries)))
             bank.forget(case)
-    return Sweep(manifest.name, device.name, bank.seed, tuple(sizes))
+    return Sweep(manifest.name, device.name, bank.seed, tuple(sizes), bank.precision)
 
 
 def _file_entry(name: str, bank: CaseBank, case: Case, runner: CardRunner) -> Entry:
-    findings, measured = Findings(), None
+    findings, measured = Findings(bank.precision), None
     list_cases(bank, [case], findings)
     grading = Grading(bank, (case,), runner, findings, lambda _: None)
     try:
@@ -110,6 +114,7 @@ def _file_entry(name: str, bank: CaseBank, case: Case, runner: CardRunner) -> En
                 with grading.blaming(case), runner.stopwatch(bank.call(case)) as stopwatch:
                     # One timed call is checked: the largest sizes take seconds to derive.
                     measured = measure(grading, case, stopwatch, checks=1)
+        find_precision_needed(grading)
     except torch.OutOfMemoryError:
         return Entry(name, Kind.FILE, Status.SKIPPED, "the case does not fit in the card's memory")
     result = findings.cases[case.name]
@@ -122,6 +127,7 @@ def _file_entry(name: str, bank: CaseBank, case: Case, runner: CardRunner) -> En
         measured[0].value if measured else None,
         findings.peak_scratch_bytes,
         result.budget_used,
+        findings.precision_needed,
     )
 
 
@@ -134,7 +140,7 @@ def _way_entry(
         copies = sum(t.nbytes for t in call.arguments().values() if isinstance(t, torch.Tensor))
         held = torch.cuda.memory_allocated() + copies
         torch.cuda.reset_peak_memory_stats()
-        median = time_baseline(bank.challenge, way, call, timer)
+        median = time_baseline(bank, way, call, timer)
     except (torch.OutOfMemoryError, Skip):
         return Entry(name, kind, Status.SKIPPED, "it does not fit in the card's memory")
     peak = torch.cuda.max_memory_allocated() - held

@@ -44,7 +44,7 @@ def time_submission(grading: Grading, runner: CardRunner) -> None:
     median, method = measured
     with authors_code(bank.manifest.directory):
         flops = bank.challenge.flops(**call.scalars) if bank.challenge.flops else None
-    floor = least_time(runner.card, call, flops)
+    floor = least_time(runner.card, call, flops, bank.precision)
     grading.findings.timing = Timing(
         median_ms=median.value,
         low_ms=median.low,
@@ -155,7 +155,7 @@ def _best_baseline(grading: Grading, call: Call, runner: CardRunner) -> tuple[st
     challenge, times = grading.bank.challenge, {}
     for name, baseline in baselines(challenge).items():
         with suppress(torch.OutOfMemoryError):
-            times[name] = time_baseline(challenge, baseline, call, runner).value
+            times[name] = time_baseline(grading.bank, baseline, call, runner).value
     if not times:
         raise JudgeError("no PyTorch baseline fits in the card's memory")
     return min(times.items(), key=lambda entry: entry[1])

@@ -13,7 +13,8 @@ from judge.records.text import budget_share, byte_size, describe_scalars, durati
 
 def print_sweep(sweep: Sweep) -> None:
     console = standard_output()
-    console.print(Text(one_line(f"{sweep.challenge} · {sweep.device} · seed {sweep.seed}"), "bold"))
+    heading = f"{sweep.challenge} · {sweep.device} · {sweep.precision} · seed {sweep.seed}"
+    console.print(Text(one_line(heading), "bold"))
     for size in sweep.sizes:
         facts = "".join(f"; {name}: {value:,.0f}" for name, value in size.facts.items())
         console.print(Text(f"\n{one_line(describe_scalars(size.scalars) + facts)}"))
@@ -32,8 +33,13 @@ def _cells(entry: Entry, size: Size) -> list[str]:
         f"{min(times) / entry.median_ms:.2f}×" if entry.median_ms and times else "",
         "" if entry.peak_bytes is None else byte_size(entry.peak_bytes),
         "" if entry.budget_used is None else budget_share(entry.budget_used),
-        "" if entry.status is Status.PASSED else entry.message,
+        "" if entry.status is Status.PASSED else _why(entry),
     ]
+
+
+def _why(entry: Entry) -> str:
+    needed = entry.precision_needed
+    return f"it needs --precision {needed}" if needed else entry.message
 
 
 def plot_sweep(sweep: Sweep, path: Path) -> None:
@@ -60,5 +66,5 @@ def plot_sweep(sweep: Sweep, path: Path) -> None:
             axes.yaxis.set_minor_formatter("")
             axes.grid(alpha=0.3)
         times.legend()
-        figure.suptitle(one_line(f"{sweep.challenge} on {sweep.device}"))
+        figure.suptitle(one_line(f"{sweep.challenge} on {sweep.device}, at {sweep.precision}"))
         figure.savefig(path, dpi=110)

@@ -18,6 +18,7 @@ from judge.present.blocks import (
     Verbatim,
 )
 from judge.present.case_table import cases_section
+from judge.records.precision import Precision
 from judge.records.report import CaseResult, Mismatch, Race, Report, Status, Timing
 from judge.records.text import byte_size, counted, describe_scalars, duration, figure
 from judge.records.verdict import Verdict
@@ -34,14 +35,27 @@ def context(report: Report) -> str:
         report.file,
         FORMS[report.form].title if report.form else "",
         report.device,
+        _precisions(report),
     )
     return " · ".join(part for part in parts if part)
 
 
+def _precisions(report: Report) -> str:
+    needed = report.precision_needed
+    if needed in (None, report.precision):
+        return "" if report.precision is Precision.FLOAT32 else f"precision {report.precision}"
+    remark = f"{needed} would do" if report.verdict.passed else f"it needs {needed}"
+    return f"precision {report.precision} ({remark})"
+
+
 def replay(report: Report) -> str:
-    """The options of `judge run` that draw the same inputs again."""
-    failed = _failed_case(report)
-    return shlex.join(["--seed", str(report.seed), *(["--case", failed.name] if failed else [])])
+    """The options of `judge run` that draw the same inputs again, and grade them alike."""
+    words = ["--seed", str(report.seed)]
+    if failed := _failed_case(report):
+        words += ["--case", failed.name]
+    if report.precision is not Precision.FLOAT32:
+        words += ["--precision", report.precision]
+    return shlex.join(words)
 
 
 def sections(report: Report, read_from_top: bool) -> Iterator[Section]:

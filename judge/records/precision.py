@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from judge.records.errors import BadInput
+
 
 class Precision(StrEnum):
     """From the strictest down. Sums stay float32 at each."""
@@ -10,3 +12,11 @@ class Precision(StrEnum):
     TF32 = "tf32"
     FLOAT16 = "float16"
     BFLOAT16 = "bfloat16"
+
+    @classmethod
+    def named(cls, name: object) -> "Precision":
+        """In any letter case. Raises BadInput."""
+        try:
+            return cls(str(name).strip().lower())
+        except ValueError:
+            raise BadInput(f"unknown precision {name!r}; choose from {', '.join(cls)}") from None

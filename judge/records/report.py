@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from judge.records.precision import Precision
 from judge.records.verdict import Verdict
 from judge.records.version import VERSION
 
@@ -164,6 +165,9 @@ class Report:
     message: str
     device: str
     seed: int
+    precision: Precision = Precision.FLOAT32
+    precision_needed: Precision | None = None
+    """The strictest at which all the answers pass; None if none does, or for another fault."""
     cases: tuple[CaseResult, ...] = ()
     timing: Timing | None = None
     judge_version: str = VERSION

@@ -59,7 +59,8 @@ def check_cases(
         records.append(
             Finding(Kind.UNDECIDABLE, None, "no case can be decided, so nothing can pass")
         )
-    return [*records, *check_teeth(records), *checker.values.reached(len(cases))]
+    teeth = check_teeth(records, challenge.wrong_ways, bank.precision)
+    return [*records, *teeth, *checker.values.reached(len(cases))]
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,10 @@ class _CaseChecker:
         elif faults := list(check_reference(challenge, case, call, plain.arguments)):
             yield from faults
             return
-        prepared = PreparedCase(challenge, case, call, plain, self._answer(case, call), self.work)
+        answer = self._answer(case, call)
+        prepared = PreparedCase(
+            challenge, case, call, plain, answer, self.work, self.bank.precision
+        )
         yield CheckedCase(case.name, _basis(prepared))
         if not prepared.answer.derived:
             yield Skipped("the budget", case.name, prepared.answer.note)
@@ -113,7 +117,7 @@ class _CaseChecker:
         except Undecidable:
             raise
         except Skip:
-            return expect(self.bank.challenge, call)
+            return expect(self.bank.challenge, call, precision=self.bank.precision)
 
 
 def _basis(prepared: PreparedCase) -> Basis:

@@ -5,9 +5,11 @@ from typing import Any
 
 import torch
 
+from judge.budget.precision import unit_of
 from judge.challenge.model import Way
 from judge.challenge.signature import ElementType, Signature
 from judge.grading.operations import Interception, factors
+from judge.records.precision import Precision
 from judge.validation.meter import Profile
 
 # A running sum takes its terms in pieces: 16 at a time, as a tensor core does. The bounds on their
@@ -17,24 +19,25 @@ FEWEST_PIECES = 8
 MOST_PIECES = 2048
 
 LONG_SUM = 64 * PIECE
-"""k roundings to half of a running sum deviate √k times as far as one. Where the reference declares
-one, its tolerance of 8 deviations hides the fault below k = 64 pieces."""
+"""k roundings of a running sum deviate √k times as far as one. Where the reference declares one to
+the same type, its tolerance of 8 deviations hides the fault below k = 64 pieces."""
 
 _TF32_DROPPED_BITS = 13
 
 
-def honest_ways(reference: Way, profile: Profile) -> dict[str, Way]:
+def honest_ways(reference: Way, profile: Profile, precision: Precision) -> dict[str, Way]:
     """Those besides the reference itself in float32."""
-    if profile.longest_sum < 2:
-        return {}
-    return {
-        "forward_sums": _under(reference, lambda: RunningSums(torch.float32)),
-        "backward_sums": _under(reference, lambda: RunningSums(torch.float32, backward=True)),
-    }
+    ways: dict[str, Way] = {}
+    if profile.longest_sum >= 2:
+        ways["forward_sums"] = _under(reference, lambda: RunningSums(torch.float32))
+        ways["backward_sums"] = _under(reference, lambda: RunningSums(torch.float32, backward=True))
+    if profile.multiplies_matrices and precision is not Precision.FLOAT32:
+        ways[f"{precision}_operands"] = _under(reference, lambda: RoundedProducts(precision))
+    return ways
 
 
 def wrong_ways(reference: Way, signature: Signature, profile: Profile) -> dict[str, Way]:
-    """A declared half allowance makes TF32 honest: both keep 10 bits of the fraction."""
+    """A declared allowance makes TF32 honest: no narrow type has more bits of fraction."""
     ways: dict[str, Way] = {}
     if not any(output.type.floating for output in signature.outputs):
         return ways
@@ -43,13 +46,31 @@ def wrong_ways(reference: Way, signature: Signature, profile: Profile) -> dict[s
         for position, parameter in enumerate(signature.parameters)
         if parameter in signature.inputs and parameter.type is ElementType.FLOAT32
     ]
-    if not profile.rounds_to_half and profile.multiplies_matrices:
-        ways["tf32_operands"] = _under(reference, lambda: Tf32Products(wide_inputs=bool(wide)))
-    elif not profile.rounds_to_half and wide:
+    narrow = {t.type for t in signature.inputs if t.type.size < 4} - {ElementType.BOOL}
+    if not profile.narrow_unit and profile.multiplies_matrices:
+        # Beside narrow inputs, a wide one may be only a scale or a bias.
+        always = bool(wide) and not narrow
+        ways["tf32_operands"] = _under(reference, lambda: RoundedProducts(Precision.TF32, always))
+    elif not profile.narrow_unit and wide:
         ways["tf32_operands"] = _on_tf32_inputs(reference, wide)
-    if profile.longest_sum >= (LONG_SUM if profile.rounds_to_half else 2):
+    if _can_show(torch.float16, profile):
         ways["half_sums"] = _under(reference, lambda: RunningSums(torch.float16))
+    at_hand = ElementType.BFLOAT16 in narrow or profile.narrow_unit > unit_of(torch.float16)
+    if at_hand and _can_show(torch.bfloat16, profile):
+        ways["bfloat16_sums"] = _under(reference, lambda: RunningSums(torch.bfloat16))
     return ways
+
+
+def _can_show(accumulator: torch.dtype, profile: Profile) -> bool:
+    """Whether the sums are long enough for some inputs to expose this accumulator.
+
+    Where only a product's result is rounded, its type does not matter: an element whose terms
+    cancel has almost no tolerance, but keeps the errors of its partial sums.
+    """
+    if not profile.narrow_unit:
+        return profile.longest_sum >= 2
+    coarser = max(1, profile.narrow_unit / unit_of(accumulator))
+    return profile.longest_sum >= LONG_SUM * coarser**2 or profile.longest_clean_product >= LONG_SUM
 
 
 def to_tf32(values: torch.Tensor) -> torch.Tensor:
@@ -63,18 +84,23 @@ class Rewriting(Interception):
     """Whether the run held any operation that this changes."""
 
 
-class Tf32Products(Rewriting):
-    """Half and int8 inputs are exact in TF32: with only those, it applies where it rounds."""
+class RoundedProducts(Rewriting):
+    """Narrow inputs may be exact at the precision: unless `always`, it applies where it rounds."""
 
-    def __init__(self, wide_inputs: bool) -> None:
+    def __init__(self, precision: Precision, always: bool = False) -> None:
         super().__init__()
-        self._wide_inputs = wide_inputs
+        self._precision, self._always = precision, always
+
+    def _rounded(self, factor: torch.Tensor) -> torch.Tensor:
+        if self._precision is Precision.TF32:
+            return to_tf32(factor)
+        return factor.to(getattr(torch, self._precision)).float()
 
     def run(self, name: str, func: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         where = slice(0, 2) if name == "convolution" else factors(name)
         if where and args[where][0].dtype == torch.float32:
-            rounded = [to_tf32(factor) for factor in args[where]]
-            self.applied |= self._wide_inputs or not all(map(torch.equal, rounded, args[where]))
+            rounded = [self._rounded(factor) for factor in args[where]]
+            self.applied |= self._always or not all(map(torch.equal, rounded, args[where]))
             args[where] = rounded
         return func(*args, **kwargs)
 
@@ -91,13 +117,19 @@ class RunningSums(Rewriting):
         if not where and name not in ("sum", "mean", "_softmax"):
             return func(*args, **kwargs)
         operands = args[where] if where else args[:1]
-        narrow = (torch.float32, torch.float16)
         dtype = kwargs.get("dtype") or operands[0].dtype
-        if dtype not in narrow or any(x.dtype not in narrow or x.numel() < 2 for x in operands):
+        types = (dtype, *(x.dtype for x in operands))
+        summed_in_float32 = all(t.is_floating_point and t.itemsize <= 4 for t in types)
+        if not summed_in_float32 or any(x.numel() < 2 for x in operands):
             return func(*args, **kwargs)
         self.applied = True
         values = operands[0].float()
-        if where:
+        if name == "_scaled_mm":
+            scale, other_scale, bias, _, out_dtype = [*args, None, None, None][2:7]
+            result = self._product(values, operands[1].float())
+            result *= scale.reshape(-1, 1) * other_scale.reshape(1, -1)
+            result, dtype = result if bias is None else result + bias, out_dtype or dtype
+        elif where:
             result = self._product(values, operands[1].float()).mul_(kwargs.get("alpha", 1))
             if where.start and (beta := kwargs.get("beta", 1)):
                 result += beta * args[0]

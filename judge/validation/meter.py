@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from judge.budget.precision import unit_of
 from judge.grading.operations import Interception, factors, product_elements
 from judge.records.errors import Skip
 
@@ -18,6 +19,10 @@ _FACTORIES = {"empty", "zeros", "ones", "full"}
 _REDUCTIONS = {"sum", "mean", "var", "std", "var_mean", "std_mean", "linalg_vector_norm"}
 _ALONG_A_DIMENSION = {"_softmax", "_log_softmax", "cumsum"}
 _NORMALISATIONS = {"native_layer_norm", "native_group_norm", "native_batch_norm"}
+_MOVES = {"clone", "cat", "stack", "index", "index_select", "gather", "embedding", "_unsafe_view"}
+_MOVES |= {"constant_pad_nd", "repeat", "flip", "roll", "tril", "triu"}
+_FP8_CORES_UNIT = 2**-9
+"""They cut each term to 13 bits of a run's sum, which hides as much as this rounding would."""
 
 
 OVER_THE_LIMIT = "over the work limit without a GPU"
@@ -36,8 +41,11 @@ class Profile:
     steps: int
     longest_sum: int
     multiplies_matrices: bool
-    rounds_to_half: bool
-    """In a reference, that declares an allowance."""
+    narrow_unit: float
+    """The unit roundoff of the coarsest type under float32 that it rounds to, or else 0. In a
+    reference, that declares an allowance."""
+    longest_clean_product: int
+    """The longest sum of a product, if no sum takes in a value that was so rounded; or else 0."""
 
 
 class WorkMeter(Interception):
@@ -45,11 +53,17 @@ class WorkMeter(Interception):
         super().__init__()
         self._max_steps, self._max_bytes = max_steps, max_bytes
         self._steps, self._longest_sum = 0, 1
-        self._multiplies = self._rounds_to_half = False
+        self._multiplies, self._narrow_unit, self._longest_clean_product = False, 0.0, 0
 
     @property
     def profile(self) -> Profile:
-        return Profile(self._steps, self._longest_sum, self._multiplies, self._rounds_to_half)
+        return Profile(
+            self._steps,
+            self._longest_sum,
+            self._multiplies,
+            self._narrow_unit,
+            self._longest_clean_product,
+        )
 
     def run(self, name: str, func: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         if func.is_view:
@@ -75,10 +89,20 @@ class WorkMeter(Interception):
         if isinstance(first := result[0] if isinstance(result, tuple) else result, torch.Tensor):
             self._make_room(first.nbytes)
             if first.is_floating_point() or first.is_complex():
-                self._multiplies |= terms > 0
-                self._longest_sum = max(self._longest_sum, terms or _terms(name, args, result))
-                self._rounds_to_half |= first.itemsize == 2
+                if name == "_scaled_mm":
+                    self._narrow_unit = max(self._narrow_unit, _FP8_CORES_UNIT)
+                self._count_sum(terms or _terms(name, args, result), in_product=terms > 0)
+                if first.itemsize < 4 and _may_round(name, tensors, first):
+                    self._narrow_unit = max(self._narrow_unit, unit_of(first.dtype))
         return result
+
+    def _count_sum(self, terms: int, in_product: bool) -> None:
+        self._multiplies |= in_product
+        self._longest_sum = max(self._longest_sum, terms)
+        if self._narrow_unit and terms > 1:
+            self._longest_clean_product = 0
+        elif in_product:
+            self._longest_clean_product = max(self._longest_clean_product, terms)
 
     def _charge(self, steps: int) -> None:
         self._steps += STEPS_PER_OPERATION + steps
@@ -88,6 +112,12 @@ class WorkMeter(Interception):
     def _make_room(self, size: int) -> None:
         if size > self._max_bytes:
             raise TooLarge(self._max_bytes)
+
+
+def _may_round(name: str, tensors: list[torch.Tensor], result: torch.Tensor) -> bool:
+    if name in ("_to_copy", "copy_"):
+        return tensors[-1].dtype != result.dtype and tensors[-1].itemsize >= result.itemsize
+    return name not in _MOVES
 
 
 def _terms(name: str, args: list[Any], result: Any) -> int:

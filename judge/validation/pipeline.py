@@ -12,6 +12,7 @@ from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
 from judge.records.errors import BadInput
+from judge.records.precision import Precision
 from judge.records.report import Progress
 from judge.records.verdict import Verdict
 from judge.validation.case_checks import check_cases
@@ -39,12 +40,14 @@ def validate(
     seed: int = 0,
     with_submissions: bool = True,
     progress: Callable[[Progress], None] = lambda _: None,
+    precision: Precision = Precision.FLOAT32,
 ) -> Validation:
     """A challenge that is broken gets a finding, so that the others are still validated."""
     records: list[Record] = []
+    options = Options(seed, precision=precision)
     compilers = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
     try:
-        bank = session.bank(load_manifest(directory), seed)
+        bank = session.bank(load_manifest(directory), seed, options.precision)
         challenge = bank.challenge
         records += check_sizes(challenge, bank.suite)
 
@@ -61,7 +64,7 @@ def validate(
             records.append(Skipped("the statement, starters and submissions", None, reason))
         else:
             records += check_statement(challenge)
-            records += _grade(challenge, session, blanks, files, seed, progress)
+            records += _grade(challenge, session, blanks, files, options, progress)
         if not with_submissions:
             records.append(Skipped("starters and submissions", None, "--no-submissions was given"))
     except BadInput as error:
@@ -87,10 +90,10 @@ def _grade(
     session: Session,
     blanks: list[Submission],
     files: list[_File],
-    seed: int,
+    options: Options,
     progress: Callable[[Progress], None],
 ) -> Iterator[Record]:
-    manifest, options = challenge.manifest, Options(seed)
+    manifest = challenge.manifest
     stage = f"grading the submissions of {manifest.name}"
     for blank in blanks:
         progress(Progress(stage, blank.name))

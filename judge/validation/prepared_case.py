@@ -8,12 +8,15 @@ from typing import Any
 
 import torch
 
-from judge.challenge.call import POISON, Call
+from judge.budget.precision import unit_of
+from judge.budget.rules.narrow import operand_unit
+from judge.challenge.call import POISON, Call, torch_type
 from judge.challenge.cases import Case
 from judge.challenge.model import Challenge, Way
 from judge.grading.answers import Answer, assess
 from judge.grading.stated import running
 from judge.records.errors import BrokenChallenge, Skip
+from judge.records.precision import Precision
 from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT, Profile, TooLarge, WorkMeter
 from judge.validation.records import Family, Record, Skipped, Trial
 from judge.validation.work import Allowance, Work
@@ -41,6 +44,16 @@ class PreparedCase:
     plain: PlainRun
     answer: Answer
     work: Work
+    precision: Precision
+
+    @property
+    def profile(self) -> Profile:
+        """The reference's, with the allowance that the precision adds to its products."""
+        profile = self.plain.profile
+        if self.precision is Precision.FLOAT32 or not profile.multiplies_matrices:
+            return profile
+        unit = max(profile.narrow_unit, operand_unit(self.precision))
+        return replace(profile, narrow_unit=unit, longest_clean_product=0)
 
     @property
     def small(self) -> bool:
@@ -124,8 +137,7 @@ def run_plainly(challenge: Challenge, call: Call, allowance: Allowance) -> Plain
             raise Skip(OVER_THE_LIMIT) from None
         # The run ended before it had shown its sums and casts, so the signature stands in.
         longest = max(size for shape in call.shapes.values() for size in shape)
-        half = any(
-            tensor.type.floating and tensor.type.size == 2 for tensor in call.signature.tensors
-        )
-        return PlainRun(None, replace(counter.profile, longest_sum=longest, rounds_to_half=half))
+        types = [torch_type(t.type) for t in call.signature.tensors if t.type.narrow]
+        unit = max(map(unit_of, types), default=0.0)
+        return PlainRun(None, replace(counter.profile, longest_sum=longest, narrow_unit=unit))
     return PlainRun(arguments, counter.profile)

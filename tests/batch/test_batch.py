@@ -98,9 +98,15 @@ def test_two_batches_cannot_share_a_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("conditions", "kept"),
-    [({}, True), ({"seed": 7}, True), ({"seed": 8}, False), ({"on_gpu": True}, False)],
+    [
+        ({}, True),
+        ({"seed": 7}, True),
+        ({"seed": 8}, False),
+        ({"on_gpu": True}, False),
+        ({"precision": "tf32"}, False),
+    ],
 )
-def test_a_result_holds_only_for_its_device_and_seed(tmp_path, conditions, kept):
+def test_a_result_holds_only_for_its_device_seed_and_precision(tmp_path, conditions, kept):
     (tmp_path / "a.cu").write_text("int x;")
     (job,) = find_jobs(tmp_path, "causal_attention")
     hashes = {

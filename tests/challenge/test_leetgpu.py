@@ -134,3 +134,20 @@ def test_a_broken_directory_is_explained(checkout, old, new, message):
     edit(checkout / KEEP / "challenge.py", old, new)
     with pytest.raises(BrokenChallenge, match=message):
         load_challenge(checkout / KEEP).suite(0)
+
+
+def test_narrow_types_and_bools(checkout):
+    path = checkout / RAMP / "challenge.py"
+    edit(path, '"float16"', '"bfloat16"')
+    edit(path, "base.RandnTensor((n,), 100, 1)", "torch.ones(n).to(torch.float8_e5m2)")
+    edit(path, "base.RandIntTensor((n,), 4, 6)", 'base.RandIntTensor((n,), 0, 2, "bool")')
+    edit(path, "base.OutTensor((n,))", "torch.empty(n, dtype=torch.bool)")
+    edit(path, "ctypes.c_float", "ctypes.c_bool")
+    edit(path, '"scale": 0.1', '"scale": True')
+    challenge, call = drawn(checkout / RAMP)
+    assert challenge.manifest.signature.declaration == (
+        'extern "C" void solve(const __nv_bfloat16* x, const __nv_fp8_e5m2* y, const bool* steps, '
+        "const float* offset, bool* out, bool scale)"
+    )
+    types = [tensor.dtype for tensor in call.contents.values()]
+    assert types == [torch.bfloat16, torch.float8_e5m2, torch.bool, torch.float32]

@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from judge.challenge.catalogue import CATALOGUE, challenge_hash, locate
 from judge.challenge.manifest import read_manifest
@@ -44,6 +45,7 @@ def test_a_manifest(tmp_path):
         ("format: 1", "format: 2\nnovelty: 1", ":1: this judge reads format 1, not '2'"),
         ("half", "hlaf", ":4: unknown type 'hlaf'; did you mean 'half'?"),
         ("float32[N]", "float32[n]", ":5: unknown name 'n'; did you mean 'N'?"),
+        ("N: int", "N: bfloat16", ":6: a scalar cannot be bfloat16; use float"),
         ("inout", "in", ":3: the signature has no output"),
         ("  N: int", "  N: int\n  N: int", ":7: 'N' is given twice"),
         ("[1, min(16, 2 * N)]", "[1]", ":9: a limit reads [lowest, highest]"),
@@ -56,6 +58,23 @@ def test_a_mistake_gets_its_line(tmp_path, old, new, expected):
     with pytest.raises(BrokenChallenge) as caught:
         read(tmp_path, TEXT.replace(old, new))
     assert expected in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("spellings", "in_c"),
+    [
+        ("bfloat16 BFloat16 nv_bfloat16 __nv_bfloat16", "__nv_bfloat16"),
+        ("float8_e4m3fn __nv_fp8_e4m3", "__nv_fp8_e4m3"),
+        ("float8_e5m2 __nv_fp8_e5m2", "__nv_fp8_e5m2"),
+        ("float16 __half", "half"),
+        ("bool", "bool"),
+    ],
+)
+def test_a_type_has_torchs_name_and_cs(tmp_path, spellings, in_c):
+    for spelling in spellings.split():
+        x = read(tmp_path, TEXT.replace("half", spelling)).signature.tensors[0]
+        assert x.declaration == f"const {in_c}* x"
+        assert x.type.size == getattr(torch, x.type).itemsize
 
 
 def test_names_as_people_type_them():

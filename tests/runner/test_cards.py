@@ -6,12 +6,14 @@ from uuid import UUID
 import pytest
 from click.testing import CliRunner
 
-from judge.challenge.call import draw
+from judge.challenge.call import Call, draw
 from judge.challenge.catalogue import load_challenge
+from judge.challenge.signature import ElementType, Role, Signature, TensorParameter
 from judge.cli import cli, doctor
 from judge.forms.cuda import driver
 from judge.grading.roofline import least_time
 from judge.records.errors import JudgeError
+from judge.records.precision import Precision
 from judge.runner import cards
 from judge.runner.devices import choose_device
 
@@ -104,5 +106,24 @@ def test_the_limit_is_the_datasheets_rate_with_float32_sums(machine, name, units
     machine(name, MULTIPROCESSOR_COUNT=units)
     challenge = load_challenge("causal_attention")
     call = draw(challenge.manifest, challenge.suite(0).cases[0], 0)
-    floor = least_time(cards.find_card(0), call, 1e12)
+    floor = least_time(cards.find_card(0), call, 1e12, Precision.FLOAT32)
     assert floor.milliseconds == pytest.approx(3 * 1e3 / datasheet_tflops, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("types", "precision", "datasheet_tflops"),
+    [
+        ("float32 float32", "tf32", 183),
+        ("float32 float32", "bfloat16", 362),
+        ("bfloat16 bfloat16", "float32", 362),
+        ("float8_e4m3fn float16", "float32", 362),
+        ("float8_e4m3fn float8_e5m2", "tf32", 733),
+    ],
+)
+def test_the_limit_follows_the_operands(machine, types, precision, datasheet_tflops):
+    machine("NVIDIA L40S", MULTIPROCESSOR_COUNT=142)
+    named = zip("AB", map(ElementType, types.split()), strict=True)
+    signature = Signature(tuple(TensorParameter(*pair, Role.IN, None) for pair in named))
+    call = Call(signature, {}, dict.fromkeys("AB", (1,)), {})
+    floor = least_time(cards.find_card(0), call, 1e12, Precision(precision))
+    assert floor.milliseconds == pytest.approx(1e3 / datasheet_tflops, rel=0.02)

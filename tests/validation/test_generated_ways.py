@@ -6,7 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge.validation.generated_ways import RunningSums, Tf32Products, to_tf32
+from judge.records.precision import Precision
+from judge.validation.generated_ways import RoundedProducts, RunningSums, to_tf32
 
 F = torch.nn.functional
 OPERATIONS = {
@@ -70,12 +71,22 @@ def test_tf32_keeps_eleven_significant_bits(size, sign):
 
 def test_tf32_reaches_products_and_convolutions():
     x = torch.full((1, 1, 1), 1 + 2.0**-12)
-    with Tf32Products(wide_inputs=True):
+    with RoundedProducts(Precision.TF32, always=True):
         assert (x @ x).item() == F.conv1d(x, x).item() == 1
 
 
 def test_tf32_does_not_apply_to_operands_that_it_holds_exactly():
     x = torch.randn(4, 4).half().float()
-    with Tf32Products(wide_inputs=False) as mode:
+    with RoundedProducts(Precision.TF32) as mode:
         x @ x
     assert not mode.applied
+
+
+def test_an_fp8_product_keeps_its_scales_and_bias():
+    generator = torch.Generator().manual_seed(0)
+    a, b = (torch.randn(16, 64, generator=generator).to(torch.float8_e4m3fn) for _ in "ab")
+    scales, bias = (torch.tensor(2.0), torch.tensor(3.0)), torch.arange(16.0)
+    with RunningSums(torch.float32) as mode:
+        got = torch._scaled_mm(a, b.T, *scales, bias, out_dtype=torch.float32)
+    assert mode.applied
+    torch.testing.assert_close(got, 6 * a.float() @ b.float().T + bias, atol=1e-4, rtol=1e-5)

@@ -32,10 +32,18 @@ def test_it_finds_the_longest_sum(work, longest):
     assert profile(lambda: work(x)).longest_sum == longest
 
 
-def test_only_rounding_to_half_declares_an_allowance():
-    wide, narrow = torch.ones(3), torch.ones(3).half()
-    assert profile(wide.half).rounds_to_half
-    assert not profile(lambda: narrow[1:].float() * 2).rounds_to_half
+def test_only_rounding_to_a_narrow_type_declares_an_allowance():
+    wide, narrow = torch.ones(3, 3), torch.ones(3, 3).to(torch.float8_e4m3fn)
+    assert profile(wide.half).narrow_unit == 2**-11
+    assert profile(lambda: wide.bfloat16().half()).narrow_unit == 2**-8
+    assert profile(lambda: narrow.clone().copy_(wide)).narrow_unit == 2**-4
+    assert not profile(lambda: narrow.T.contiguous()[1:].half().float() * 2).narrow_unit
+
+
+def test_a_product_is_clean_while_no_sum_takes_in_a_rounded_value():
+    x = torch.ones(6, 50)
+    assert profile(lambda: (x @ x.T).relu().bfloat16()).longest_clean_product == 50
+    assert profile(lambda: (x @ x.T).bfloat16().float() @ x).longest_clean_product == 0
 
 
 @pytest.mark.parametrize(

@@ -24,14 +24,13 @@ RANGES = (1.0, 0.1)
 
 _DEVIATIONS = 8
 _FLOAT32_UNIT = 2**-24
-_HALF_UNIT = 2**-11
 
 
 def check_conditioning(prepared: PreparedCase) -> Iterator[Record]:
     if not prepared.answer.derived:
         return
     for output in (o.name for o in prepared.call.signature.outputs if o.type.floating):
-        measured = _measure(output, prepared.answer.budgets[output], prepared.plain.profile)
+        measured = _measure(output, prepared.answer.budgets[output], prepared.profile)
         yield measured
         if measured.ratio > measured.limit:
             yield Finding(
@@ -55,7 +54,9 @@ def _measure(output: str, budget: Budget, profile: Profile) -> Conditioning:
     # A tolerance scales with its element, so the largest one stands out as far as the largest
     # element does: the first rows of causal attention are 25 deviations from the rest.
     crest = deviations.abs().max().item() / spread
-    limit = min(max(MARGIN * crest * _unavoidable(profile), ALWAYS_ENOUGH), 1.0)
+    # Rounding to fp8 alone may cost more than the spread, and no inputs mend that.
+    most = max(1.0, 2 * crest * _DEVIATIONS * profile.narrow_unit / math.sqrt(3))
+    limit = min(max(MARGIN * crest * _unavoidable(profile), ALWAYS_ENOUGH), most)
     return Conditioning(output, tolerance.max().item() / spread, limit)
 
 
@@ -63,7 +64,7 @@ def _unavoidable(profile: Profile) -> float:
     """The relative tolerance of the longest sum when nothing cancels, and of a declared cast."""
     n = profile.longest_sum
     variance = (n + 4) * _FLOAT32_UNIT**2 / 3 + (n * _FLOAT32_UNIT / 16) ** 2
-    return _DEVIATIONS * math.sqrt(variance + profile.rounds_to_half * _HALF_UNIT**2 / 3)
+    return _DEVIATIONS * math.sqrt(variance + profile.narrow_unit**2 / 3)
 
 
 def _suggestion(prepared: PreparedCase, output: str) -> str:
@@ -77,10 +78,14 @@ def _suggestion(prepared: PreparedCase, output: str) -> str:
         if not moved:
             continue
         try:
-            answer = expect(prepared.challenge, replace(call, contents={**call.contents, **moved}))
+            answer = expect(
+                prepared.challenge,
+                replace(call, contents={**call.contents, **moved}),
+                precision=prepared.precision,
+            )
         except (BrokenChallenge, Skip, Stop):
             continue
-        trial = _measure(output, answer.budgets[output], prepared.plain.profile)
+        trial = _measure(output, answer.budgets[output], prepared.profile)
         if trial.ratio <= trial.limit:
             return f"with {', '.join(moved)} in [{-bound:g}, {bound:g}] it is {trial.ratio:.2g}"
     return "no narrower range mends it: look for cancellation, or inputs that are all alike"

@@ -52,7 +52,9 @@ def _plain(prepared: PreparedCase) -> Iterator[tuple[Record, Outputs | None]]:
 
 def _others(prepared: PreparedCase) -> Iterator[tuple[Record, Outputs | None]]:
     challenge = prepared.challenge
-    reordered = generated_ways.honest_ways(challenge.reference_impl, prepared.plain.profile)
+    reordered = generated_ways.honest_ways(
+        challenge.reference_impl, prepared.profile, prepared.precision
+    )
     if prepared.small:
         yield from prepared.attempts(Family.HONEST, challenge.honest_ways, reordered)
     else:

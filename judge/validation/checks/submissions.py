@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from judge.forms.table import SUFFIXES
+from judge.records.precision import Precision
 from judge.records.report import Report, Status
 from judge.records.verdict import Verdict
 from judge.validation.expectations import submissions_folder
@@ -17,7 +18,10 @@ def submission_files(directory: Path) -> list[Path]:
 def check_verdict(path: Path, expected: frozenset[Verdict], report: Report) -> Iterator[Record]:
     file = f"{path.parent.name}/{path.name}"
     yield Graded(file, report.verdict)
-    if report.verdict not in expected:
+    allowed = report.verdict.passed and report.precision_needed is not Precision.FLOAT32
+    if allowed and expected == {Verdict.WRONG_ANSWER}:
+        yield Skipped(file, None, f"it is wrong in float32, but passes at {report.precision}")
+    elif report.verdict not in expected:
         wanted = " or ".join(sorted(expected - {Verdict.PROVISIONAL}))
         failed = next((case.name for case in report.cases if case.status is Status.FAILED), None)
         message = f"{file} must get {wanted}, but got {report.verdict}: {report.message}"

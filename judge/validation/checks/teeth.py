@@ -1,7 +1,8 @@
 """Teeth: every wrong way that applies is far outside the budget on some case."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
+from judge.records.precision import Precision
 from judge.validation import generated_ways
 from judge.validation.meter import OVER_THE_LIMIT
 from judge.validation.prepared_case import PreparedCase
@@ -22,7 +23,7 @@ LEAST_EXCESS = 4.0
 
 def try_wrong_ways(prepared: PreparedCase, earlier: Sequence[Record]) -> Iterator[Record]:
     """On a case that is not small, only faults that nothing has caught yet are worth the work."""
-    challenge, profile = prepared.challenge, prepared.plain.profile
+    challenge, profile = prepared.challenge, prepared.profile
     own = dict(challenge.wrong_ways)
     general = generated_ways.wrong_ways(challenge.reference_impl, prepared.call.signature, profile)
     if not prepared.small:
@@ -35,15 +36,22 @@ def try_wrong_ways(prepared: PreparedCase, earlier: Sequence[Record]) -> Iterato
         yield record
 
 
-def check_teeth(records: Sequence[Record]) -> Iterator[Record]:
-    """A fault that no case here has caught is undecided while some case has not been tried."""
+def check_teeth(
+    records: Sequence[Record], own: Collection[str], precision: Precision
+) -> Iterator[Record]:
+    """A fault that no case here has caught is undecided while some case has not been tried.
+
+    The author's `own` ways are wrong in float32. A looser precision may be meant to allow them.
+    """
     untried = any(isinstance(r, CheckedCase) and r.basis is Basis.SKIPPED for r in records)
     cut_short = {record.check for record in records if isinstance(record, Skipped)}
     for way, trial in _worst(records).items():
         if trial.share >= LEAST_EXCESS:
             continue
         best = f"it uses at most {trial.share:.3g} of the budget, on '{trial.case}'"
-        if untried or way in cut_short:
+        if way in own and precision is not Precision.FLOAT32:
+            yield Skipped("teeth", None, f"at precision {precision} no case catches {way}: {best}")
+        elif untried or way in cut_short:
             yield Skipped("teeth", None, f"no case that ran here catches {way}: {best}")
         else:
             advice = f"add a case on which it uses {LEAST_EXCESS:g} or more"

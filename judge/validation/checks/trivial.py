@@ -56,7 +56,11 @@ def _listed(descriptions: list[str]) -> str:
 
 
 def _filling(call: Call, output: TensorParameter, values: torch.Tensor) -> torch.Tensor:
-    whole = values if output.type.floating or not values.is_floating_point() else values.round()
+    whole = (
+        values
+        if output.type.floating or not values.is_floating_point()
+        else values.double().round()
+    )
     return rounded_to(whole, torch_type(output.type)).expand(call.shapes[output.name])
 
 

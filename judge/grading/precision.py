@@ -1,0 +1,46 @@
+"""Finds the strictest precision at which a submission's answers would pass, and says so."""
+
+from dataclasses import replace
+
+import torch
+
+from judge.budget.needed import precision_advice, precision_needed
+from judge.challenge.call import case_elements
+from judge.challenge.cases import Case
+from judge.grading.answers import assess
+from judge.grading.grading import Grading
+from judge.records.errors import Skip, Stop
+from judge.records.precision import Precision
+from judge.records.verdict import Verdict
+
+
+def find_precision_needed(grading: Grading) -> None:
+    """From the outputs that are at hand: nothing is run again."""
+    findings = grading.findings
+    if not grading.first_runs or any(f.verdict != Verdict.WRONG_ANSWER for f in findings.faults):
+        return
+    needed = findings.precision_needed = precision_needed(lambda at: _passes(grading, at))
+    if needed and findings.mismatch:
+        first, advice = findings.faults[0], precision_advice(needed, f"--precision {needed}")
+        findings.faults[0] = Stop(first.verdict, f"{advice} The first to fail is {first.message}")
+        findings.mismatch = replace(findings.mismatch, suggests=f"precision: it needs {needed}")
+
+
+def _passes(grading: Grading, precision: Precision) -> bool:
+    """Each case costs a derivation, so the small ones that failed come first."""
+    bank = grading.bank
+    if precision is bank.precision:
+        return not grading.failed_runs
+    cases = [case for case in grading.cases if case.name in grading.first_runs]
+    cases.sort(key=lambda c: (c.name not in grading.failed_runs, case_elements(bank.manifest, c)))
+    return all(_case_passes(grading, case, precision) for case in cases)
+
+
+def _case_passes(grading: Grading, case: Case, precision: Precision) -> bool:
+    bank, failed = grading.bank, grading.failed_runs.get(case.name)
+    try:
+        answer = bank.expect(case, failed.draw if failed else 0, precision)
+        results = assess(bank.challenge, answer, (failed or grading.first_runs[case.name]).outputs)
+    except (Skip, torch.OutOfMemoryError):  # Nothing is decided, so what is known stands.
+        return not failed
+    return all(result.passed for result in results)
