@@ -15,6 +15,7 @@ from reference.inputs import (
     adding,
     dominant_key,
     either_sign,
+    faint_followers,
     huge_last_keys,
     independent,
     largest_values,
@@ -172,6 +173,13 @@ MORE_VALUES = (
     ),
     Probe("constant_v", "V is constant, so the weights must sum to 1.", 34, 8, CONSTANT_V),
     Probe("ramp_v", "V rises from -1 to 1, so partial sums dwarf the total.", 34, 8, RAMP_V),
+    Probe(
+        "faint_followers",
+        "Each key after the first adds too little for a half sum to notice; together they matter.",
+        300,
+        1,
+        faint_followers,
+    ),
 )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from judge import normal, uniform
+from judge import constant, normal, uniform
 from judge.challenge.cases import Draw
 
 Shape = tuple[int, ...]
@@ -115,6 +115,17 @@ def dominant_key(at: float, lead: float = 40.0) -> Family:
         K[..., round(at * (K.shape[-2] - 1)), 0] = size
 
     return _edited(edit)
+
+
+def faint_followers(rng: Generator, shapes: Shapes) -> Arrays:
+    """The first key weighs 1, and each of the others just under 2⁻¹¹. V is just over 1.
+
+    Half rounds all their terms away, which costs more than any rounding of the operands.
+    """
+    arrays = independent(constant(0), uniform(-7.85, -7.7), uniform(1, 1.05))(rng, shapes)
+    Q = arrays["Q"] = arrays["Q"].copy()
+    Q[..., 0], arrays["K"][..., 0, :] = Q.shape[-1] ** 0.5, 0
+    return arrays
 
 
 def largest_values(operand: float = LARGEST) -> Family:
