@@ -5,6 +5,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from judge.records.errors import Stop
 from judge.runner.cpu.schedules import CpuSchedule, Order
 
 SOURCES = {
@@ -41,6 +42,16 @@ def test_feature_holds_under_every_order(open_probe, source, feature):
         schedule = CpuSchedule(f"order {bits}", order=Order(bits), block_stride=bits % 3)
         run = open_probe(source).run(feature, schedule=schedule)
         assert run.outputs["Y"][0] == 1000 + SOURCES[source].index(feature)
+
+
+@pytest.mark.parametrize(
+    ("mode", "named"),
+    [("past_shared", "offset 16 of shared 'few'"), ("by_name", "'hidden' by an address that host")],
+)
+def test_faults_are_found_where_host_code_is_built_apart(open_probe, mode, named):
+    probe = open_probe("passes.cu")
+    with pytest.raises(Stop, match=f"{probe.line('the mistake')}: .*{named}"):
+        probe.run(mode)
 
 
 def test_printing_is_kept(open_probe):

@@ -68,6 +68,7 @@ def _source(program: Program) -> str:
     table = ", ".join(program.emulation.entries.values()) or "nullptr"
     lines = [
         "#include <prelude.h>",
+        "#include <variables.h>",
         program.emulation.head,
         *(f"#define {name} {value}" for name, value in macros.items()),
         *_architecture_macros(program.target.architecture),

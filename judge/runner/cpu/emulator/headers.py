@@ -13,6 +13,7 @@ _PORTABLE = "#include <host_view_begin.h>\n#include <{path}>\n#include <host_vie
 # a file that uses anything else of theirs does not build, which names the gap.
 _STAND_INS = {
     r"cuda_fp[468]\.h": "#include <cuda_bf16.h>\n" + _PORTABLE,
+    r"cuda/(barrier|pipeline)": _PORTABLE + "#include <barrier_copies.h>\n",
     r"(cuda|nv)/.*|(cuda|cuComplex|cudaTypedefs|library_types|math_constants)\.h": _PORTABLE,
     r"cooperative_groups/.*": "#include <cooperative_groups.h>\n",
     r"(cub|thrust)/.*": "#include <libraries.h>\n",

@@ -32,7 +32,8 @@ else
     objcopy --redefine-syms=renames --rename-section $declarations=.init_array "$device"
 fi
 
-# Constructors run in this order, and the submission's may already allocate or launch.
-"$compiler" -no-pie "$runtime" $device "$submission" -o "$program"
+# Constructors run in this order, and the submission's may already allocate or launch. Code that
+# nothing calls, such as a main(), is dropped with whatever it lacks.
+"$compiler" -no-pie -Wl,--gc-sections "$runtime" $device "$submission" -o "$program"
 nm --defined-only --print-size "$program" > symbols
 c++filt --no-params < symbols > names

@@ -22,7 +22,7 @@ SUBMISSION_FLAGS = (
     "-fsanitize=shift-exponent,float-cast-overflow",
     *("--param=tsan-instrument-func-entry-exit=0", "--param=tsan-distinguish-volatile=1"),
     *("-fstack-protector-strong", "-fcf-protection=none", "-U_FORTIFY_SOURCE"),
-    *("-ftrack-macro-expansion=0", "-fmax-errors=1"),
+    *("-ftrack-macro-expansion=0", "-fmax-errors=1", "-ffunction-sections"),
     # Static arrays of over 2 GiB need it.
     *(["-mcmodel=medium"] if platform.machine() == "x86_64" else []),
 )

@@ -26,7 +26,7 @@ _RENAMED = {
 _ASSEMBLY = ("asm", "__asm", "__asm__")
 _LIBRARIES = {"wmma": "wmma", "cub": "CUB", "thrust": "Thrust"}
 _LAUNCHES_BY_ADDRESS = {"cudaLaunchKernel", "cudaLaunchKernelExC", "cudaLaunchCooperativeKernel"}
-_NO_FUNCTION_NAMES = (*ATTRIBUTES, "decltype", "noexcept", "requires", "__maxnreg__")
+_NO_FUNCTION_NAMES = (*ATTRIBUTES, "decltype", "noexcept", "requires")
 
 
 class Side(Enum):

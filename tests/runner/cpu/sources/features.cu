@@ -388,6 +388,11 @@ void check_runtime(const float* X, float* Y) {
     cudaEventRecord(done, stream);
     cudaEventSynchronize(done);
     assert(pinned[5] == 9 && pinned[6] == 0 && pinned[12] == 24);
+    cudaLaunchHostFunc(stream, [](void* first) { *(float*)first = -1; }, pinned);
+    cudaStreamCaptureStatus capture;
+    cudaStreamIsCapturing(stream, &capture);
+    cudaStreamSynchronize(stream);
+    assert(pinned[0] == -1 && capture == cudaStreamCaptureStatusNone);
     cudaFreeHost(pinned);
     cudaMallocManaged(&managed, 4);
     put<<<1, 1>>>(managed, 6);
@@ -441,6 +446,12 @@ __global__ void use_heap(int count) {
     assert(some[count - 1] + more[count / 2] == 14 + 2 * threadIdx.x);
     delete[] some;
     free(more);
+}
+
+// Nothing calls it, so what it uses need not be emulated.
+int main() {
+    cudaGraph_t graph;
+    return cudaGraphCreate(&graph, 0) || cudaDeviceReset();
 }
 
 // Not extern "C", and with types that differ harmlessly from the signature's.

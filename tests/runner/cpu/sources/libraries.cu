@@ -45,14 +45,16 @@ __global__ void use_atomic_types(float* sum) {
 }
 __global__ void expect(const float* found, float value) { assert(*found == value); }
 
-__global__ void use_arrival_barrier() {
+__global__ void use_arrival_barrier(const float* X) {
     __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
     __shared__ int seen[64];
+    __shared__ float staged[100];
     if (threadIdx.x == 0) init(&barrier, blockDim.x);
     __syncthreads();
     seen[threadIdx.x] = threadIdx.x;
+    cuda::memcpy_async(cooperative_groups::this_thread_block(), staged, X, sizeof staged, barrier);
     barrier.arrive_and_wait();
-    assert(seen[63 - threadIdx.x] == 63 - threadIdx.x);
+    assert(seen[63 - threadIdx.x] == 63 - threadIdx.x && staged[99 - threadIdx.x] == 99 - threadIdx.x);
 }
 
 __global__ void use_staged_copy(const float* X) {
@@ -92,7 +94,7 @@ extern "C" void solve(const float* X, float* Y, int N, int mode) {
             use_atomic_types<<<2, 64>>>(Y);
             expect<<<1, 1>>>(Y, 127 * 64);
             break;
-        case arrival_barrier: use_arrival_barrier<<<2, 64>>>(); break;
+        case arrival_barrier: use_arrival_barrier<<<2, 64>>>(X); break;
         case staged_copy: use_staged_copy<<<1, 64>>>(X); break;
         case narrow_types: use_narrow_types<<<1, 64>>>(X); break;
         case profilers:

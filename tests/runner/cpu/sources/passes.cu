@@ -4,7 +4,7 @@
 #include <nv/target>
 #include <vector>
 
-enum Mode { functions, constants, variables, kernel_addresses, host_state };
+enum Mode { functions, constants, variables, kernel_addresses, host_state, past_shared, by_name };
 
 #ifdef __CUDA_ARCH__
 #define SIDE 'd'
@@ -90,6 +90,11 @@ void check_variables(const float* X) {
     assert(count == 70);
 }
 
+__global__ void make_a_mistake(float* address, int index) {
+    __shared__ float few[4];
+    (address ? address : few)[index] = 1;  // the mistake
+}
+
 // In the device's pass this would divide by zero.
 static const std::vector<int> made_at_start(128 / warps(), side());
 
@@ -112,6 +117,8 @@ extern "C" void solve(const float* X, float* Y, int N, int mode) {
             cudaLaunchKernel(kernel, 1, 128, nullptr, 0, 0);
             break;
         }
+        case past_shared: make_a_mistake<<<1, 1>>>(nullptr, 4); break;
+        case by_name: make_a_mistake<<<1, 1>>>(hidden, 0); break;
         case host_state: assert(made_at_start == std::vector<int>(32, 'h')); break;
     }
     put<<<1, 1>>>(Y, 1000 + mode);

@@ -64,6 +64,9 @@ NOTHING_TO_DO(cudaProfilerStop)
 NOTHING_TO_DO(cudaDeviceSetLimit, cudaLimit, size_t)
 NOTHING_TO_DO(cudaDeviceSetCacheConfig, cudaFuncCache)
 NOTHING_TO_DO(cudaFuncSetCacheConfig, const void*, cudaFuncCache)
+NOTHING_TO_DO(cudaSetDeviceFlags, unsigned)
+NOTHING_TO_DO(cudaMemAdvise, const void*, size_t, cudaMemoryAdvise, cudaMemLocation)
+NOTHING_TO_DO(cudaMemPrefetchAsync, const void*, size_t, cudaMemLocation, unsigned, cudaStream_t)
 NOTHING_TO_DO(cudaCtxResetPersistingL2Cache)
 NOTHING_TO_DO(cudaMemPoolSetAttribute, cudaMemPool_t, cudaMemPoolAttr, void*)
 
@@ -73,6 +76,12 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
 }
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
     return make_handle(stream);
+}
+cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
+    return *status = cudaStreamCaptureStatusNone, cudaSuccess;
+}
+cudaError_t cudaLaunchHostFunc(cudaStream_t, cudaHostFn_t function, void* data) {
+    return function(data), cudaSuccess;
 }
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
     if (least) *least = 0;

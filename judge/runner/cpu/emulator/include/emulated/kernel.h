@@ -1,4 +1,4 @@
-// What the translator turns kernels and their variables into.
+// What the translator turns kernels into, and what all of them use.
 #pragma once
 
 #include "runtime.h"
@@ -39,24 +39,6 @@ template <class Body> JUDGE_INLINE void kernel(const Body& body) {
 constexpr unsigned launch_bounds(unsigned threads = 1024, unsigned = 0, unsigned = 0) {
     return threads;
 }
-
-// link.sh tells these constructors from the submission's own by their priority.
-#define JUDGE_DECLARATION __attribute__((init_priority(101)))
-
-template <class T, Space space, class Name> struct Padded {
-    Padded() { declare(&value, sizeof value, margin, space, Name::text()); }
-    char before[margin];
-    alignas(1024) T value;
-    char after[margin];
-};
-template <class T, Space space, class Name> inline Padded<T, space, Name> storage JUDGE_DECLARATION;
-
-// A variable with an initialiser stays where it is, without margins.
-template <auto address, Space space, class Name> struct InPlace {
-    InPlace() { declare(address, sizeof *address, 0, space, Name::text()); }
-};
-template <auto address, Space space, class Name>
-inline InPlace<address, space, Name> in_place JUDGE_DECLARATION;
 
 template <class... P, size_t... i>
 void invoke(void (*function)(P...), void** slots, std::index_sequence<i...>) {
