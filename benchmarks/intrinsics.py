@@ -1,7 +1,8 @@
 """Measures each function as `--use_fast_math` compiles it, on every float32 of each range.
 
 The constants in judge/budget/rules/functions.py rest on these figures. Errors are in units of
-u = 2⁻²⁴; `bias` is the mean relative error, which a long sum does not average out.
+u = 2⁻²⁴; `bias` is the mean relative error, which a long sum does not average out. `budget` is
+the largest share of the error budget used, on a sample of each range.
 
     python -m benchmarks.intrinsics [NAME...]
 """
@@ -21,11 +22,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from judge.budget.compare import compare
+from judge.budget.derive import derive_returned
 from judge.budget.precision import UNIT
 from judge.forms.cuda.toolchain import find_toolkit
 
 SOURCE = Path(__file__).with_suffix(".cu")
-CHUNK = 2**24
+CHUNK = 2**26
+SAMPLE = 2**20
 THREADS = 256
 
 TINY, HUGE = 2.0**-126, 2.0**126
@@ -59,7 +63,7 @@ def _power(k: float, edges: tuple[float, ...]) -> Function:
 
 def _power_of(base: float, largest: float) -> Function:
     base = float(np.float32(base))
-    edges = (2**-10, 1, largest / 8, largest)
+    edges = (2**-10, 1, largest)
     return Function("power_of", lambda x: base**x, edges, y=base)
 
 
@@ -84,7 +88,7 @@ FUNCTIONS = [
     Function("sqrt", torch.sqrt, SCALES),
     Function("rsqrt", torch.rsqrt, SCALES),
     _power(3, AROUND_ONE[1:-1]),
-    _power(1000, (0.95, 0.99, 0.9999, 1, 1.0001, 1.01)),
+    _power(1000, (0.95, 0.99, 0.9999, 1, 1 + 2**-23, 1.0001, 1.01)),
     *(_power_of(*pair) for pair in ((0.5, 120), (0.9, 800), (0.999, 8192), (10000, 8))),
     # Subnormal operands, and then subnormal results: both are flushed to zero.
     Function("multiply", lambda x: x * 2**20, (2.0**-149, TINY, 2 * TINY), y=2**20),
@@ -122,11 +126,15 @@ def measure(
     function: Function, run: Callable[[Tensor], Tensor], low: float, high: float, device: str
 ) -> str:
     """One row of the table, for the x from `low` to `high`, which have the same sign."""
-    rows = []
+    rows, used = [], 0.0
     for magnitudes in every_float(abs(low), abs(high), device):
         x = (magnitudes * math.copysign(1, low)).to(function.dtype).float()
         exact = function.exact(x.double())
-        error = (run(x) - exact) / UNIT
+        got = run(x)
+        error = (got - exact) / UNIT
+        sample = slice(None, None, len(x) // SAMPLE | 1)
+        budget = derive_returned(function.exact, [x[sample].to(function.dtype)])
+        used = max(used, compare(got[sample], budget).budget_used)
         relative = (error / exact).masked_fill_(exact == 0, 0)
         largest = [error.abs().max(), relative.abs().max()]
         sums = [relative.square().sum(), relative.sum(), error.sum(), exact.new_tensor(len(x))]
@@ -134,8 +142,8 @@ def measure(
     table = torch.stack(rows)
     absolute, relative = table[:, :2].amax(0).tolist()
     square, bias, offset = (table[:, 2:5].sum(0) / table[:, 5].sum()).tolist()
-    figures = (absolute, offset, relative, math.sqrt(square), bias)
-    return f"{function.name:18}{low:>11.5g}{high:>11.5g}" + "".join(f"{f:>11.3g}" for f in figures)
+    figures = (absolute, offset, relative, math.sqrt(square), bias, used)
+    return f"{function.name:18}{low:>11.5g} {high:>10.5g}" + "".join(f"{f:>11.3g}" for f in figures)
 
 
 def launcher(module: Any, function: Function) -> Callable[[Tensor], Tensor]:
@@ -157,7 +165,7 @@ def main(names: tuple[str, ...]) -> None:
     import cupy
 
     click.echo(torch.cuda.get_device_name())
-    titles = ("from", "to", "absolute", "offset", "relative", "rms", "bias")
+    titles = ("from", "to", "absolute", "offset", "relative", "rms", "bias", "budget")
     click.echo(f"{'function':18}" + "".join(f"{title:>11}" for title in titles))
     with tempfile.TemporaryDirectory() as folder:
         architecture = "sm_{}{}".format(*torch.cuda.get_device_capability())

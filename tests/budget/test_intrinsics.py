@@ -11,15 +11,13 @@ from tests.budget import programs
 from tests.budget.checks import HONEST, budget_of, normal, used
 
 U = 2.0**-24
-TANH_RELATIVE, TANH_ABSOLUTE = 184 * U, 134 * U
 X = torch.linspace(-8, 8, 4001)
 
 
 def fast_tanh(x, lean):
     """Off by the most, outwards or inwards."""
     exact = x.double().tanh()
-    error = (exact * TANH_RELATIVE).clamp(-TANH_ABSOLUTE, TANH_ABSOLUTE)
-    return (exact + lean * error).float()
+    return (exact * (1 + lean * torch.where(x.abs() < 2, 187, 46) * U)).float()
 
 
 def gelu_by_tanh(x, tanh):
@@ -41,9 +39,26 @@ def test_the_fast_tanh_passes_alone_and_in_a_sum_of_equal_terms(name, lean):
     function, kernel = THROUGH_TANH[name]
     got = kernel(X, lambda x: fast_tanh(x, lean))
     assert used(got, budget_of(function, X)) <= HONEST
-    assert used(got.half().float(), budget_of(function, X)) > 8
+    assert used(got.half().float(), budget_of(function, X)) > 5
     rows = X[::40, None].repeat(1, 64)
     assert used(got[::40] * 64, budget_of(lambda x: function(x).sum(1), rows)) <= HONEST
+
+
+def test_the_fast_tanh_passes_where_its_errors_scatter():
+    x, weights = normal(256, 64), normal(64, 256, seed=1)
+    got = fast_tanh(x, normal(256, 64, seed=2).clamp(-2.5, 2.5) * 0.4) @ weights
+    assert used(got, budget_of(lambda x, weights: x.tanh() @ weights, x, weights)) <= HONEST
+
+
+def test_a_sum_of_logarithms_near_one_keeps_their_offset():
+    x = 1 + normal(4096) / 1000
+    got = (x.double().log() + 1.25 * U).mean()
+    assert used(got, budget_of(lambda x: x.log().mean(), x)) <= HONEST
+
+
+def test_a_large_angle_may_be_off_at_a_crest_too():
+    x = torch.arange(2.0**17)
+    assert used((x.double() * (1 - 2.3 * U)).sin(), budget_of(torch.sin, x)) <= HONEST
 
 
 def test_the_tanh_formula_is_not_the_erf_gelu_nor_the_other_way_round():

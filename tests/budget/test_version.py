@@ -14,7 +14,7 @@ PINNED = {
     "softmax": (lambda x: x.softmax(1), 3.5196e-08),
     "layer_norm": (lambda x: F.layer_norm(x, x.shape[1:]), 7.6808e-06),
     "scan": (lambda x: x.cumsum(1), 5.4197e-04),
-    "functions": (lambda x: F.gelu(x).tanh().exp().log() + x.sin(), 1.2532e-05),
+    "functions": (lambda x: F.gelu(x).tanh().exp().log() + x.sin(), 1.7540e-05),
     "half": (lambda x: x.half().float() * x, 2.2966e-03),
 }
 

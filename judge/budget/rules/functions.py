@@ -1,4 +1,7 @@
-"""Exponentials, roots and trigonometry, each as accurate as CUDA's fast intrinsic for it."""
+"""Exponentials, roots and trigonometry, each as accurate as CUDA's fast intrinsic for it.
+
+The figures are an H100's, from benchmarks/intrinsics.py.
+"""
 
 import math
 
@@ -16,10 +19,17 @@ ABSOLUTE = 16 * ROUNDING
 tanh as 1 − 2/(e²ˣ + 1), and `__logf` and `__sinf`, whose errors are bounded absolutely, by
 2⁻²¹·⁴ = 6u. That is 2.6 deviations."""
 
-FAST_TANH = 40 * UNIT
-"""The relative deviation of `tanh.approx`, which is what `tanhf` becomes under `--use_fast_math`.
-It errs by up to 184u, which is 0.6 of eight of these. Near arguments err alike and far ones do not,
-so it counts both as each element's own and as a bias."""
+LOG_BIAS, WAVE_BIAS = 0.3 * UNIT, 0.45 * UNIT
+"""Near 1, `__logf` is too high by up to 1.4u throughout, and `__sinf` and `__cosf` lean by 2.1u
+over whole ranges. A sum does not average that out. Each is 0.6 of eight of these deviations."""
+
+TANH_BIAS = 40 * UNIT
+"""The relative deviation of `tanh.approx`, which `tanhf` becomes under `--use_fast_math`. It errs
+by up to 187u, which is 0.6 of eight of these, and equal arguments err alike. From |x| = 2 on it
+errs a quarter as much."""
+
+TANH_SCATTER = 1.75
+"""Unequal arguments err apart, by 50u to 90u in the mean square: about this many times the bias."""
 
 
 def exp_roundings(x: Tensor) -> Tensor:
@@ -47,7 +57,8 @@ def expm1(x: Estimate) -> Local:
 @elementwise("log")
 def log(x: Estimate) -> Local:
     value = x.value.log()
-    return Local(value, (x.value.reciprocal,), FUNCTION, value.new_full((), ABSOLUTE))
+    absolute, bias = value.new_full((), ABSOLUTE), value.new_full((), LOG_BIAS)
+    return Local(value, (x.value.reciprocal,), FUNCTION, absolute, bias=bias)
 
 
 @composite("log2")
@@ -83,19 +94,26 @@ def rsqrt(x: Estimate) -> Local:
     return Local(value, (lambda: value / (-2 * x.value),), FUNCTION)
 
 
-def _wave(value: Tensor, slope: Tensor, angle: Tensor) -> Local:
-    """`__sinf` multiplies the angle by 1/2π first, which rounds it twice."""
-    return Local(value, (slope,), FUNCTION, (angle * slope).square() * (2 * ROUNDING) + ABSOLUTE)
+def _wave(value: Tensor, slope: Tensor, angle: Estimate) -> Local:
+    """`__sinf` multiplies the angle by 1/2π first, which rounds it twice.
+
+    At a crest there is no slope, and an error e in the angle gives e²/2. That is 8σ² for e = 4σ,
+    and a deviation of 2σ² lets it use half the budget.
+    """
+    turning = angle.value.square() * (2 * ROUNDING)
+    at_a_crest = (2 * (turning + angle.dense_total())).clamp_(max=1).square_()
+    variance = turning * slope * slope + at_a_crest + ABSOLUTE
+    return Local(value, (slope,), FUNCTION, variance, bias=value.new_full((), WAVE_BIAS))
 
 
 @elementwise("sin")
 def sin(x: Estimate) -> Local:
-    return _wave(x.value.sin(), x.value.cos(), x.value)
+    return _wave(x.value.sin(), x.value.cos(), x)
 
 
 @elementwise("cos")
 def cos(x: Estimate) -> Local:
-    return _wave(x.value.cos(), -x.value.sin(), x.value)
+    return _wave(x.value.cos(), -x.value.sin(), x)
 
 
 @composite("tan")
@@ -108,12 +126,16 @@ def atan(x: Estimate) -> Local:
     return Local(x.value.atan(), (lambda: (x.value.square() + 1).reciprocal(),), FUNCTION)
 
 
+def _tanh_bias(x: Tensor, tanh: Tensor) -> Tensor:
+    return torch.where(x.abs() < 2, tanh, tanh / 4) * TANH_BIAS
+
+
 @elementwise("tanh")
 def tanh(x: Estimate) -> Local:
     value = x.value.tanh()
-    fast = value * FAST_TANH
-    slopes = (lambda: 1 - value * value,)
-    return Local(value, slopes, FUNCTION, fast.square().add_(ABSOLUTE), bias=fast)
+    bias = _tanh_bias(x.value, value)
+    variance = (bias * TANH_SCATTER).square_().add_(ABSOLUTE)
+    return Local(value, (lambda: 1 - value * value,), FUNCTION, variance, bias=bias)
 
 
 @elementwise("erf")
@@ -132,10 +154,12 @@ def sigmoid(x: Estimate) -> Local:
     """1/(1 + e⁻ˣ): the exponential's error weighs 1 − r; the sum and quotient round four times.
 
     Allows (1 + tanh(x/2))/2 too, but not once it has cancelled every digit, as it does for x under
-    −12 or so: its tolerance stops at 0.7·r.
+    −15 or so: its tolerance stops at 0.7·r.
     """
     value = x.value.sigmoid()
     rest = 1 - value
-    by_tanh = ((value - 0.5) * FAST_TANH).clamp_(min=-value / 16)
+    bias = _tanh_bias(x.value / 2, value - 0.5).clamp_(min=-value / 24)
     roundings = exp_roundings(x.value) * rest * rest + 4
-    return Local(value, (lambda: value * rest,), roundings, by_tanh.square(), bias=by_tanh)
+    return Local(
+        value, (lambda: value * rest,), roundings, (bias * TANH_SCATTER).square_(), bias=bias
+    )
