@@ -27,6 +27,7 @@ signature: {A: "in IN[M, K]", B: "in IN[K, N]", C: "out OUT[M, N]", M: int, N: i
 time_limit: 1
 """
 DEFINITION = """\
+import numpy as np
 from judge import Case, constant, uniform
 
 def reference_impl(A, B, C, M, N, K):
@@ -35,18 +36,22 @@ def reference_impl(A, B, C, M, N, K):
 def flops(M, N, K):
     return 2 * M * N * K
 
-def case(name, M, N, K, draw=uniform(-1, 1)):
-    return Case(name, "A size.", {"M": M, "N": N, "K": K}, {"A": draw, "B": draw})
+def case(name, M, N, K, A=uniform(-1, 1), B=uniform(-1, 1)):
+    return Case(name, "A size.", {"M": M, "N": N, "K": K}, {"A": A, "B": B})
 
 def generate_example_test():
     return case("example", 2, 2, 3)
 
 def generate_functional_test():
-    equal = case("equal", 2, 2, 8192, constant(0.1875))
-    return [case("ragged", 17, 19, 37), case("long", 2, 2, 8192, uniform(0, 0.25)), equal]
+    up_then_down = lambda rng, shape: np.repeat([[1, 1], [-1, -1]], shape[0] // 2, axis=0)
+    return [
+        case("ragged", 17, 19, 37),
+        case("equal", 2, 2, 8192, constant(0.1875), constant(0.1875)),
+        case("cancelling", 4, 2, 4096, uniform(0.8, 1), up_then_down),
+    ]
 
 def generate_performance_test():
-    return case("performance", 12, 12, 2048)
+    return case("performance", 16, 16, 256)
 """
 BF16, E4M3, E5M2 = "__nv_bfloat16", "__nv_fp8_e4m3", "__nv_fp8_e5m2"
 TF32 = "__uint_as_float(__float_as_uint(x) & 0xffffe000u)"
@@ -195,7 +200,7 @@ def test_validation_tries_narrow_accumulators(session, product, given, result, f
 
 
 def test_validation_misses_the_teeth_of_sums_that_any_accumulator_holds(session, product):
-    exact = DEFINITION.replace('"A": draw', '"A": lambda rng, shape: rng.random(shape) < 0')
+    exact = DEFINITION.replace('"A": A', '"A": constant(0)')
     findings = validate(product(BF16, definition=exact), session, with_submissions=False).findings
     assert any("no case catches bfloat16_sums" in finding.message for finding in findings)
 

@@ -55,6 +55,8 @@ def check_teeth(
             yield Skipped("teeth", None, f"no case that ran here catches {way}: {best}")
         else:
             advice = f"add a case on which it uses {LEAST_EXCESS:g} or more"
+            if way not in own and way.endswith("_sums"):
+                advice += ", such as a long sum of equal terms, or one that rises and cancels"
             yield Finding(Kind.TOOTHLESS, None, f"no case catches {way}: {best}; {advice}")
 
 
