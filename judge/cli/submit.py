@@ -18,7 +18,7 @@ from judge.server.limits import MAX_SOURCE_BYTES
 @click.option("--token", envvar="JUDGE_TOKEN", show_envvar=True, help="From the Account page.")
 @click.option("--example", is_flag=True, help='Try the example alone, as the site\'s "Run" does.')
 @click.option("--card", default="", metavar="NAME", help="Wait for this kind of card.")
-@click.option("--precision", type=click.Choice([*map(str, Precision)]), default="float32")
+@options.precision
 @options.as_json
 def command(
     challenge: str,
@@ -27,7 +27,7 @@ def command(
     token: str | None,
     example: bool,
     card: str,
-    precision: str,
+    precision: Precision,
     as_json: bool,
 ) -> None:
     """Grade a file on a server, and print its report."""
@@ -50,9 +50,7 @@ def command(
         mode = "run" if example else "submit"
         # A directory stands for its name, as in `judge run`.
         name = one_line(Path(challenge).absolute().name)
-        number = client.submit(
-            name, one_line(file.name), source, mode, card, Precision(precision)
-        ).id
+        number = client.submit(name, one_line(file.name), source, mode, card, precision).id
         click.echo(one_line(f"Submitted: {client.url}/submissions/{number}"), err=True)
         with progress_display() as progress:
             report = client.wait(number, progress)

@@ -45,8 +45,9 @@ def test_one_command_serves_grades_recovers_and_leaves_nothing_behind(tmp_path):
         report = json.loads(sent.stdout)
         local = judge.grade(challenge, WRONG, device="cpu", seed=report["seed"])
         assert (sent.exit_code, report) == (1, json.loads(local.to_json()))
-        tried = judge_command(*submit, "--example", "scale", RIGHT)
+        tried = judge_command(*submit, "--example", "--precision=TF32", "scale", RIGHT)
         assert tried.exit_code == 0 and tried.stdout.startswith("provisional")
+        assert "precision tf32" in tried.stdout
         unknown = judge_command(*submit, "scales", RIGHT)
         assert unknown.exit_code == 2 and "did you mean 'scale'" in unknown.stderr
 

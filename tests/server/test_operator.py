@@ -96,7 +96,7 @@ def test_submit_sends_its_precision_and_ends_when_it_is_cancelled(desk, url):
         sending = pool.submit(CliRunner().invoke, cli, words, env={"NO_PROXY": "127.0.0.1"})
         wait_for(lambda: ada.get("submissions").json or sending.done(), "the submission", 50)
         cancelled = desk.http.post("/api/v1/submissions/1/cancel", headers=ada.headers)
-    assert cancelled.json["precision"] == "tf32"
+    assert cancelled.json["precision"] == cancelled.json["report"]["precision"] == "tf32"
     assert sending.result().exit_code == 3 and "cancelled" in sending.result().stdout
 
 

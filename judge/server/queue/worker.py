@@ -93,7 +93,7 @@ def _answer(
         log.warning("declined %s: this copy differs, or has changed since start-up", job.challenge)
         connection.withdraw(job.challenge)
         return Declined()
-    options = Options(seed=None, case="example" if job.example_only else None)
+    options = Options(case="example" if job.example_only else None, precision=job.precision)
     started = time.monotonic()
     try:
         submission = Submission.from_bytes(job.source, job.file)

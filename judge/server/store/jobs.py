@@ -138,7 +138,12 @@ def _end(db: Session, job: Job, outcome: Outcome) -> Attempt:
 
 def _give_up(db: Session, job: Job, message: str) -> None:
     report = Report(
-        challenge=job.challenge, verdict=Verdict.JUDGE_ERROR, message=message, device="", seed=0
+        challenge=job.challenge,
+        verdict=Verdict.JUDGE_ERROR,
+        message=message,
+        device="",
+        seed=0,
+        precision=db.get_one(Entry, job.submission_id).precision,
     )
     _conclude(db, job, report, version="", card=job.card, seconds=0)
 
