@@ -72,12 +72,12 @@ class Session:
             self._bank = (key, CaseBank(manifest.directory, seed, self.device, precision))
         return self._bank[1]
 
-    def prepare(self, challenge: str | Path) -> None:
+    def prepare(self, challenge: str | Path, precision: Precision = Precision.FLOAT32) -> None:
         """Draws and derives now what the next grading that names no seed will use."""
         if self._unused_seed is None:
             self._unused_seed = new_seed()
         with suppress(Stop):  # The grading will meet it again, and report it.
-            bank = self.bank(load_manifest(challenge), self._unused_seed)
+            bank = self.bank(load_manifest(challenge), self._unused_seed, precision)
             bank.draw_ahead(bank.suite.cases)
             for case in bank.suite.cases:
                 with suppress(Skip), self.device.turn():

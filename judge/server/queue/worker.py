@@ -24,7 +24,7 @@ from judge.server.queue.messages import Assignment, Declined, Failed, Graded, He
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 1.0
-"""With no job for this long, the worker gets ready for another of the last challenge."""
+"""With no job for this long, the worker gets ready for another like the last."""
 
 
 def claim_card(uuid: str) -> socket.socket:
@@ -65,13 +65,14 @@ def work(
                     reply = _answer(session, connection, challenges, assignment)
                 connection.reply(reply)
                 if isinstance(reply, Graded):
-                    likely_next = challenges[assignment.challenge].manifest
+                    likely_next = assignment
             elif likely_next:
+                directory = challenges[likely_next.challenge].manifest.directory
                 try:
                     with _watchdog():
-                        session.prepare(likely_next.directory)
+                        session.prepare(directory, likely_next.precision)
                 except Exception:
-                    log.exception("cannot prepare %s", likely_next.name)
+                    log.exception("cannot prepare %s", likely_next.challenge)
                 likely_next = None
 
 
