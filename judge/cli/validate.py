@@ -9,6 +9,7 @@ import click
 from judge.challenge.catalogue import challenge_names, locate
 from judge.cli import options
 from judge.records.precision import Precision
+from judge.records.text import one_line
 
 
 @click.command("validate")
@@ -65,4 +66,7 @@ def command(
         setting = f"{session.device.name}, seed {seed}"
         setting += "" if precision is Precision.FLOAT32 else f", precision {precision}"
         click.echo(f"{valid} of {len(validations)} valid on {setting}")
+        if unsure := [each.name for each in validations if each.valid and each.teeth_open]:
+            names = one_line(", ".join(unsure))
+            click.echo(f"Teeth not all checked: {names}. See each one's 'skipped teeth' lines.")
     sys.exit(1 if invalid else 0)

@@ -59,7 +59,7 @@ def check_cases(
         records.append(
             Finding(Kind.UNDECIDABLE, None, "no case can be decided, so nothing can pass")
         )
-    teeth = check_teeth(records, challenge.wrong_ways, bank.precision)
+    teeth = check_teeth(records, challenge.wrong_ways, bank.precision, bank.suite.performance.name)
     return [*records, *teeth, *checker.values.reached(len(cases))]
 
 

@@ -27,6 +27,8 @@ _KEY = (
 
 def print_validation(validation: Validation, console: Console) -> None:
     outcome = ("valid", "bold green") if validation.valid else ("not valid", "bold red")
+    if validation.valid and validation.teeth_open:
+        outcome = ("valid as far as it ran, but its teeth were not all checked", "bold yellow")
     print_unwrapped(console, Text.assemble((one_line(validation.name), "bold"), ": ", outcome))
     if validation.trials:
         _print_matrix(validation, console)

@@ -38,6 +38,10 @@ class Skipped:
     reason: str
 
 
+TEETH = "teeth"
+"""The check that is skipped when it stays open whether a wrong answer can pass."""
+
+
 class Family(StrEnum):
     HONEST = "honest"
     WRONG = "wrong"
@@ -94,6 +98,9 @@ class Validation:
 
     name: str
     valid: bool
+    """Whether nothing was found."""
+    teeth_open: bool
+    """Whether something was skipped that might have shown a wrong answer passing."""
     findings: tuple[Finding, ...]
     skipped: tuple[Skipped, ...]
     cases: tuple[CheckedCase, ...]
@@ -109,7 +116,8 @@ class Validation:
             return tuple(record for record in distinct if isinstance(record, kind))
 
         kinds = (Finding, Skipped, CheckedCase, Trial, Conditioning, Graded)
-        return cls(name, not all_of(Finding), *map(all_of, kinds))
+        teeth_open = any(skipped.check == TEETH for skipped in all_of(Skipped))
+        return cls(name, not all_of(Finding), teeth_open, *map(all_of, kinds))
 
     def to_dict(self) -> dict[str, Any]:
         """A figure that is not finite is None, since strict JSON has none."""

@@ -53,6 +53,19 @@ def test_json_is_one_strict_document_whatever_the_challenge_prints(draft, tmp_pa
     assert [entry["check"] for entry in second["skipped"]] == ["starters and submissions"]
 
 
+def test_a_skipped_performance_test_is_not_called_valid_in_silence(draft):
+    assert "teeth" not in validate(draft.directory).stdout.lower()
+    draft.edit("[1, 40]", "[1, 4096]", "challenge.yaml")
+    draft.edit('"performance", 40, 40', '"performance", 4096, 4096')
+    result = validate(draft.directory)
+    first, *_, last = lines = result.stdout.splitlines()
+    assert result.exit_code == 0 and "teeth were not all checked" in first
+    assert last.startswith("Teeth not all checked: matvec")
+    assert any("skipped teeth: the performance test did not run" in line for line in lines)
+    (challenge,) = json.loads(validate("--json", draft.directory).stdout)["challenges"]
+    assert challenge["valid"] and challenge["teeth_open"]
+
+
 def test_the_matrix_shows_faults_against_cases(draft):
     draft.add("""
         def third_row(A, x, y, M, N):

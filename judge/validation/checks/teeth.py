@@ -7,6 +7,7 @@ from judge.validation import generated_ways
 from judge.validation.meter import OVER_THE_LIMIT
 from judge.validation.prepared_case import PreparedCase
 from judge.validation.records import (
+    TEETH,
     Basis,
     CheckedCase,
     Family,
@@ -37,22 +38,30 @@ def try_wrong_ways(prepared: PreparedCase, earlier: Sequence[Record]) -> Iterato
 
 
 def check_teeth(
-    records: Sequence[Record], own: Collection[str], precision: Precision
+    records: Sequence[Record], own: Collection[str], precision: Precision, timed: str
 ) -> Iterator[Record]:
     """A fault that no case here has caught is undecided while some case has not been tried.
+    So are the trivial answers, if that is the `timed` case.
 
     The author's `own` ways are wrong in float32. A looser precision may be meant to allow them.
     """
-    untried = any(isinstance(r, CheckedCase) and r.basis is Basis.SKIPPED for r in records)
+    untried = {r.case for r in records if isinstance(r, CheckedCase) and r.basis is Basis.SKIPPED}
     cut_short = {record.check for record in records if isinstance(record, Skipped)}
-    for way, trial in _worst(records).items():
+    worst = _worst(records)
+    if timed in untried:
+        reason = "the performance test did not run here, so a constant or a guess may pass it"
+        yield Skipped(TEETH, None, reason)
+    for way in own:
+        if way not in worst and (untried or way in cut_short):
+            yield Skipped(TEETH, None, f"{way} was tried on no case that ran here")
+    for way, trial in worst.items():
         if trial.share >= LEAST_EXCESS:
             continue
         best = f"it uses at most {trial.share:.3g} of the budget, on '{trial.case}'"
         if way in own and precision is not Precision.FLOAT32:
-            yield Skipped("teeth", None, f"at precision {precision} no case catches {way}: {best}")
+            yield Skipped(TEETH, None, f"at precision {precision} no case catches {way}: {best}")
         elif untried or way in cut_short:
-            yield Skipped("teeth", None, f"no case that ran here catches {way}: {best}")
+            yield Skipped(TEETH, None, f"no case that ran here catches {way}: {best}")
         else:
             advice = f"add a case on which it uses {LEAST_EXCESS:g} or more"
             if way not in own and way.endswith("_sums"):

@@ -38,6 +38,13 @@ def test_a_fault_stays_undecided_while_a_case_is_over_the_work_limit(draft):
     assert any("catches tail_dropped" in entry.reason for entry in validation.skipped)
 
 
+def test_a_fault_that_applies_only_to_a_skipped_case_leaves_the_teeth_open(draft):
+    draft.add('WRONG_WAYS = {"only_huge": lambda *arguments: NotImplemented}')
+    assert not draft.validate().teeth_open
+    draft.edit('"ragged", 3, 5', '"huge", 100000, 100000')
+    assert draft.validate().teeth_open
+
+
 def test_a_declared_half_allowance_makes_tf32_honest(draft):
     assert faults(draft.validate()) == {"tf32_operands", "half_sums"}
     draft.edit("A @ x", "A.half().float() @ x.half().float()")
