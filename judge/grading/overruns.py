@@ -15,7 +15,7 @@ from judge.records.errors import OverWorkLimit, Stop
 from judge.records.verdict import Verdict
 
 MOST_STEPS_PER_UNIT = 1000
-"""For each unit of a case's size. The catalogue's kernels take 1 to 70, and 370 on a tiny case."""
+"""For each unit of a case's size. The catalogue's kernels take up to 110, beyond tiny cases."""
 SLACK = 4
 """How far the steps for each unit may rise above those that the submission took on like cases."""
 LIKE = 8

@@ -99,6 +99,8 @@ def test_files_as_people_save_them(build, manifest, retype):
         (plan(top="scratch: &a {s: 4}\noptions: *a\n"), "aliases"),
         (plan("template <int N = 1> " + KERNEL), "or attend<> for its defaults"),
         (plan(KERNEL + "void solve() { cudaDeviceSynchronize(); }"), "holds no host code"),
+        (plan("#include <vector>\nstd::vector<int> all;\n" + KERNEL), "holds no host code"),
+        (plan("#include <vector>\n" + KERNEL.replace("= M", "= oops")), '9: identifier "oops"'),
         (plan(args="[" + "M, " * 300 + "]"), "at most 256 arguments"),
         (plan() + plan(), "only one plan"),
         (plan("#include <cublas_v2.h>\n" + KERNEL), "cuBLAS is not allowed"),

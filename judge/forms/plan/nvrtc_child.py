@@ -106,15 +106,15 @@ def main() -> None:
     request = json.loads(Path("request.json").read_bytes())
     source = Path("submission.cu").read_text("utf-8")
     logs = []
-    # A header that is only included must not block the file. If the file needs it, the first log
-    # says more than the second.
+    # A header that is only included must neither block the file nor hide its real error.
     for attempt in dict.fromkeys([source, without_host_headers(source)]):
         nvrtc = Nvrtc(request["library"], attempt.encode())
         accepted = nvrtc.compile(request["names"], request["options"])
         logs.append(nvrtc.fetch("ProgramLog").rstrip(b"\0"))
         if accepted:
             break
-    sys.stdout.buffer.write(logs[-1 if accepted else 0])
+    needs_header = not accepted and re.search(rb'namespace "\w+" has no member', logs[-1])
+    sys.stdout.buffer.write(logs[0 if needs_header else -1])
     if not accepted:
         sys.exit(REJECTED)
     Path("kernels.cubin").write_bytes(nvrtc.fetch("CUBIN"))

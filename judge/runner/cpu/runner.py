@@ -36,8 +36,8 @@ REPEAT_STEPS = 300_000_000
 """For all the repeats of one grading, going by the cost of each case's first run."""
 QUICK_STEPS = 1_000_000
 """A case this cheap is repeated even if nothing in it conflicts."""
-MOST_SLOWDOWN = 32
-"""Of another order against the plain one, since it changes thread and block far more often."""
+MOST_SLOWDOWN = 8
+"""Of another order against the plain one. The catalogue's kernels stay within 1.1."""
 _MOST_PRINTED = 256 << 10
 
 

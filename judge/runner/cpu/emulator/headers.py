@@ -7,7 +7,9 @@ from judge.forms.cuda.toolchain import INCLUDE, find_toolkit
 
 OWN = Path(__file__).resolve().parent / "include"
 
-_INCLUDED = re.compile(r'\binclude[^\S\n]*+[<"]((?:[\w+-]{1,80}+/){0,8}+\w[\w.+-]{0,80}+)[>"]')
+_INCLUDED = re.compile(
+    r'\binclude[^\S\n]*+[<"]((?:[\w+-]{1,80}+/){0,8}+\w[\w.+-]{0,80}+)[>"]', re.ASCII
+)
 _PORTABLE = "#include <host_view_begin.h>\n#include <{path}>\n#include <host_view_end.h>\n"
 # The first that matches. The rest become empty: the prelude has all that is emulated of them, and
 # a file that uses anything else of theirs does not build, which names the gap.
@@ -21,13 +23,9 @@ _STAND_INS = {
 }
 
 
-def included_names(text: str) -> set[str]:
-    return set(_INCLUDED.findall(text))
-
-
 def write_stand_ins(text: str, folder: Path) -> None:
     """One for each header of the toolkit that the text names."""
-    for name in included_names(text):
+    for name in set(_INCLUDED.findall(text)):
         if path := next(filter(Path.is_file, (root / name for root in _toolkit_folders())), None):
             content = next(own for names, own in _STAND_INS.items() if re.fullmatch(names, name))
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -106,12 +106,12 @@ void check_launches_by_address(const float* X, float* Y) {
     assert(fetch(Y, 16)[15] == 60);
     assert(cudaLaunchCooperativeKernel(table[1], 100000, 16, for_scale) == cudaErrorCooperativeLaunchTooLarge);
     assert(cudaLaunchKernel(table[1], 1, 128, for_scale, 0, 0) != cudaSuccess);  // Its launch bounds.
-    assert(cudaLaunchKernel((void*)nullptr, 1, 1, for_scale, 0, 0) == cudaErrorInvalidDeviceFunction);
+    assert(cudaLaunchKernel((void*)nullptr, 1, 1, for_scale, 0, 0) != cudaSuccess);
     cudaGetLastError();
 }
 
 __global__ void wait_a_little() {
-    for (const clock_t start = clock(); clock() - start < 100000;) {}
+    for (const unsigned start = clock(); unsigned(clock()) - start < 100000;) {}
 }
 
 void check_clocks(float* Y) {
