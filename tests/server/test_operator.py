@@ -16,6 +16,7 @@ from judge.cli import cli
 from judge.records.errors import JudgeError
 from judge.records.verdict import Verdict
 from judge.server import client
+from judge.server.limits import Admission
 from judge.server.store import database
 
 
@@ -23,6 +24,15 @@ from judge.server.store import database
 def operate(desk, url):
     (desk.folder / "operator.json").write_text(json.dumps({"url": url, "key": "operator"}))
     return lambda *words: CliRunner().invoke(cli, [*words, f"--data={desk.folder}"])
+
+
+def test_serve_takes_its_rules_for_signing_up(monkeypatch):
+    started = []
+    monkeypatch.setattr("judge.server.serve.serve", started.append)
+    for words, code in [([], None), (["--no-sign-up"], None), ([], "warp")]:
+        CliRunner().invoke(cli, ["serve", *words], env={"JUDGE_INVITATION_CODE": code})
+    rules = [Admission(), Admission(open=False), Admission(code="warp")]
+    assert [settings.admission for settings in started] == rules
 
 
 def test_a_password_is_reset(desk, operate):

@@ -1,6 +1,7 @@
 import re
 from html import unescape
 
+from judge.records.precision import Precision
 from judge.records.verdict import Verdict
 from judge.server.store import history
 
@@ -47,3 +48,11 @@ def test_a_run_of_the_example_does_not_look_like_a_pass(desk):
         assert "première.cu" in page and "Provisional" not in page
         assert not re.search(r'(badge|verdict-banner) good"', page)
     assert link(page, "← My submissions") == "/challenges/scale/submissions"
+
+
+def test_a_kernel_that_needs_a_looser_precision_is_pointed_to_the_selector(desk):
+    ada, browser = desk.person(), desk.browser("ada")
+    for needed in (None, Precision.TF32):
+        number = ada.submit()
+        desk.peer().grade(Verdict.WRONG_ANSWER, precision_needed=needed)
+        assert ("at tf32, choose it" in browser.get(f"/submissions/{number}").text) == bool(needed)
