@@ -34,6 +34,7 @@ def dump_failed_case(grading: Grading, directory: Path) -> None:
         for output in call.signature.outputs:
             (directory / f"{output.name}.got.npy").unlink(missing_ok=True)  # An earlier dump's.
         facts = {"case": case.name, "seed": grading.bank.seed, "scalars": call.scalars}
+        facts["precision"] = grading.bank.precision
         (directory / "case.json").write_text(json.dumps(facts, indent=2))
         for name, tensor in tensors.items():
             values = tensor.float() if tensor.dtype in _NOT_IN_NUMPY else tensor

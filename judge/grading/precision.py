@@ -23,7 +23,8 @@ def find_precision_needed(grading: Grading) -> None:
     if needed and findings.mismatch:
         first, advice = findings.faults[0], precision_advice(needed, f"--precision {needed}")
         findings.faults[0] = Stop(first.verdict, f"{advice} The first to fail is {first.message}")
-        findings.mismatch = replace(findings.mismatch, suggests=f"precision: it needs {needed}")
+        cause = f"precision: it needs {needed}. If it rounds no operand, a constant is slightly off"
+        findings.mismatch = replace(findings.mismatch, suggests=cause)
 
 
 def _passes(grading: Grading, precision: Precision) -> bool:

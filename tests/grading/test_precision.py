@@ -213,7 +213,7 @@ def test_validation_at_a_precision_takes_its_operands_as_honest(session, product
     assert validation.findings == () and f"{precision}_operands" in tried(validation, "honest")
     assert "tf32_operands" not in tried(validation, "wrong")
     assert any(
-        f"at precision {precision} no case catches mine" in s.reason for s in validation.skipped
+        s.check == "mine" and f"at precision {precision}" in s.reason for s in validation.skipped
     )
 
 

@@ -12,6 +12,7 @@ from judge.forms.submission import Submission
 from judge.forms.table import FORMS
 from judge.grading.options import Options
 from judge.present.evaluation import influence, worked_example
+from judge.present.statement import statement_html
 from judge.records.report import Report
 from judge.records.verdict import Verdict
 from judge.validation.pipeline import validate
@@ -128,5 +129,6 @@ def test_the_statement_shows_each_type(challenge):
         "keep = [ true, false]",
     ]
     assert example.outputs.endswith("positive = [ true, false]") and not example.random
+    assert "must be 0 or 1" in statement_html(loaded)
     for cause in ("b[j]", "keep[j]"):
         assert influence(loaded, "x[i]", cause, N=2, negate=False).tolist() == [[1, 0], [0, 1]]

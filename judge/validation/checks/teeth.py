@@ -59,7 +59,7 @@ def check_teeth(
             continue
         best = f"it uses at most {trial.share:.3g} of the budget, on '{trial.case}'"
         if way in own and precision is not Precision.FLOAT32:
-            yield Skipped(TEETH, None, f"at precision {precision} no case catches {way}: {best}")
+            yield Skipped(way, None, f"no case catches it at precision {precision}: {best}")
         elif untried or way in cut_short:
             yield Skipped(TEETH, None, f"no case that ran here catches {way}: {best}")
         else:
