@@ -79,9 +79,9 @@ class Estimate:
     def scaled_by(self, slope: Tensor | float) -> tuple[Tensor, list[Tensor]]:
         """The variance that a sum gains by a linear step, and its `if_scaled` after that. Only an
         addition has a number for its slope."""
-        gained = self.if_scaled[0]
+        gained, by_power_of_two, by_any = self.if_scaled
         if isinstance(slope, Tensor):
-            gained = torch.where(binade(slope) == slope.abs(), *self.if_scaled[1:])
+            gained = torch.where(binade(slope) == slope.abs(), by_power_of_two, by_any)
         square = slope * slope
         return gained * square, [(each - gained).clamp_(min=0) * square for each in self.if_scaled]
 

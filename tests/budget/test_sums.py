@@ -200,6 +200,16 @@ def test_the_mean_of_an_exact_sum_may_be_welfords():
     assert 0 < used(mean, budget_of(torch.mean, x)) <= HONEST
 
 
+def test_long_rows_that_are_empty_zero_or_infinite():
+    x = normal(3, 20000)
+    x[0], x[1, 5] = 0, -torch.inf
+    for rows in (x, x[:0]):
+        for function in (torch.sum, torch.mean, torch.cumsum, torch.softmax):
+            budget = budget_of(lambda x, f=function: f(x, 1), rows)
+            assert used(function(rows, 1), budget) <= HONEST
+            assert (budget.tolerance < 0.1).all()
+
+
 def test_blocks_change_nothing_in_long_sums():
     def function(x):
         return (x.sum(0) / 3 + x.softmax(0)[0]) * x.cumsum(0)[-1]

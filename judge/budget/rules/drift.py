@@ -175,8 +175,9 @@ def rounded_sum(
 ) -> Estimate:
     """Terms that inherit an error were computed, and a program may do that at its own scale."""
     scaled = partials.variance(drift.at_any_scale)
-    own = partials.variance(drift.as_given) if inherited is None else scaled
-    own = own.masked_fill(exact, 0)
+    own = partials.variance(drift.as_given).masked_fill_(exact, 0)
+    if inherited is not None:
+        own = torch.where((inherited == 0) | exact, own, scaled)
     chain = replace(partials, terms=partials.terms.clamp(max=CHAIN))
     inexact = chain.variance(value.new_zeros(())).masked_fill_(~exact, 0)
     variance = own if inherited is None else finite(own + inherited)

@@ -90,10 +90,10 @@ def _product(a: Factor, b: Factor, whole: bool, fp8: bool) -> Estimate:
         common = torch.bmm(left, right)
         variance += common * common
     if_scaled = []
-    for held, left, right in ((a.held, a.variance, b.squares), (b.held, a.squares, b.variance)):
-        if left is None or right is None:
+    for held, of_a, of_b in ((a.held, a.variance, b.squares), (b.held, a.squares, b.variance)):
+        if of_a is None or of_b is None:
             continue
-        inherited = torch.bmm(left, right)
+        inherited = torch.bmm(of_a, of_b)
         if held is not None:
             inherited.add_(value * value, alpha=CUT**2 / 2)
             if_scaled.append(finite(inherited * held))
@@ -153,8 +153,8 @@ def _block_sizes(box: Box, length: int, block: int) -> tuple[int, int, int]:
 
 @composite("mm")
 def mm(a: Tensor, b: Tensor, out_dtype: torch.dtype | None = None) -> Tensor:
-    options = {"out_dtype": out_dtype} if out_dtype else {}
-    return torch.bmm(a.unsqueeze(0), b.unsqueeze(0), **options).squeeze(0)
+    a, b = a.unsqueeze(0), b.unsqueeze(0)
+    return (torch.bmm(a, b, out_dtype) if out_dtype else torch.bmm(a, b)).squeeze(0)
 
 
 @composite("_scaled_mm")
