@@ -1,4 +1,8 @@
+import os
+import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -54,3 +58,52 @@ def test_builders_of_many_keys_never_trip_over_each_other():
     with ThreadPoolExecutor(8) as pool:
         entries = pool.map(lambda n: cached([str(n // 8)], lambda _: None), range(2400))
         assert len(set(entries)) == 300
+
+
+def overwrite(path):
+    """Keeps the size and the time of change, as a failing disk would."""
+    before = path.stat()
+    path.write_bytes(b"\0" * before.st_size)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+DAMAGE = {
+    "cut": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "emptied": lambda path: os.truncate(path, 0),
+    "overwritten": overwrite,
+    "missing": Path.unlink,
+}
+
+
+@pytest.mark.parametrize("name", ["small", "folder/large", ".seal"])
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_entry_is_built_again_once(name, damage):
+    contents, made = {"small": b"built", "folder/large": b"built" * 2**18}, []
+
+    def make(directory):
+        made.append(directory)
+        (directory / "folder").mkdir()
+        for file, data in contents.items():
+            (directory / file).write_bytes(data)
+
+    def read(_):
+        return {file: (cached(["a"], make) / file).read_bytes() for file in contents}
+
+    assert read(0) == contents
+    time.sleep(0.02)  # A tick of the file system's clock.
+    DAMAGE[damage](cached(["a"], make) / name)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(read, range(4))) == [contents] * 4
+    assert len(made) == 2
+
+
+def test_an_entry_that_is_no_folder_or_no_longer_runs_is_built_again():
+    def make(directory):
+        (directory / "program").touch(0o700)
+
+    entry = cached(["a"], make)
+    (entry / "program").chmod(0o600)
+    assert os.access(cached(["a"], make) / "program", os.X_OK)
+    shutil.rmtree(entry)
+    entry.touch()
+    assert (cached(["a"], make) / "program").exists()
