@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from judge.challenge.manifest import MIB
 from judge.records.errors import JudgeError, Stop
 from judge.records.verdict import Verdict
-from judge.sandbox import Cap, Confined
+from judge.sandbox import Cap, Confined, killed_from_outside
 
 _SECONDS_TO_END = 10
 
@@ -50,6 +50,10 @@ def explain_death(confined: Confined, host_limit: int, segmentation_fault: Stop)
         cause = "closed a descriptor that belongs to the judge"
     elif code >= 0:
         cause = f"ended its process (exit code {code}) instead of returning"
+    elif killed := killed_from_outside("the submission's process", code):
+        return killed
+    elif code == -signal.SIGSYS:
+        cause = "sent its own process a signal to end it, instead of returning"
     elif code == -signal.SIGSEGV:
         return segmentation_fault
     else:

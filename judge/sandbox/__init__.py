@@ -1,7 +1,7 @@
 """Runs an untrusted command with the kernel's own confinement; see docs/containment.md."""
 
 # ruff: noqa: F401
-from judge.sandbox.confined import Cap, Confined, Finished, run, spawn
+from judge.sandbox.confined import Cap, Confined, Finished, killed_from_outside, run, spawn
 from judge.sandbox.interpreter import python_command, python_policy
 from judge.sandbox.policy import Policy
 from judge.sandbox.probe import Layer, layers

@@ -6,11 +6,13 @@ The package is loaded by its path, so the directory around it need not be readab
 import importlib.util
 import os
 import runpy
+import signal
 import sys
 from pathlib import Path
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would hide who sent it.
     _, search_path, *sys.argv = sys.argv
     sys.path[:0] = [
         entry for entry in search_path.split(os.pathsep) if entry not in ("", *sys.path)

@@ -21,6 +21,7 @@ from judge.records.errors import JudgeError
 from judge.sandbox.policy import Policy
 from judge.sandbox.probe import layers
 from judge.sandbox.warden import orders as protocol
+from judge.sandbox.warden.endings import FROM_OUTSIDE
 from judge.sandbox.warden.tree import Tree
 from judge.sandbox.wardens import Warden, executed, forked
 
@@ -46,6 +47,16 @@ class Finished:
     returncode: int
     output: str
     exceeded: Cap | None
+
+
+def killed_from_outside(what: str, returncode: int) -> JudgeError | None:
+    """For a command that passed no cap, and that the judge did not kill."""
+    if -returncode not in FROM_OUTSIDE:
+        return None
+    return JudgeError(
+        f"{what} was killed from outside ({signal.Signals(-returncode).name}), perhaps because "
+        "the machine ran out of memory; grade the file again"
+    )
 
 
 class Confined:
@@ -207,6 +218,7 @@ def spawn(
             threads=policy.threads,
             seconds=float("inf" if policy.seconds is None else policy.seconds),
             profiler=policy.profiler,
+            compiler=policy.compiler,
             disposable=policy.disposable,
         )
         return Confined(orders, policy.output_bytes, start)

@@ -52,6 +52,8 @@ class Policy:
     """By the wall clock, from its start."""
     profiler: bool = False
     """Lets a tool such as ncu or compute-sanitizer connect to its child and trace it."""
+    compiler: bool = False
+    """It runs no submitted code. If any of its processes is killed, it all ends by that signal."""
     disposable: bool = False
     """The workdir is deleted if the judge dies while the command runs."""
 

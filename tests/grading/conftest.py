@@ -57,9 +57,9 @@ def challenge(tmp_path):
 def grade(session, challenge):
     """Grades a kernel's body; in the solve form if there is `host` code to run before it."""
 
-    def grade(body="if (i < N) y[i] = 2 * x[i];", host=None, **options):
+    def grade(body="if (i < N) y[i] = 2 * x[i];", host=None, head="", **options):
         launch = PLAN if host is None else SOLVE.replace("HOST", host)
-        source = "#include <cstdio>\n" + KERNEL.replace("BODY", body) + launch
+        source = "#include <cstdio>\n" + head + KERNEL.replace("BODY", body) + launch
         submission = Submission.from_bytes(source.encode(), "mine.cu")
         return session.grade(challenge, submission, Options(**options))
 

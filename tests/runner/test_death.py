@@ -10,7 +10,12 @@ from judge.sandbox import Policy, spawn
     ("script", "verdict", "message"),
     [
         ("exit 0", "runtime_error", "ended its process (exit code 0) instead of returning"),
-        ("kill -TERM $$", "runtime_error", "crashed in host code (Terminated)"),
+        (
+            "kill -TERM $$",
+            "runtime_error",
+            "sent its own process a signal to end it, instead of returning",
+        ),
+        ("kill -HUP $$", "runtime_error", "crashed in host code (Hangup)"),
         ("kill -SEGV $$", "needs_gpu", "as the device has it"),
     ],
 )

@@ -33,7 +33,7 @@ def test_a_missing_layer_is_reported_with_its_fix(workdir, all_but, tmp_path, mo
 
 @pytest.mark.parametrize(
     ("script", "returncode"),
-    [("exit 0", 0), ("exit 139", 139), ("kill -SEGV $$", -signal.SIGSEGV), ("kill $$", -15)],
+    [("exit 0", 0), ("exit 139", 139), ("kill -SEGV $$", -signal.SIGSEGV), ("kill -HUP $$", -1)],
 )
 def test_the_return_code_is_the_commands_own(workdir, script, returncode):
     finished = run(["sh", "-c", script], Policy(workdir), 60)

@@ -5,12 +5,12 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from judge.forms.form import Target
 from judge.records.errors import CompileError, JudgeError
-from judge.sandbox import Cap, Finished, Policy, run
+from judge.sandbox import Cap, Finished, Policy, killed_from_outside, run
 
 INCLUDE = Path(__file__).parent / "include"
 COMPILE_SECONDS = 120
@@ -90,13 +90,16 @@ def run_compiler(
 
 
 def run_contained(argv: Sequence[str | Path], policy: Policy, env: dict[str, str]) -> Finished:
-    """A cap that the source makes the compiler pass is a compile error; a full disk is ours."""
+    """A cap that the source makes the compiler pass is its error; a kill or a full disk is ours."""
+    policy = replace(policy, compiler=True)
     finished = run(list(map(str, argv)), policy, COMPILE_SECONDS, {**env, "LC_ALL": "C"})
     if finished.exceeded is Cap.TIME:
         raise CompileError(f"compiling took longer than the limit of {COMPILE_SECONDS} s")
     if finished.exceeded is not None:
         what = finished.exceeded.noun
         raise CompileError(f"compiling passed the limit on {what}", finished.output)
+    if killed := killed_from_outside("the compiler", finished.returncode):
+        raise killed
     if finished.returncode and shutil.disk_usage(policy.workdir).free < 2**24:
         raise JudgeError(f"the disk that holds {policy.workdir.parent} is full")
     return finished

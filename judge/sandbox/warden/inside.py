@@ -5,7 +5,7 @@ import resource
 import signal
 import struct
 
-from . import kernel, landlock, mounts, namespaces
+from . import endings, kernel, landlock, mounts, namespaces
 from .orders import FAILED, LANDLOCK, MOUNTS, NETWORK, PIDS, SECCOMP, Orders
 from .seccomp import Filters
 from .view import View
@@ -44,9 +44,7 @@ def init(orders: Orders, own_users: bool, start_pipe: int, status_pipe: int) -> 
             return _confine(orders, view, filters, own_users)
         for descriptor in (start_pipe, *orders.pass_fds):
             os.close(descriptor)
-        while (ended := os.wait())[0] != command:
-            pass
-        os.write(status_pipe, str(os.waitstatus_to_exitcode(ended[1])).encode())
+        os.write(status_pipe, b"%d %d" % endings.wait_for(command, traced=orders.compiler))
     except Exception as error:
         os.write(start_pipe, f"{FAILED} {error}".encode(errors="replace"))
     os._exit(0)
@@ -54,6 +52,8 @@ def init(orders: Orders, own_users: bool, start_pipe: int, status_pipe: int) -> 
 
 def _confine(orders: Orders, view: View, filters: Filters | None, own_users: bool) -> None:
     kernel.prctl(kernel.PR_SET_DUMPABLE, 1)
+    if orders.compiler:
+        endings.be_traced()
     # If the machine runs short of memory first, the kernel kills this and not the judge.
     if os.access("/proc/self/oom_score_adj", os.W_OK):
         kernel.write("/proc/self/oom_score_adj", "1000")

@@ -65,9 +65,12 @@ def confined_process() -> tuple[Orders, int]:
     finally:
         _end(tree, init)
 
-    returncode = int(os.read(status_pipe, 16) or -signal.SIGKILL)
+    ending = os.read(status_pipe, 64).split() or (-signal.SIGKILL, 0)
+    returncode, most_resident = map(int, ending)
     if reason is None and (returncode == -signal.SIGXFSZ or usage.exceeded(orders, [])):
         _report(f"{protocol.EXCEEDED} {protocol.FILE_SIZE}")
+    elif reason is None and returncode == -signal.SIGKILL and most_resident > orders.memory_bytes:
+        _report(f"{protocol.EXCEEDED} {protocol.MEMORY}")  # The OOM killer was the quicker.
     _report(f"{protocol.ENDED} {returncode}")
     if reason == _ORPHANED and orders.disposable:
         import shutil

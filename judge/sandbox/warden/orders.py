@@ -44,4 +44,5 @@ class Orders(SimpleNamespace):
     threads: int
     seconds: float
     profiler: bool
+    compiler: bool
     disposable: bool

@@ -1,4 +1,4 @@
-"""Two seccomp filters: a list of allowed calls, and refusals of what the other layers leave open.
+"""Seccomp filters: a list of allowed calls, and refusals of what the other layers leave open.
 
 A refusal is an errno, never a kill, since CUDA probes for things that it can do without.
 """
@@ -7,15 +7,19 @@ A refusal is an errno, never a kill, since CUDA probes for things that it can do
 import ctypes
 import errno
 import os
+import resource
 import struct
 
 from . import kernel, landlock, namespaces
+from .endings import FROM_OUTSIDE
 from .orders import LANDLOCK, MOUNTS, NETWORK, PIDS, Orders
 
-_ALLOW, _ERRNO = 0x7FFF0000, 0x00050000
+_ALLOW, _ERRNO, _TRAP = 0x7FFF0000, 0x00050000, 0x00030000
 _NOT_EQUAL, _MASKED_EQUAL = 1, 7
+_COMPARISON = struct.Struct("IIQQ")
 _AF_UNIX, _SOCK_DGRAM, _SOCK_RAW = 1, 2, 3
 _F_SETOWN, _F_SETOWN_EX, _FIOSETOWN, _SIOCSPGRP = 8, 15, 0x8901, 0x8902
+_F_SETSIG, _CLONE_EXIT_SIGNAL = 10, 0xFF
 _FS_IOC_SETFLAGS, _FS_IOC_FSSETXATTR = 0x40086602, 0x401C5820
 _NAMESPACES = [value for name, value in vars(namespaces).items() if name.startswith("NEW")]
 
@@ -25,8 +29,11 @@ _TRACING = "ptrace process_vm_readv process_vm_writev"
 _METADATA = "chmod fchmod fchmodat chown fchown lchown fchownat utime utimes utimensat futimesat"
 _ON_ANY_PROCESS = "prlimit64 sched_setaffinity sched_setparam sched_setscheduler move_pages"
 _SIGNALLING = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
+_SIGNAL_ARGUMENT = {"kill tkill rt_sigqueueinfo": 1, "tgkill rt_tgsigqueueinfo": 2}
+# Their signal is in memory, where a filter cannot read it.
+_SIGNAL_TIMERS = "timer_create timer_settime timer_gettime timer_getoverrun timer_delete"
 
-# Calls, the action, and a comparison of one argument (none if empty).
+# Calls, the action, and comparisons of arguments, all of which must hold.
 Rule = tuple[str, int, bytes]
 
 
@@ -47,6 +54,11 @@ class Filters:
             allowed.append(_PROFILING)
         if orders.profiler and orders.layers & {PIDS, LANDLOCK}:
             allowed.append(_TRACING)
+        if orders.profiler or orders.compiler:
+            allowed.append(_SIGNAL_TIMERS)
+        else:
+            self._load(_ALLOW, _posing_as_outsider())
+            self._load(_ALLOW, _suicides())
         self._load(_ALLOW, _refusals(orders))
         self._load(_ERRNO | errno.ENOSYS, [(names, _ALLOW, b"") for names in allowed])
 
@@ -57,7 +69,7 @@ class Filters:
             for name in names.split():
                 number = library.seccomp_syscall_resolve_name(name.encode())
                 if number >= 0:
-                    count = 1 if comparison else 0
+                    count = len(comparison) // _COMPARISON.size
                     _check(
                         library.seccomp_rule_add_array(context, action, number, count, comparison)
                     )
@@ -71,11 +83,35 @@ def _check(result: int) -> None:
 
 def _equal(argument: int, value: int, mask: int = 0xFFFFFFFF) -> bytes:
     """Masked, since the kernel ignores the upper half of an int and a comparison would not."""
-    return struct.pack("IIQQ", argument, _MASKED_EQUAL, mask, value)
+    return _COMPARISON.pack(argument, _MASKED_EQUAL, mask, value)
 
 
 def _not_equal(argument: int, value: int) -> bytes:
-    return struct.pack("IIQQ", argument, _NOT_EQUAL, value, 0)
+    return _COMPARISON.pack(argument, _NOT_EQUAL, value, 0)
+
+
+def _posing_as_outsider() -> list[Rule]:
+    """Every way to send, or have the kernel send, a signal that must mean a kill from outside."""
+    refuse = _ERRNO | errno.EPERM
+    rules = []
+    for number in FROM_OUTSIDE:
+        rules += [(names, refuse, _equal(at, number)) for names, at in _SIGNAL_ARGUMENT.items()]
+        rules.append(("fcntl", refuse, _equal(1, _F_SETSIG) + _equal(2, number)))
+        rules.append(("clone", refuse, _equal(0, number, _CLONE_EXIT_SIGNAL)))
+    for limit in (resource.RLIMIT_CPU, resource.RLIMIT_RTTIME):
+        rules.append(("setrlimit", refuse, _equal(0, limit)))
+        rules.append(("prlimit64", refuse, _equal(1, limit) + _not_equal(2, 0)))
+    return rules
+
+
+def _suicides() -> list[Rule]:
+    """A command that plainly means to end itself does end, by SIGSYS, which outranks a refusal."""
+    return [
+        (names, _TRAP, _equal(0, target) + _equal(at, number))
+        for names, at in _SIGNAL_ARGUMENT.items()
+        for target in (0, os.getpid())
+        for number in FROM_OUTSIDE
+    ]
 
 
 def _refusals(orders: Orders) -> list[Rule]:

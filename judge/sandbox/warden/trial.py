@@ -44,6 +44,7 @@ def _apply(layers: set[str]) -> None:
         files=16,
         threads=16,
         profiler=False,
+        compiler=False,
     )
     view = View(orders)
     filters = Filters() if SECCOMP in layers else None
