@@ -7,8 +7,8 @@ result must be within the budget. Gradients are held to the same. Exits with 1 o
 """
 
 import functools
-import itertools
 import random
+import re
 import sys
 import warnings
 from collections import Counter
@@ -26,34 +26,18 @@ from judge.budget.compare import compare
 from judge.budget.derive import Budget, derive_returned
 from judge.budget.errors import NoRule, Undecidable
 
-TYPES = {
-    "float32": torch.float32,
-    "float16": torch.float16,
-    "bfloat16": torch.bfloat16,
-    "int32": torch.int32,
-    "gradient": torch.float32,
-}
-
 LEFT_OUT = ("empty", "new_empty", "resize", "jiterator", "to_sparse")
 """These leave memory unwritten, compile kernels of their own, or give no dense tensor."""
 
-NARROW_SUMS = (
-    "addbmm",
-    "index_reduce.mean",
-    "nn.functional.adaptive_avg_pool3d",
-    "nn.functional.conv_transpose2d",
-    "nn.functional.conv_transpose3d",
-    "nn.functional.interpolate.area",
-)
+NARROW_SUMS = "addbmm|index_reduce.mean|.*(adaptive_avg_pool3d|conv_transpose.d|interpolate.area)"
 
-EXCUSED = {
-    **dict.fromkeys(
-        itertools.product(NARROW_SUMS, ("float16", "bfloat16")),
-        "torch adds in the narrow type, which the budget rejects on purpose",
-    ),
-    ("nn.functional.hardsigmoid", "gradient"): "torch's float64 kernel has 1/6 in float32",
+EXCUSES = {
+    f"({NARROW_SUMS}), b?float16": "torch adds in the narrow type, which is rejected on purpose",
+    ".*hardsigmoid, gradient": "torch's float64 kernel has 1/6 in float32",
+    "signal.windows.*exact value": "its coefficients are float32 tensors, and so exact inputs",
+    "diff, rounded": "differences of differences share errors, here taken as independent",
 }
-"""These are run and listed, and do not count as faults."""
+"""By a pattern for the fault's line. These are run and listed, and do not fail the run."""
 
 
 @dataclass
@@ -88,6 +72,41 @@ def gradients_of(op: Any, *inputs: Any) -> list[Tensor]:
     weights = [(torch.arange(o.numel()) * 7 % 17 - 8).to(o).view(o.shape) / 8 for o in outputs]
     gradients = torch.autograd.grad(outputs, leaves, weights, allow_unused=True)
     return [gradient for gradient in gradients if gradient is not None]
+
+
+def on_rounded(op: Any, *inputs: Any) -> list[Tensor]:
+    """Operands with an error of their own show whether a rule passes it on."""
+
+    def rounded(x: Tensor) -> Tensor:
+        return x.half().float() if x.dtype == torch.float32 else x.clone()
+
+    return outputs_of(op, *tree_map_only(Tensor, rounded, inputs))
+
+
+def on_transposed(op: Any, *inputs: Any) -> list[Tensor]:
+    """With each operand's second dimension innermost. An elementwise result's strides count too."""
+
+    def transposed(x: Tensor) -> Tensor:
+        return (
+            x.movedim(1, -1).contiguous().movedim(-1, 1) if x.ndim > 2 else x.t().contiguous().t()
+        )
+
+    outputs = outputs_of(op, *tree_map_only(Tensor, transposed, inputs))
+    if "Ufunc" not in type(op).__name__ and not op.name.endswith("_like"):
+        return outputs
+    strides = [[o.stride(d) for d in range(o.ndim) if o.shape[d] > 1] for o in outputs if o.numel()]
+    return [*outputs, *(torch.tensor(each, dtype=torch.int64) for each in strides)]
+
+
+KINDS: dict[str, tuple[torch.dtype, Callable[..., list[Tensor]]]] = {
+    "float32": (torch.float32, outputs_of),
+    "float16": (torch.float16, outputs_of),
+    "bfloat16": (torch.bfloat16, outputs_of),
+    "int32": (torch.int32, outputs_of),
+    "gradient": (torch.float32, gradients_of),
+    "rounded": (torch.float32, on_rounded),
+    "transposed": (torch.float32, on_transposed),
+}
 
 
 def copied(inputs: Any, widen: bool = False) -> Any:
@@ -177,22 +196,22 @@ def faults_in(
             findings.largest_share = max(findings.largest_share, share)
 
 
-def examine(name: str, device: str, most: int, kinds: tuple[str, ...] = tuple(TYPES)) -> Findings:
+def examine(name: str, device: str, most: int, kinds: tuple[str, ...] = tuple(KINDS)) -> Findings:
     op, findings = operations()[name], Findings(name)
     for kind in kinds:
-        backward = kind == "gradient"
-        if not op.supports_dtype(TYPES[kind], device) or (backward and not op.supports_autograd):
+        (dtype, call), backward = KINDS[kind], kind == "gradient"
+        if not op.supports_dtype(dtype, device) or (backward and not op.supports_autograd):
             continue
         torch.manual_seed(0)
-        samples = list(enumerate(op.sample_inputs(device, TYPES[kind], requires_grad=backward)))
-        function = functools.partial(gradients_of if backward else outputs_of, op)
+        samples = list(enumerate(op.sample_inputs(device, dtype, requires_grad=backward)))
+        function = functools.partial(call, op)
         for number, sample in random.Random(kind).sample(samples, min(most, len(samples))):
             inputs = (sample.input, sample.args, sample.kwargs)
             with warnings.catch_warnings(action="ignore"):
-                faults = list(faults_in(function, inputs, TYPES[kind], device, findings))
+                faults = list(faults_in(function, inputs, dtype, device, findings))
             for fault in faults[:1]:
                 line = f"{name}, {kind}, sample {number}: {fault}"
-                if excuse := EXCUSED.get((name, kind)):
+                if excuse := next((why for p, why in EXCUSES.items() if re.match(p, line)), None):
                     findings.excused.append(f"{line} (excused: {excuse})")
                 else:
                     findings.faults.append(line)
@@ -202,8 +221,8 @@ def examine(name: str, device: str, most: int, kinds: tuple[str, ...] = tuple(TY
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
 @click.option("--device", default="cpu")
-@click.option("--samples", default=12, help="The most for each operation and type.")
-@click.option("--type", "kinds", type=click.Choice(list(TYPES)), multiple=True, default=list(TYPES))
+@click.option("--samples", default=12, help="The most for each operation and kind.")
+@click.option("--kind", "kinds", type=click.Choice(list(KINDS)), multiple=True, default=list(KINDS))
 @click.option("--jobs", default=1, help="Processes to work in.")
 def main(names: tuple[str, ...], device: str, samples: int, kinds: Any, jobs: int) -> None:
     if unknown := set(names) - set(operations()):

@@ -1,6 +1,8 @@
 """The order in which torch lays out each result's dimensions in memory.
 
-It decides whether `reshape` and `contiguous` copy, and what `as_strided` sees.
+It decides whether `reshape` and `contiguous` copy, and what `as_strided` sees. Elementwise
+operations have torch's own order. A library's kernel picks one by device and size, so for those
+this is the usual one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,8 +14,20 @@ from torch import Tensor
 from judge.budget.boxes import Shape
 from judge.budget.layout import Layout, Order
 
-LIKE_THEIR_OPERAND = {"clone", "_to_copy", "fill", "flip", "sort", "scatter", "index_put"}
-"""With every `*_like`, these keep the order of their first operand."""
+LIKE_THEIR_OPERAND = (
+    "clone",
+    "_to_copy",
+    "fill",
+    "flip",
+    "sort",
+    "index_put",
+    "index_fill",
+    "ldexp",
+)
+"""With every `*_like` and `*_scatter`, these keep the order of their first operand."""
+
+POINTWISE = ("complex", "rsub", "polar", "floor_divide", "hardswish", "_prelu_kernel")
+"""Elementwise operations that torch does not tag as such."""
 
 LAYERS = ("convolution", "_pool", "batch_norm", "group_norm", "upsample_", "_pad", "cat")
 """Operations with one of these in their name keep channels last, if their first operand has it."""
@@ -29,10 +43,12 @@ def result_order(func: Any, name: str, args: Any, kwargs: Mapping[str, Any], sha
     tensors = [arg for arg in (args[0] if name == "cat" else args) if isinstance(arg, Tensor)]
     if len(shape) < 2 or all(tensor.is_contiguous() for tensor in tensors):
         return plain
-    if name in LIKE_THEIR_OPERAND or name.endswith("_like"):
+    if name in LIKE_THEIR_OPERAND or name.endswith(("_like", "_scatter")):
         return _following(tensors[:1], shape)
-    if torch.Tag.pointwise in func.tags and name != "masked_fill":
-        return _following(tensors, shape)
+    if name == "view_as_real":
+        return (*_following(tensors, shape[:-1]), len(shape) - 1)
+    if name in POINTWISE or (torch.Tag.pointwise in func.tags and name != "masked_fill"):
+        return _following(tensors[::-1] if name == "rsub" else tensors, shape)
     if len(shape) in (4, 5) and tensors[0].ndim == len(shape) and any(n in name for n in LAYERS):
         first = Layout.of(tensors[0])
         if not first.is_contiguous() and first.permute(channels_last).is_contiguous():

@@ -203,6 +203,11 @@ def test_what_a_recurrent_layer_cannot_be_given_is_named():
         budget_of(partial(nn.GRU(5, 6), packed))
 
 
+def test_a_scale_on_which_torchs_kernels_disagree_is_refused():
+    with pytest.raises(NoRule, match="from 3 to 3"):
+        budget_of(partial(F.interpolate, scale_factor=1.1, mode="bilinear"), normal(1, 1, 3, 90))
+
+
 def test_a_chain_of_large_convolutions_is_not_computed_again_for_each_block():
     def chain(x):
         for _ in range(12):

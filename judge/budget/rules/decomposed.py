@@ -23,7 +23,7 @@ GRADIENTS = """
 
 OPERATIONS = """
     _softmax_backward_data _log_softmax_backward_data
-    smooth_l1_loss soft_margin_loss binary_cross_entropy binary_cross_entropy_with_logits
+    smooth_l1_loss binary_cross_entropy binary_cross_entropy_with_logits
     nll_loss2d_forward multi_margin_loss
     _prelu_kernel _addmm_activation _weight_norm_interface _euclidean_dist dist aminmax nansum
     col2im affine_grid_generator grid_sampler_2d _chunk_cat

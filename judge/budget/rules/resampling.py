@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from judge.budget.errors import NoRule
 from judge.budget.rules.table import composite
 from judge.budget.rules.windows import Sizes
 
@@ -17,7 +18,7 @@ Taps = tuple[Tensor, Tensor | None]
 """For each output: the inputs that it reads, and their weights, unless it copies just one."""
 
 
-def _nearest(offset: float, length: int, count: int, corners: bool, scale: float | None) -> Taps:
+def _nearest(offset: float, length: int, count: int, scale: float | None, *unused: Any) -> Taps:
     """torch defines these places by float32 arithmetic."""
     step = np.float32(1 / scale) if scale else np.float32(length) / np.float32(count)
     places = (np.arange(count, dtype=np.float32) + np.float32(offset)) * step
@@ -41,9 +42,14 @@ class Filter:
     radius: int
     antialias: bool = False
 
-    def __call__(self, length: int, count: int, corners: bool, scale: float | None) -> Taps:
+    def __call__(
+        self, length: int, count: int, scale: float | None, corners: bool, dtype: torch.dtype
+    ) -> Taps:
         """A rounded position may fall in the next interval, so the taps reach one further than the
-        filter. There its weight is zero, with the position's error."""
+        filter. There its weight is zero, with the position's error. In a narrow type, torch rounds
+        the distances and the weights to it."""
+        if not dtype.is_floating_point:
+            raise NoRule(f"interpolation of {dtype}")
         if corners:
             step = (length - 1) / (count - 1) if count > 1 else 0.0
         else:
@@ -59,37 +65,41 @@ class Filter:
         places = torch.tensor(
             exact.round().astype(np.int64)[:, None] + np.arange(-reach, reach + 1)
         )
-        distance = (position.unsqueeze(-1) - places).abs()
+        distance = (position.unsqueeze(-1) - places).abs().to(dtype).float()
         weights = self.weight(distance if width == 1 else distance / width)
         if self.antialias:
             weights = weights.masked_fill((places < 0) | (places >= length), 0)
             weights = weights / weights.sum(-1, keepdim=True)
-        return places.clamp(0, length - 1), weights
+        return places.clamp(0, length - 1), weights.to(dtype)
 
 
-def _each_taps(taps: Callable[..., Taps], space: Sizes, sizes: Sizes, options: Any) -> list[Taps]:
+def _each_taps(
+    taps: Callable[..., Taps], space: Sizes, sizes: Sizes, dtype: torch.dtype, options: Any
+) -> list[Taps]:
     """torch lists align_corners, if the mode has it, and then any scales."""
     corners, *scales = options if isinstance(taps, Filter) else (False, *options)
     scales += [None] * (len(sizes) - len(scales))
-    return [taps(*each[:2], corners, each[2]) for each in zip(space, sizes, scales, strict=True)]
+    # There some of torch's kernels go by the sizes, and others by the scale.
+    shortcuts = (1,) if isinstance(taps, Filter) else (1, 2)
+    for length, count, scale in zip(space, sizes, scales, strict=True):
+        if scale and length > 1 and count / length in shortcuts and count / length != scale:
+            raise NoRule(f"interpolate with scale_factor={scale:g}, from {length} to {count}")
+    return [taps(*each, corners, dtype) for each in zip(space, sizes, scales, strict=True)]
 
 
 def resample(taps: Callable[..., Taps], x: Tensor, sizes: Sizes, *options: Any) -> Tensor:
-    y = x
-    for dim, (places, weights) in enumerate(_each_taps(taps, x.shape[2:], sizes, options), 2):
+    y, each_taps = x, _each_taps(taps, x.shape[2:], sizes, x.dtype, options)
+    for dim, (places, weights) in enumerate(each_taps, 2):
         terms = y.movedim(dim, -1)[..., places]
-        if weights is not None:
-            # torch rounds the weights to a narrow type too.
-            terms = (terms.float() * weights.to(x.dtype)).sum(-1, keepdim=True)
-        y = terms.squeeze(-1).movedim(-1, dim)
-    return y.to(x.dtype)
+        y = (terms.squeeze(-1) if weights is None else (terms * weights).sum(-1)).movedim(-1, dim)
+    return y
 
 
 def resample_backward(
     taps: Callable[..., Taps], grad: Tensor, sizes: Sizes, shape: Sizes, *options: Any
 ) -> Tensor:
-    y = grad.float()
-    for dim, (places, weights) in enumerate(_each_taps(taps, shape[2:], sizes, options), 2):
+    y, each_taps = grad.float(), _each_taps(taps, shape[2:], sizes, grad.dtype, options)
+    for dim, (places, weights) in enumerate(each_taps, 2):
         terms = y.movedim(dim, -1)
         terms = terms if weights is None else (terms.unsqueeze(-1) * weights).flatten(-2)
         total = torch.zeros(*terms.shape[:-1], shape[dim])

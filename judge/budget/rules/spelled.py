@@ -55,6 +55,12 @@ def huber_loss(x: Tensor, target: Tensor, reduction: int = 1, delta: float = 1) 
     return torch.ops.aten.smooth_l1_loss(x, target, reduction, delta) * delta
 
 
+@composite("soft_margin_loss")
+def soft_margin_loss(x: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
+    losses = (-x * target).exp().log1p()
+    return losses if not reduction else losses.mean() if reduction == 1 else losses.sum()
+
+
 @composite("nan_to_num")
 def nan_to_num(x: Tensor, nan: Any = None, high: Any = None, low: Any = None) -> Tensor:
     if not x.is_floating_point():
