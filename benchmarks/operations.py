@@ -29,7 +29,7 @@ from judge.budget.errors import NoRule, Undecidable
 LEFT_OUT = ("empty", "new_empty", "resize", "jiterator", "to_sparse")
 """These leave memory unwritten, compile kernels of their own, or give no dense tensor."""
 
-NARROW_SUMS = "addbmm|index_reduce.mean|.*(adaptive_avg_pool3d|conv_transpose.d|interpolate.area)"
+NARROW_SUMS = "addbmm|.*(adaptive_avg_pool3d|conv_transpose.d|interpolate.area)"
 
 EXCUSES = {
     f"({NARROW_SUMS}), b?float16": "torch adds in the narrow type, which is rejected on purpose",
@@ -164,7 +164,7 @@ def faults_in(
         return
     if not (results := attempt(function, copied(inputs), device)):
         return
-    types = []
+    types: list[torch.dtype] = []
 
     def reference(*given: Any) -> list[Tensor]:
         outputs = function(*given)

@@ -46,6 +46,7 @@ def test_a_copied_constant_is_exactly_torchs(function, dtype):
         lambda x, big: big.byte().cumsum(1, dtype=torch.uint8).float(),
         lambda x, big: (x * 9).sum(1, dtype=torch.int32),
         lambda x, big: x.cumsum(1, dtype=torch.half),
+        lambda x, big: x[0].half().index_put((big.flatten() % 2,), x.flatten().half(), True),
         lambda x, big: x.prod(1, dtype=torch.half),
         lambda x, big: (x * 9).half().log_softmax(1),
         lambda x, big: (big % 2).acos(),

@@ -134,7 +134,7 @@ def convolution_backward(
     # A transposed convolution is a plain one from its output to its input.
     wide, narrow = (grad, x) if transposed else (x, grad)
     rows = _rows(_input(wide, padding, padding), weight.shape[2:], stride, dilation, groups)
-    positions = (..., *map(slice, narrow.shape[2:]))
+    positions: Any = (..., *map(slice, narrow.shape[2:]))
 
     def of_input() -> Tensor:
         if transposed:

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from judge.budget.boxes import Box, broadcast
 from judge.budget.estimate import Estimate
@@ -152,7 +152,7 @@ composite("_index_put_impl")(lambda *args: torch.ops.aten.index_put(*args[:4]))
 @instead_of(torch.tensor_split, Tensor.tensor_split)
 def split_at(x: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, ...]:
     """torch would read a tensor of positions straight from its memory."""
-    return x.tensor_split(*(a.tolist() if torch.is_tensor(a) else a for a in args), **kwargs)
+    return x.tensor_split(*tree_map_only(Tensor, lambda given: given.tolist(), args), **kwargs)
 
 
 @composite("nonzero")

@@ -1,6 +1,7 @@
 """Sums by index, as atomic additions make them: in any order at all."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from judge.budget.errors import NoRule
 from judge.budget.operand import Operand, decided
+from judge.budget.precision import DRIFT, UNIT, finite, storage_variance, unit_of
 from judge.budget.rules.drift import Drift, Partials, barely_rounded, grain, is_exact, rounded_sum
 from judge.budget.rules.elementwise import stored_as
 from judge.budget.rules.indexing import move
@@ -34,18 +36,20 @@ def _accumulate(
     if terms.value.numel() and value.numel():
         finest = torch.minimum(grain(start.value), grain(terms.value).amin())
         exact &= is_exact(finest, value, sizes)
-    estimate = stored_as(
-        rounded_sum(value, inherited, partials, exact, Drift.unread(value)), x.dtype
-    )
+    estimate = rounded_sum(value, inherited, partials, exact, Drift.unread(value))
+    if (unit := unit_of(x.dtype)) > UNIT:
+        # An atomic addition rounds to the type that it adds into.
+        additions = (partials.terms - 1).clamp(min=0)
+        each = finite(storage_variance(peak, x.dtype)) * additions
+        drift = finite((additions * peak * (DRIFT * unit / UNIT)).square())
+        estimate = stored_as(
+            replace(estimate, variance=estimate.dense_total() + each + drift), x.dtype
+        )
     return step.result(estimate, x.dtype, [x, source], summed=True)
 
 
 @rule("scatter_add", "index_add")
-def add_by_index(
-    step: Step, x: Operand, dim: int, index: Operand, source: Operand, alpha: float = 1
-) -> Any:
-    if alpha != 1:
-        raise NoRule(f"{step.name} with alpha")
+def add_by_index(step: Step, x: Operand, dim: int, index: Operand, source: Operand) -> Any:
     if not x.dtype.is_floating_point:
         return on_integers(step, x, dim, index, source)
     where = decided(step.read_all(index), "an index")
@@ -67,5 +71,5 @@ def index_put(
 @rule("scatter")
 def scatter(step: Step, *args: Any, reduce: str | None = None) -> Operand:
     if reduce is not None:
-        raise NoRule("scatter with reduce")
+        raise NoRule("a product by index")
     return move([0, 3], step, *args)

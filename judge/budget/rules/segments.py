@@ -15,8 +15,12 @@ from judge.budget.step import Step
 
 
 @composite("index_add")
-def index_add_multiple(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Any = 1) -> Any:
-    return NotImplemented if alpha == 1 else x.index_add(dim, index, (source * alpha).to(x.dtype))
+def index_add_multiple(
+    x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: Any = None
+) -> Any:
+    return (
+        NotImplemented if alpha is None else x.index_add(dim, index, (source * alpha).to(x.dtype))
+    )
 
 
 @composite("bincount")

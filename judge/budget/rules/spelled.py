@@ -135,7 +135,7 @@ def median(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
 
 
 @composite("bucketize")
-def bucketize(x: Any, boundaries: Tensor, **options: bool) -> Tensor:
+def bucketize(x: Any, boundaries: Tensor, **options: Any) -> Tensor:
     return torch.searchsorted(boundaries, x, **options)
 
 
