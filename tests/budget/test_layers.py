@@ -92,6 +92,36 @@ def test_a_usual_mistake_is_far_outside(right, wrong):
     assert used(wrong(x), budget) > 10
 
 
+@pytest.mark.parametrize(
+    "layer",
+    [
+        F.conv2d,
+        partial(F.conv_transpose2d, stride=2),
+        lambda x, w: torch.nn.grad.conv2d_weight(x[..., :5, :5], w.shape, x[..., :3, :3]),
+        lambda x, w: torch.gru_cell(x[0, 0, :, :4], x[1, 0, :, :4].round(), *w.view(-1, 12, 4)[:2]),
+    ],
+)
+def test_a_precision_allows_its_own_operands_and_no_coarser(layer):
+    x = normal(3, 4, 7, 7)
+    half, brain = (layer(x.to(t).float(), W.to(t).float()) for t in (torch.half, torch.bfloat16))
+    allowing = budget_of(layer, x, W, precision="float16")
+    assert used(half, allowing) <= HONEST < 1 < used(brain, allowing)
+    assert used(half, budget_of(layer, x, W)) > 10
+
+
+@pytest.mark.parametrize("level", [0.1, 0.7, 1000.3])
+def test_blurring_a_flat_image_again_and_again(level):
+    """Every window rounds alike, and weights of one sign add those errors up."""
+
+    def blurred(x):
+        for _ in range(6):
+            x = F.conv2d(x, torch.full((1, 1, 5, 5), 0.04))
+        return x
+
+    x = torch.full((1, 1, 28, 28), level)
+    assert used(blurred(x), budget_of(blurred, x)) <= HONEST
+
+
 @settings(max_examples=40)
 @given(data=st.data(), rank=st.integers(1, 3), transposed=st.booleans())
 def test_any_convolution_and_its_gradients_have_torchs_values(data, rank, transposed):
