@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 
 from judge.forms.cuda.text import odd_character
-from judge.forms.submission import Submission
+from judge.forms.submission import Source, Submission
 from judge.records.errors import CompileError
 from judge.records.report import Diagnostic, KernelResources
 
@@ -55,16 +55,22 @@ class CompilerLog:
         unique = dict.fromkeys(Diagnostic(int(a or b), kind, text) for a, b, kind, text in found)
         return tuple(unique)[:MAX_DIAGNOSTICS]
 
+    def first_error(self, submission: Submission) -> tuple[Source, Diagnostic] | None:
+        """Of those in the user's own files. One in a header is the likelier cause of the rest."""
+        files = (*reversed(submission.headers), submission)
+        found = ((file, each) for file in files for each in self.diagnostics(file.name))
+        return next(((file, each) for file, each in found if each.severity == "error"), None)
+
     def error(self, submission: Submission) -> CompileError:
         """Headed by the first error."""
-        first = next((d for d in self.diagnostics(submission.name) if d.severity == "error"), None)
-        if first:
-            hint = odd_character(submission.text, first.line)
+        if found := self.first_error(submission):
+            file, first = found
+            hint = odd_character(file.text, first.line)
             if _CURAND.search(first.message):
                 hint = (
                     "if its header is included, cuRAND is not installed: pip install nvidia-curand"
                 )
-            message = f"{submission.name}:{first.line}: {first.message}"
+            message = f"{file.name}:{first.line}: {first.message}"
             return CompileError(f"{message}; {hint}" if hint else message, self.messages)
         elsewhere = re.search(r"\b(?:error|fatal)\s*: (?:#error(?: directive:)? )?(.*)", self.text)
         return CompileError(elsewhere[1] if elsewhere else "the compiler failed", self.messages)

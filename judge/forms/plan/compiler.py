@@ -103,6 +103,7 @@ def _run_nvrtc(
         if on_start:
             on_start()
         (workdir / "submission.cu").write_bytes(source.encode())
+        submission.write_headers(workdir)
         (workdir / "request.json").write_text(request)
         policy = python_policy(workdir, readable=(toolkit.root, find_nvrtc().parent))
         env = {"LD_LIBRARY_PATH": str(find_nvrtc().parent)}  # For NVRTC's library of built-ins.
@@ -166,9 +167,8 @@ def _rejection(
     submission: Submission, instances: dict[str, PlannedLaunch], log: CompilerLog
 ) -> CompileError:
     """NVRTC blames a bad kernel name on a file of its own; the user wrote it in the plan."""
-    in_source = any(d.severity == "error" for d in log.diagnostics(submission.name))
     in_name = re.search(r"^__nv_name_map\(\d+\): error: (.*)\n(.*)", log.text, re.MULTILINE)
-    if in_source or not in_name or not instances:
+    if log.first_error(submission) or not in_name or not instances:
         own_part = re.split(r"^__nv_name_map", log.text, flags=re.MULTILINE)[0]
         error = CompilerLog(own_part).error(submission)
         if _HOST_CODE.search(error.message):

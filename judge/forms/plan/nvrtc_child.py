@@ -104,11 +104,14 @@ def without_host_headers(source: str) -> str:
 
 def main() -> None:
     request = json.loads(Path("request.json").read_bytes())
-    source = Path("submission.cu").read_text("utf-8")
+    given = {path: path.read_bytes() for path in Path().glob("submission.*")}
+    lean = {path: without_host_headers(text.decode()).encode() for path, text in given.items()}
     logs = []
     # A header that is only included must neither block the file nor hide its real error.
-    for attempt in dict.fromkeys([source, without_host_headers(source)]):
-        nvrtc = Nvrtc(request["library"], attempt.encode())
+    for attempt in [given] if lean == given else [given, lean]:
+        for path, text in attempt.items():
+            path.write_bytes(text)
+        nvrtc = Nvrtc(request["library"], attempt[Path("submission.cu")])
         accepted = nvrtc.compile(request["names"], request["options"])
         logs.append(nvrtc.fetch("ProgramLog").rstrip(b"\0"))
         if accepted:

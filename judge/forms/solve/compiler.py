@@ -65,6 +65,7 @@ def build_solve_form(form: Form, build: Build) -> Program:
     def make(workdir: Path) -> None:
         (workdir / "steps").mkdir()
         (workdir / "submission.cu").write_bytes(source.encode())
+        submission.write_headers(workdir)
         finished = run_compiler(command, workdir)
         if finished.returncode and _ENTRY_FILE in finished.output:
             # The added lines may only have tripped over an open brace: see the file by itself.

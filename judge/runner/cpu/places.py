@@ -5,16 +5,17 @@ import tempfile
 from pathlib import Path
 
 from judge.forms.cuda.toolchain import run_compiler
-from judge.runner.cpu.emulator.gaps import SOURCE_NAME
+from judge.forms.submission import Submission
+from judge.runner.cpu.emulator.gaps import SOURCE_NAME, place_of
 
 _PLACE = re.compile(r"\{([0-9a-f]{1,16}(?:,[0-9a-f]{1,16}){0,31})\}")
 _MOST_PLACES = 8
 
 
 class Places:
-    def __init__(self, executable: Path, file_name: str) -> None:
+    def __init__(self, executable: Path, submission: Submission) -> None:
         self._executable = executable
-        self._file_name = file_name
+        self._submission = submission
         self._lines: dict[str, str | None] = {}
 
     def name(self, message: str) -> str:
@@ -24,7 +25,7 @@ class Places:
 
         def innermost(place: re.Match[str]) -> str:
             line = next(filter(None, map(self._lines.get, place[1].split(","))), None)
-            return f"{self._file_name}:{line}" if line else self._file_name
+            return place_of(self._submission, int(line or 0))
 
         return _PLACE.sub(innermost, message)
 

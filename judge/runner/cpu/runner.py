@@ -49,7 +49,7 @@ class CpuRun(Run):
 class CpuRunner:
     def __init__(self, executable: Executable, program: Program, manifest: Manifest) -> None:
         self._executable, self._program, self._manifest = executable, program, manifest
-        self._places = Places(executable.path, program.submission.name)
+        self._places = Places(executable.path, program.submission)
         self._process: Process | None = None
         self._printed = ""
         self._repeat_steps_left = float(REPEAT_STEPS)

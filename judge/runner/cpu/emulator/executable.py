@@ -11,7 +11,7 @@ from judge.forms.cuda.toolchain import host_compiler, run_compiler
 from judge.forms.form import Program
 from judge.records.errors import CompileError
 from judge.records.report import KernelResources
-from judge.runner.cpu.emulator.gaps import SOURCE_NAME, needs_gpu, read_gap
+from judge.runner.cpu.emulator.gaps import LINES_TO_A_FILE, SOURCE_NAME, needs_gpu, read_gap
 from judge.runner.cpu.emulator.headers import include_flags, write_stand_ins
 from judge.runner.cpu.emulator.support import SOURCES, SUBMISSION_FLAGS, build_support
 from judge.runner.cpu.emulator.tokens import Untranslatable
@@ -37,12 +37,15 @@ class Executable:
 def build_executable(program: Program) -> Executable:
     """Raises Stop(NEEDS_GPU) for whatever fails: the real compiler has accepted this file."""
     standard = "c++20" if "c++20" in " ".join(program.options) else "c++17"
-    source = _source(program)
+    files = {SOURCE_NAME: _source(program)}
+    for number, header in enumerate(program.submission.headers, start=1):
+        first_line = number * LINES_TO_A_FILE + 1
+        files[header.alias] = f'#line {first_line} "{SOURCE_NAME}"\n{header.text}\n'
     support = build_support(standard)
 
     def make(workdir: Path) -> None:
         try:
-            _Build(standard, support, workdir).run(source, program.form.runs_host_code)
+            _Build(standard, support, workdir).run(files, program.form.runs_host_code)
         except Untranslatable as gap:
             (workdir / _GAP).write_text(f"{gap.line} {gap.construct}", "utf-8")
         except CompileError as error:
@@ -52,7 +55,7 @@ def build_executable(program: Program) -> Executable:
             step.unlink()
         shutil.rmtree(workdir / "headers", ignore_errors=True)
 
-    entry = cached(["cpu", str(support), source], make)
+    entry = cached(["cpu", str(support), *files.values()], make)
     if (entry / _GAP).exists():
         line, _, construct = (entry / _GAP).read_text("utf-8").partition(" ")
         raise needs_gpu(program.submission, Untranslatable(int(line), construct))
@@ -97,9 +100,10 @@ class _Build:
     support: Path
     workdir: Path
 
-    def run(self, source: str, has_host_code: bool) -> None:
-        (self.workdir / SOURCE_NAME).write_text(source, "utf-8")
-        write_stand_ins(source, self.workdir / "headers")
+    def run(self, files: dict[str, str], has_host_code: bool) -> None:
+        for name, text in files.items():
+            (self.workdir / name).write_text(text, "utf-8")
+        write_stand_ins("".join(files.values()), self.workdir / "headers")
         device = self._preprocess()
         host = self._preprocess(f"-D{_HOST_PASS}") if has_host_code else device
         if host == device or translate(host, Side.HOST).words == translate(device, Side.HOST).words:

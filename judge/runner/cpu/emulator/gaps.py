@@ -2,12 +2,14 @@
 
 import re
 
-from judge.forms.submission import Submission
+from judge.forms.submission import MAX_SOURCE_BYTES, Submission
 from judge.records.errors import Stop
 from judge.records.verdict import Verdict
 from judge.runner.cpu.emulator.tokens import Untranslatable
 
 SOURCE_NAME = "submission.cu"
+LINES_TO_A_FILE = 2 * MAX_SOURCE_BYTES
+"""The emulator knows one file. Header n's lines are numbered as that file's, from n times this."""
 
 _CONSTRUCTS = (
     (r"declared with attribute error: (.*)", "{}"),
@@ -23,8 +25,14 @@ _CONSTRUCTS = (
 )
 
 
+def place_of(submission: Submission, line: int) -> str:
+    """In the user's own files. Line 0 stands for an unknown one."""
+    files, (number, own_line) = (submission, *submission.headers), divmod(line, LINES_TO_A_FILE)
+    return f"{files[number].name}:{own_line}" if line and number < len(files) else submission.name
+
+
 def needs_gpu(submission: Submission, gap: Untranslatable) -> Stop:
-    place = f"{submission.name}:{gap.line}" if gap.line else submission.name
+    place = place_of(submission, gap.line)
     message = f"{place}: {gap.construct} cannot be emulated on the CPU; grade this file on a GPU"
     return Stop(Verdict.NEEDS_GPU, message)
 
