@@ -12,20 +12,19 @@ from typing import Any, BinaryIO
 
 from judge.batch.jobs import Job
 from judge.challenge.catalogue import challenge_hash
-from judge.forms.submission import Submission
 from judge.records.errors import BadInput
 from judge.records.precision import Precision
 from judge.records.verdict import Verdict
 from judge.runner.cpu.device import CpuDevice
 
 Line = dict[str, Any]
-"""A report with the job's `path` added; or, for a file that cannot be read, an `error`."""
+"""A report with the job's `path` and `student`; or, where there is nothing to grade, an `error`."""
 
 _OPENING = b'{"path": '
 
 
 def result_line(job: Job, outcome: Line) -> Line:
-    return {"path": job.label, "challenge": job.challenge.name, **outcome}
+    return {"path": job.label, "challenge": job.challenge.name, "student": job.student, **outcome}
 
 
 class Results:
@@ -40,6 +39,19 @@ class Results:
             self._file.write(text.encode() + b"\n")
             self._file.flush()
         self.verdicts[job] = line.get("verdict", "error")
+
+    def read_back(self) -> Iterator[tuple[Job, Line]]:
+        """The line of each job that is done, whichever run wrote it."""
+        by_key = {_key(job): job for job in self.verdicts}
+        with self._path.open("rb") as file:
+            for line in map(json.loads, file):
+                job = by_key.get((line["path"], line["challenge"]))
+                if job and line.get("folder") == self._folder:
+                    yield job, line
+
+
+def _key(job: Job) -> tuple[str, str]:
+    return job.label, job.challenge.name
 
 
 @contextmanager
@@ -105,7 +117,8 @@ def _carry_over(
     path: Path,
     settles: Callable[[Line], bool],
 ) -> dict[Job, str]:
-    by_key = {(job.label, job.challenge.name): job for job in jobs}
+    by_key = {_key(job): job for job in jobs}
+    sent = {(job.student, name) for job in jobs for name in (job.challenge.name, "")}
     version = functools.cache(challenge_hash)
     verdicts = {}
     for number, text in enumerate(old, start=1):
@@ -114,25 +127,29 @@ def _carry_over(
         try:
             line = json.loads(text)
             job = by_key.get((line["path"], line["challenge"]))
+            # An error that no longer applies, such as that of a .rar which is now a .zip.
+            mended = "error" in line and (line.get("student"), line["challenge"]) in sent
         except (ValueError, KeyError, TypeError, RecursionError):
             if not text.endswith(b"\n") and _OPENING.startswith(text[: len(_OPENING)]):
                 break  # The line that a kill cut short.
             raise BadInput(
                 f"{path}:{number} is not a batch's result; choose another --out"
             ) from None
-        if job and line.get("folder") == folder:
-            if not (settles(line) and _still_holds(line, job, version(job.challenge))):
+        if (job or mended) and line.get("folder") == folder:
+            if not (job and settles(line) and _still_holds(line, job, version)):
                 continue
             verdicts[job] = line["verdict"]
+            if line.get("student", job.student) != job.student:
+                text = json.dumps({**line, "student": job.student}).encode()
         new.write(text.rstrip() + b"\n")
     return verdicts
 
 
-def _still_holds(line: Line, job: Job, version: str) -> bool:
+def _still_holds(line: Line, job: Job, version: Callable[[Path], str]) -> bool:
     if line.get("verdict") not in list(Verdict) or line["verdict"] == Verdict.JUDGE_ERROR:
         return False
     try:
-        source_hash = Submission.read(job.path).hash
+        hashes = (job.read().hash, version(job.challenge))
     except BadInput:
         return False
-    return (line.get("source_hash"), line.get("challenge_hash")) == (source_hash, version)
+    return (line.get("source_hash"), line.get("challenge_hash")) == hashes

@@ -18,7 +18,6 @@ from judge.batch.backlog import Backlog
 from judge.batch.jobs import Job
 from judge.batch.results import Line, result_line
 from judge.challenge.catalogue import load_manifest
-from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
 from judge.grading.startup import SWITCH_SECONDS
@@ -36,6 +35,8 @@ def grade_all(
     jobs: Sequence[Job], device: str, workers: int, options: Options, warn: Callable[[str], None]
 ) -> Iterator[tuple[Job, Line]]:
     """Yields results as they come. On a GPU, worker n has card n. `options` must name a seed."""
+    yield from ((job, result_line(job, {"error": job.error})) for job in jobs if job.error)
+    jobs = [job for job in jobs if not job.error]
     workers = min(workers, len(jobs))
     compilers = max(1, len(os.sched_getaffinity(0)) // max(workers, 1) - _CORES_FOR_GRADING)
     context = multiprocessing.get_context("spawn")
@@ -146,7 +147,7 @@ def _compile_ahead(
     """What fails here is reported by the file's grading."""
 
     def build(job: Job) -> None:
-        session.build_ahead(Submission.read(job.path), bank)
+        session.build_ahead(job.read(), bank)
 
     assert options.seed is not None
     with suppress(Exception):
@@ -157,7 +158,7 @@ def _compile_ahead(
 
 def _grade(session: Session, job: Job, options: Options) -> Line:
     try:
-        return session.grade(job.challenge, Submission.read(job.path), options).to_dict()
+        return session.grade(job.challenge, job.read(), options).to_dict()
     except BadInput as error:
         return {"error": str(error)}
     except Exception as error:  # Or this file would end the batch each time that it is resumed.

@@ -1,16 +1,21 @@
-"""`judge batch`: grade a folder or a manifest of files."""
+"""`judge batch`: grade a folder, a course system's export or a manifest of files."""
 
 import json
 import os
 import time
 from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from judge.cli import complain, options
+from judge.records.errors import BadInput
 from judge.records.precision import Precision
 from judge.records.verdict import Verdict
+
+if TYPE_CHECKING:
+    from judge.batch.gradebook import Gradebook
 
 
 @click.command("batch")
@@ -21,7 +26,32 @@ from judge.records.verdict import Verdict
     type=click.Path(path_type=Path, dir_okay=False),
     help="The results, one JSON line a file. A batch goes on from what is already there.",
 )
-@click.option("--challenge", metavar="CHALLENGE", help="For files that do not name their own.")
+@click.option(
+    "--challenge",
+    "named",
+    metavar="CHALLENGE",
+    multiple=True,
+    help="Grade every file for this one. Given several, each file is matched to one by name.",
+)
+@click.option(
+    "--challenges",
+    "folders",
+    metavar="DIR",
+    multiple=True,
+    type=click.Path(path_type=Path, exists=True, file_okay=False),
+    help="A folder in which to look challenges up by name: your own, or LeetGPU's. Repeatable.",
+)
+@click.option(
+    "--gradebook",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Also write a CSV file with a row for each student.",
+)
+@click.option(
+    "--reports",
+    metavar="DIR",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Also write each student's reports, as pages, into a folder of their own here.",
+)
 @options.device
 @options.seed
 @options.precision
@@ -29,7 +59,10 @@ from judge.records.verdict import Verdict
 def command(
     source: Path,
     out: Path,
-    challenge: str | None,
+    named: tuple[str, ...],
+    folders: tuple[Path, ...],
+    gradebook: Path | None,
+    reports: Path | None,
     device: str,
     seed: int | None,
     precision: Precision,
@@ -37,10 +70,11 @@ def command(
 ) -> None:
     """Grade many files over all of this machine's GPUs, and print a summary.
 
-    SOURCE is a folder, searched for .cu files whose path names a challenge, or a CSV manifest
-    with the columns `file` and `challenge`. The exit code is 0 once every file has a decision,
-    whatever it is, and 3 otherwise.
+    SOURCE is a folder or a zip, as a course system exports it or with a folder for each student;
+    or a CSV manifest with the columns `file`, `challenge` and `student`. The exit code is 0 once
+    every file has a decision, whatever it is, and 3 otherwise.
     """
+    from judge.batch.challenges import Challenges
     from judge.batch.jobs import base_folder, find_jobs
     from judge.batch.results import open_results
     from judge.batch.workers import grade_all
@@ -49,7 +83,9 @@ def command(
     from judge.records.text import one_line
     from judge.runner.cards import NO_CARD, card_count
 
-    jobs = find_jobs(source, challenge)
+    outputs = _checked_outputs(source, out, gradebook, reports)
+    challenges, by_student = Challenges(named, folders), bool(gradebook or reports)
+    jobs = find_jobs(source, challenges, by_student, outputs, complain)
     cards = 0 if device == "cpu" else card_count()
     if device == "gpu" and not cards:
         raise JudgeError(NO_CARD)
@@ -61,7 +97,12 @@ def command(
         for job, line in grade_all(waiting, device, workers, shared, complain):
             results.add(job, line)
             step = f"{len(results.verdicts)}/{len(jobs)}"
-            click.echo(f"{step}  {results.verdicts[job]}  {one_line(job.label)}", err=True)
+            what = f"{job.label}: {line['error']}" if "error" in line else job.label
+            click.echo(f"{step}  {results.verdicts[job]}  {one_line(what)}", err=True)
+        if by_student:
+            from judge.batch.gradebook import Gradebook
+
+            _write(Gradebook(results.read_back(), challenges.expected), gradebook, reports)
 
     counts = Counter(results.verdicts.values())
     seconds = round(time.monotonic() - began, 1)
@@ -74,3 +115,29 @@ def command(
         click.echo(f"{len(jobs):8,}  in all; {len(waiting):,} graded now, in {seconds:,} s")
     undecided = any(name == "error" or Verdict(name).undecided for name in counts)
     raise SystemExit(3 if undecided else 0)
+
+
+def _checked_outputs(source: Path, *given: Path | None) -> set[Path]:
+    """Now, and not after an hour of grading."""
+    taken = {source.resolve()}
+    for path in filter(None, given):
+        if path.resolve() in taken:
+            raise BadInput(f"{path} is given twice, and would be overwritten")
+        if not path.parent.is_dir():
+            raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
+        taken.add(path.resolve())
+    return taken - {source.resolve()}
+
+
+def _write(book: "Gradebook", table: Path | None, reports: Path | None) -> None:
+    from judge.records.text import counted, one_line
+
+    try:
+        if table:
+            table.write_bytes(book.table())
+        if reports:
+            book.write_reports(reports)
+    except OSError as error:
+        raise BadInput(f"cannot write {error.filename or table}: {error.strerror}") from None
+    written = " and ".join(str(path) for path in (table, reports) if path)
+    click.echo(one_line(f"Wrote {written}, for {counted(len(book), 'student')}."), err=True)

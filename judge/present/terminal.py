@@ -22,7 +22,7 @@ from judge.present.blocks import (
 )
 from judge.present.console import print_trimmed, print_unwrapped, standard_output
 from judge.records.report import Report
-from judge.records.text import counted, one_line, visible
+from judge.records.text import counted, listed, one_line, visible
 
 STYLES = {
     Tone.PLAIN: "",
@@ -33,7 +33,7 @@ STYLES = {
 }
 # A compiler's first errors matter most, and a program's last words.
 FIRST_LINES, LAST_LINES = 40, 10
-FOLDED_GROUPS, FOLDED_NAMES = 6, 8
+FOLDED_GROUPS = 6
 
 
 def print_report(report: Report, console: Console | None = None) -> None:
@@ -110,10 +110,6 @@ def _cell(cell: Cell) -> Text:
 
 
 def _folded(groups: Sequence[tuple[Sequence[str], str]]) -> Iterator[str]:
-    def listed(names: Sequence[str]) -> str:
-        more = len(names) - FOLDED_NAMES
-        return ", ".join(names[:FOLDED_NAMES]) + (f" and {more} more" if more > 0 else "")
-
     for names, why in groups[:FOLDED_GROUPS]:
         yield visible(listed(names) + (f": {why}" if why else ""))
     if others := [name for names, _ in groups[FOLDED_GROUPS:] for name in names]:

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import shutil
@@ -12,16 +13,17 @@ import pytest
 from click.testing import CliRunner
 
 from judge.batch import workers
+from judge.batch.challenges import Challenges
 from judge.batch.jobs import find_jobs
 from judge.batch.results import open_results, result_line
 from judge.challenge.catalogue import challenge_hash
 from judge.cli import cli
-from judge.forms.submission import Submission
 from judge.grading.session import Session
 from judge.records.errors import BadInput
 from judge.runner.cpu.device import CpuDevice
 
 NAIVE = Path(__file__).parents[2] / "submissions/causal_attention/accepted/1_naive.cu"
+CAUSAL = Challenges(["causal_attention"])
 
 
 def test_a_batch_goes_on_after_a_kill(tmp_path):
@@ -51,37 +53,6 @@ def test_a_batch_goes_on_after_a_kill(tmp_path):
     assert batch()[1]["graded"] == 0
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "file,challenge\na b.cu,causal_attention\n",
-        '\ufeff\r\nStudent, Challenge , FILE\r\nAda, Causal-Attention, "a b.cu"\r\n,,\r\n',
-        'file,challenge\r\n"a b.cu" , "causal_attention" \r\n',
-    ],
-)
-def test_a_manifest_as_people_save_it(tmp_path, text):
-    (tmp_path / "list.csv").write_bytes(text.encode())
-    (job,) = find_jobs(tmp_path / "list.csv", None)
-    assert (job.challenge.name, job.path) == ("causal_attention", tmp_path / "a b.cu")
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("file;challenge\na.cu;causal_attention\n", "comma-separated"),
-        ("file\na.cu\n", ":2: it needs a file, and a challenge"),
-        ("file,challenge\na.cu,causal\n", ":2: unknown challenge"),
-        ("file\n", "names no .cu file"),
-        ('file,challenge,note\na.cu,causal_attention,"late\nb.cu,causal_attention,\n', "quote"),
-        ('file,challenge,note\na.cu,causal_attention,"x\nb.cu,causal_attention,"y\n', "quote"),
-    ],
-)
-def test_a_bad_manifest(tmp_path, text, expected):
-    (tmp_path / "list.csv").write_text(text)
-    with pytest.raises(BadInput, match=expected):
-        find_jobs(tmp_path / "list.csv", None)
-
-
 def test_another_file_is_never_overwritten(tmp_path):
     out = tmp_path / "notes.txt"
     out.write_text("my notes")
@@ -108,9 +79,9 @@ def test_two_batches_cannot_share_a_file(tmp_path):
 )
 def test_a_result_holds_only_for_its_device_seed_and_precision(tmp_path, conditions, kept):
     (tmp_path / "a.cu").write_text("int x;")
-    (job,) = find_jobs(tmp_path, "causal_attention")
+    (job,) = find_jobs(tmp_path, CAUSAL)
     hashes = {
-        "source_hash": Submission.read(job.path).hash,
+        "source_hash": job.read().hash,
         "challenge_hash": challenge_hash(job.challenge),
     }
     line = result_line(job, {"verdict": "provisional", "device": CpuDevice.name, "seed": 7})
@@ -135,20 +106,12 @@ def test_hidden_files_are_not_graded(tmp_path):
     (tmp_path / ".ipynb_checkpoints").mkdir()
     for name in ("a.cu", "._a.cu", ".ipynb_checkpoints/a.cu"):
         (tmp_path / name).touch()
-    assert [job.label for job in find_jobs(tmp_path, "causal_attention")] == ["a.cu"]
-
-
-def test_a_challenge_beside_the_manifest_wins_over_the_catalogue(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("causal_attention").mkdir()
-    Path("causal_attention/challenge.py").touch()
-    Path("list.csv").write_text("file,challenge\na.cu,causal_attention\n")
-    assert find_jobs(Path("list.csv"), None)[0].challenge == tmp_path / "causal_attention"
+    assert [job.label for job in find_jobs(tmp_path, CAUSAL)] == ["a.cu"]
 
 
 def test_a_file_that_breaks_the_judge_does_not_end_the_batch(tmp_path, monkeypatch):
     (tmp_path / "a.cu").write_text("int x;")
-    (job,) = find_jobs(tmp_path, "causal_attention")
+    (job,) = find_jobs(tmp_path, CAUSAL)
     monkeypatch.setattr(Session, "grade", lambda *_: 1 / 0)
     assert "ZeroDivisionError" in workers._grade(Session(), job, 0)["error"]
 
@@ -199,7 +162,7 @@ def test_linked_folders_are_searched_but_not_in_circles(tmp_path):
     (tmp_path / "course/bo").symlink_to("../elsewhere")
     (tmp_path / "elsewhere/back").symlink_to("../course")
     (tmp_path / "elsewhere/up").symlink_to("..")
-    jobs = find_jobs(tmp_path / "course", "causal_attention")
+    jobs = find_jobs(tmp_path / "course", CAUSAL)
     assert [job.label for job in jobs] == ["a.cu", "bo/a.cu"]
 
 
@@ -214,13 +177,28 @@ def test_an_unreadable_folder_is_not_passed_over(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "iterdir", iterdir)
     with pytest.raises(BadInput, match="bo: Permission denied"):
-        find_jobs(tmp_path, "causal_attention")
+        find_jobs(tmp_path, CAUSAL)
 
 
-def test_two_challenges_of_one_name_are_refused(tmp_path):
-    for name in "AB":
-        (tmp_path / name / "hw").mkdir(parents=True)
-        (tmp_path / name / "hw/challenge.py").touch()
-    (tmp_path / "list.csv").write_text("file,challenge\na.cu,A/hw\na.cu,B/hw\n")
-    with pytest.raises(BadInput, match="rename one"):
-        find_jobs(tmp_path / "list.csv", None)
+def test_from_an_export_to_a_gradebook_and_reports(tmp_path, monkeypatch, pack):
+    monkeypatch.chdir(tmp_path)
+    assert CliRunner().invoke(cli, ["new", "layer_norm"]).exit_code == 0
+    right = Path("layer_norm/submissions/accepted/warp_per_row.cu").read_text()
+    plan = right[right.index("/* judge") : right.index("*/") + 2]
+    own = {"hw/main.cu": f'{plan}\n#include "rows.cuh"', "hw/rows.cuh": right.replace(plan, "")}
+    export = {
+        "Zoë Ødegård_11_assignsubmission_file_/hw1.zip": pack(own),
+        "Bo Li_12_assignsubmission_file_/norm.cu.txt": f'{plan}\n#include "rows.cuh"',
+        "Cy Ng_13_assignsubmission_file_/hw1.zip": b"Rar!",
+    }
+    Path("export.zip").write_bytes(pack(export))
+    words = "batch export.zip --challenge ./layer_norm --out out --gradebook g.csv --reports back"
+    for graded in (3, 1):
+        result = CliRunner().invoke(cli, [*words.split(), "--device=cpu", "--json"])
+        assert (result.exit_code, json.loads(result.stdout)["graded"]) == (3, graded)
+        with Path("g.csv").open(encoding="utf-8-sig", newline="") as file:
+            _, bo, cy, zoe = csv.reader(file)
+        assert (bo[:3], cy[:2]) == (["Bo Li", "compile_error", "0"], ["Cy Ng", "error"])
+        assert zoe[:2] == ["Zoë Ødegård", "provisional"] and 0 < int(zoe[2]) < int(zoe[3])
+    assert "rows.cuh" in Path("back/Bo Li/layer_norm.html").read_text("utf-8")
+    assert "RAR" in Path("back/Cy Ng/not_graded.txt").read_text("utf-8")
