@@ -186,8 +186,8 @@ def _in_manifest(manifest: Path, challenges: Challenges, confined: bool) -> Iter
             job = _job(challenge, Entry.at(path, (row.file,)), path.name, find)
             yield replace(job, students=student)
         else:
-            error = f"{manifest.name}:{row.line} names no file"
-            yield Job(challenge or NO_CHALLENGE, None, row.student, error, student)
+            blank = f"{manifest.name}:{row.line} names no file"
+            yield Job(challenge or NO_CHALLENGE, None, row.student, blank, student)
 
 
 def _listed_path(base: Path, file: str) -> Path:

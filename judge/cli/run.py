@@ -38,7 +38,7 @@ _POLL_SECONDS = 0.05
     type=click.Path(path_type=Path, dir_okay=False),
     help="Also write the report as a page.",
 )
-@click.option("--watch", is_flag=True, help="Grade again whenever the file is saved.")
+@click.option("--watch", is_flag=True, help="Grade again whenever it or a header is saved.")
 @click.option("--sanitize", is_flag=True, help="Add compute-sanitizer's memcheck and racecheck.")
 @click.option("--profile", is_flag=True, help="Add an Nsight Compute summary.")
 def command(
@@ -118,13 +118,18 @@ def _show(report: Report, as_json: bool, html: Path | None, compact: bool) -> No
 
 def _saves(file: Path) -> Iterator[None]:
     """Yields at once, then after each change that has held still for one poll."""
+    from judge.forms.submission import Submission
 
-    def state() -> tuple[int, int] | None:
+    def state() -> tuple[int, int, str] | None:
         try:
             status = file.stat()
         except OSError:  # Editors save by replacing the file.
             return None
-        return status.st_mtime_ns, status.st_size
+        try:  # The hash covers its headers. A pipe can be read only once.
+            content = Submission.read(file).hash if file.is_file() else ""
+        except BadInput as error:
+            content = str(error)
+        return status.st_mtime_ns, status.st_size, content
 
     graded = previous = state()
     yield

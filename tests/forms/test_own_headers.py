@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from judge.cli.run import _saves
 from judge.forms.form import Build
 from judge.forms.submission import MAX_HEADERS, Submission
 from judge.forms.table import compile_submission
@@ -71,3 +72,12 @@ def test_headers_have_limits(read, sizes, expected):
     headers = {f"{n}.h": " " * size for n, size in enumerate(sizes)}
     with pytest.raises(BadInput, match=expected):
         read("".join(f'#include "{name}"\n' for name in headers), **headers)
+
+
+@pytest.mark.timeout(30)
+def test_watching_sees_a_header_saved(read, tmp_path):
+    read('#include "a.h"', **{"a.h": "int x;"})
+    saves = _saves(tmp_path / "ada/mine.cu")
+    next(saves)
+    (tmp_path / "ada/a.h").write_text("int y;")
+    assert next(saves, "ended") is None
