@@ -125,9 +125,9 @@ class RunningSums(Rewriting):
         self.applied = True
         values = operands[0].float()
         if name == "_scaled_mm":
-            scale, other_scale, bias, _, out_dtype = [*args, None, None, None][2:7]
+            bias, _, out_dtype = [*args, None, None, None][4:7]
             result = self._product(values, operands[1].float())
-            result *= scale.reshape(-1, 1) * other_scale.reshape(1, -1)
+            result *= args[2].reshape(-1, 1) * args[3].reshape(1, -1)
             result, dtype = result if bias is None else result + bias, out_dtype or dtype
         elif where:
             result = self._product(values, operands[1].float()).mul_(kwargs.get("alpha", 1))

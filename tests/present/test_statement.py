@@ -56,11 +56,11 @@ def test_an_example_is_exact_where_the_reference_allows_half(prefix_sums):
 
 
 def test_a_reference_with_no_budget_still_has_its_example(prefix_sums):
-    def spectrum(X, Y, N):
-        Y.copy_(torch.fft.fft(X).real)
+    def bessel(X, Y, N):
+        Y.copy_(torch.special.bessel_j0(0 * X) * torch.arange(N))
 
-    text = words(dataclasses.replace(prefix_sums(), reference_impl=spectrum))
-    assert "Y = [ 7.5, -2.25, -2.25]" in text and "No tolerances could be derived" in text
+    text = words(dataclasses.replace(prefix_sums(), reference_impl=bessel))
+    assert "Y = [0, 1, 2]" in text and "No tolerances could be derived" in text
 
 
 def test_a_leetgpu_page_is_not_taken_for_a_template(prefix_sums):

@@ -1,3 +1,13 @@
+from pathlib import Path
+
+import pytest
+
+from judge.records.precision import Precision
+from judge.records.report import Report
+from judge.records.verdict import Verdict
+from judge.validation.checks.submissions import check_verdict
+from judge.validation.records import Finding, Skipped
+
 RIGHT = """\
 /* judge
 launches:
@@ -22,3 +32,13 @@ def test_each_file_must_get_its_folders_verdict(draft):
     assert "wrong_answer/misfiled.cu must get wrong_answer, but got provisional" in misfiled.message
     assert [entry.check for entry in validation.skipped] == ["race/excused.cu"]
     assert len(validation.submissions) == 3 + 2
+
+
+@pytest.mark.parametrize(
+    ("needed", "kind"), [(Precision.TF32, Skipped), (Precision.FLOAT32, Finding)]
+)
+def test_a_precision_excuses_only_a_wrong_file_that_needs_it(needed, kind):
+    facts = {"challenge": "c", "verdict": Verdict.ACCEPTED, "message": "", "device": "", "seed": 0}
+    report = Report(**facts, precision=Precision.TF32, precision_needed=needed)
+    _, record = check_verdict(Path("wrong_answer/a.cu"), {Verdict.WRONG_ANSWER}, report)
+    assert isinstance(record, kind)
