@@ -71,7 +71,7 @@ def check_names(challenges: Iterable[Path], key: Callable[[str], str] = str) -> 
 
 
 def _key(name: str) -> str:
-    return "".join(_WORD.findall(unicodedata.normalize("NFC", name).casefold()))
+    return "".join(_WORD.findall(unicodedata.normalize("NFKC", name).casefold()))
 
 
 def _in_folder(folder: Path) -> list[Path]:

@@ -36,6 +36,9 @@ def read_rows(manifest: Path) -> list[Row]:
     rows = []
     try:
         for cells in table:
+            if header[-1] == "student":  # Li, Bo without its quotes.
+                last = len(header) - 1
+                cells[last:] = [f"{delimiter} ".join(filter(str.strip, cells[last:]))]
             named = dict(zip(header, map(str.strip, cells), strict=False))
             file, challenge, student = (named.get(name, "") for name in _COLUMNS)
             student = unicodedata.normalize("NFC", " ".join(student.split()))

@@ -9,6 +9,7 @@ OK = "accepted"
     "text",
     [
         'file,challenge,student\nx/a b.cu,causal_attention,"Ü, A"\n',
+        "file,challenge,student\nx/a b.cu,ｃａｕｓａｌ attention,Ü, A,\n",
         '\ufeff\r\nStudent, Challenge , FILE\r\n"Ü, A", Causal-Attention, "x/a b.cu"\r\n,,\r\n',
         'file,challenge,student\r\n"x/a b.cu" , "causal_attention"\t,"U\u0308,  A" \r\n',
         "\ufeffstudent;file;challenge\r\nÜ, A;x\\a b.cu;causal_attention\r\n;;\r\n",
