@@ -120,7 +120,10 @@ class _Sorter:
         if len(parts) > _MOST_WRAPPERS or not level:
             return None
         if called(parts[-1]):
-            return None if any(map(called, level)) else self.sort(level, parts, at_top=False)
+            work = [name for name in level if _is_work(_file(level[name], len(parts)))]
+            if work and all(map(called, work)):  # A student called Max, who sent max.cu.
+                return None
+            return self.sort(level, parts, at_top=False)
         if not alone:
             if not parts[-1].endswith("_export"):  # It may be a student who wrote that list.
                 level.pop(GRADESCOPE_LIST, None)

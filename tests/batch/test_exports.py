@@ -29,6 +29,7 @@ LAYOUTS = {
     "one project": ({"ada/src/a.cu": OK, "ada/include/a.h": ""}, {"ada": OK}),
     "one student, wrapped": ({"export/ada/sum.cu": OK}, {"ada": OK}),
     "by challenge": ({"sum/ada/a.cu": OK, "sum/bo.cu": WRONG}, {"ada": OK, "bo": WRONG}),
+    "called as the challenge": ({"Sum/sum.cu": OK, "bo/a.cu": WRONG}, {"bo": WRONG, "Sum": OK}),
     "numbered versions": (
         {"ada/mm_16_16_a.cu": OK, "ada/mm_32_32_b.cu": WRONG, "bo/a.cu": WRONG},
         {"ada": OK, "bo": WRONG},
