@@ -1,17 +1,18 @@
 """`judge run`: grade one file, once or whenever it is saved."""
 
 import dataclasses
+import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from pathlib import Path
 
 import click
 
 from judge.cli import complain, options
-from judge.grading.options import Options
+from judge.grading.options import Options, require_writable
 from judge.records.errors import BadInput
 from judge.records.precision import Precision
 from judge.records.report import Report
@@ -76,6 +77,8 @@ def command(
         raise BadInput(f"--html would overwrite the submission {file}")
     if html and not html.parent.is_dir():
         raise BadInput(f"cannot write {html}: there is no folder {html.parent}")
+    if html:
+        require_writable(html)
     chosen = Options(seed, case, dump, sanitize, profile, precision)
     if watch and seed is None:
         chosen = dataclasses.replace(chosen, seed=new_seed())  # One edit's effect, not a draw's.
@@ -106,8 +109,10 @@ def _show(report: Report, as_json: bool, html: Path | None, compact: bool) -> No
 
         try:
             html.write_text(report_document(report), "utf-8")
-        except OSError as error:
-            raise BadInput(f"cannot write {html}: {error.strerror}") from None
+        except OSError as error:  # The verdict still counts.
+            complain(f"cannot write {html}: {error.strerror}")
+            with suppress(OSError):
+                os.truncate(html, 0)  # Half a page could pass for a whole one.
     if as_json:
         click.echo(report.to_json(indent=None if compact else 2))
     else:

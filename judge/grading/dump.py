@@ -1,13 +1,13 @@
 """Saves the first failed case's tensors, for `--dump`."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from judge.grading.grading import Grading
-from judge.records.errors import BadInput
 from judge.records.report import Status
 
 _NOT_IN_NUMPY = (torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2)
@@ -29,6 +29,7 @@ def dump_failed_case(grading: Grading, directory: Path) -> None:
         tensors |= {f"{name}.exact": budget.exact, f"{name}.tolerance": budget.tolerance}
     if run:
         tensors |= {f"{name}.got": output for name, output in run.outputs.items()}
+    files = {name: directory / f"{name}.npy" for name in tensors}
     try:
         directory.mkdir(parents=True, exist_ok=True)
         for output in call.signature.outputs:
@@ -38,7 +39,12 @@ def dump_failed_case(grading: Grading, directory: Path) -> None:
         (directory / "case.json").write_text(json.dumps(facts, indent=2))
         for name, tensor in tensors.items():
             values = tensor.float() if tensor.dtype in _NOT_IN_NUMPY else tensor
-            np.save(directory / f"{name}.npy", values.cpu().numpy())
-    except OSError as error:
-        raise BadInput(f"cannot write to {directory}: {error.strerror}") from None
-    findings.notes.append(f"The tensors of case '{case.name}' are in {directory}.")
+            np.save(files[name], values.cpu().numpy())
+    except OSError as error:  # The verdict still counts.
+        for file in (directory / "case.json", *files.values()):
+            with suppress(OSError):
+                file.unlink()
+        outcome = f"could not be written to {directory}: {error.strerror or 'the disk is full'}"
+    else:
+        outcome = f"are in {directory}"
+    findings.notes.append(f"The tensors of case '{case.name}' {outcome}.")

@@ -170,3 +170,15 @@ def test_a_reader_that_has_left_is_never_a_rejection(words, stream, code):
     done = subprocess.run([sys.executable, "-m", "judge", *words], cwd=ROOT, **{stream: writer})
     os.close(writer)
     assert done.returncode == code
+
+
+def test_a_full_disk_costs_the_page_and_the_dump_but_not_the_verdict(tmp_path):
+    (tmp_path / "K.npy").symlink_to("/dev/full")
+    words = ["run", "causal_attention", CAUSAL / "wrong_answer/zeros.cu", "--case=example"]
+    result = judge(*words, "--json", "--html=/dev/full", "--dump", tmp_path)
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["verdict"]) == (1, "wrong_answer")
+    assert "cannot write /dev/full: No space left" in result.stderr
+    assert "could not be written" in report["notes"][-1] and list(tmp_path.iterdir()) == []
+    refused = judge(*words, "--dump=/dev/full/dump")
+    assert refused.exit_code == 2 and "is not a folder" in refused.stderr
