@@ -86,4 +86,7 @@ def main(*leading: str) -> None:
         for stream in filter(None, (sys.stdout, sys.stderr)):
             with suppress(OSError):
                 stream.flush()
+        if turns := sys.modules.get("judge.runner.gpu.turns"):
+            with suppress(KeyboardInterrupt):
+                turns.exit_in_turn()
         os._exit(done.code if isinstance(done.code, int) else int(done.code is not None))

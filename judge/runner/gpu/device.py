@@ -11,7 +11,7 @@ from judge.forms.form import Program, Target
 from judge.records.errors import JudgeError, Skip
 from judge.runner.cards import Card
 from judge.runner.gpu.spares import Spares
-from judge.runner.gpu.turns import Turns, exit_in_turn
+from judge.runner.gpu.turns import OWN_CONTEXTS, Turns
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import Runner
 
@@ -39,7 +39,7 @@ class GpuDevice:
         # torch will find this context already made.
         device = cuda.CUdevice(card.ordinal)
         self._turns.in_background(lambda: cuda.cuDevicePrimaryCtxRetain(device))
-        exit_in_turn(card.uuid)
+        OWN_CONTEXTS.add(card.uuid)
 
     def turn(self) -> AbstractContextManager[None]:
         return self._turns.sharing()

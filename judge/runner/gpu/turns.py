@@ -1,13 +1,15 @@
 """One judge's turns on a card. Judges work side by side, and each times alone."""
 
 import atexit
-import functools
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 from judge.runner.gpu.tickets import Ticket
+
+OWN_CONTEXTS: set[str] = set()
+"""The cards on which this process has a context, which lasts until it ends."""
 
 
 class Turns:
@@ -92,7 +94,8 @@ class Turns:
                     self._ticket.close()
 
 
-@functools.cache
-def exit_in_turn(card: str) -> None:
-    """This process's own context is destroyed as it ends. The next judge clears the ticket."""
-    atexit.register(Ticket, card, alone=False)
+@atexit.register
+def exit_in_turn() -> None:
+    """Destroying a context uses the card. The next judge clears the tickets."""
+    for card in sorted(OWN_CONTEXTS):
+        Ticket(card, alone=False)
