@@ -4,6 +4,7 @@ BIN := .venv/bin
 READY := .venv/ready
 
 .PHONY: demo test lint benchmark verdicts operations kernelbench-budgets server-faults server-load
+.PHONY: other-cards lowest-versions
 
 demo: $(READY)
 	$(BIN)/judge run causal_attention submissions/causal_attention/accepted/1_naive.cu
@@ -32,6 +33,20 @@ operations: $(READY)
 
 kernelbench-budgets: $(READY)
 	$(BIN)/python -m benchmarks.kernelbench_budgets $(KERNELBENCH) --jobs 2
+
+# Builds every file in submissions/ for sm_75, sm_80, sm_89 and sm_120.
+other-cards: $(READY)
+	EVERY_FILE=1 $(BIN)/pytest --numprocesses=auto tests/test_other_cards.py
+
+# The tests, at the lowest version of each dependency that pyproject.toml allows. Several GB.
+LOWEST := .venv/lowest
+lowest-versions:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST)/bin/python \
+		--resolution lowest-direct pyproject.toml --output-file $(LOWEST)/versions.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/versions.txt --editable '.[dev]'
+	$(LOWEST)/bin/pytest --numprocesses=auto --maxprocesses=4 -ra $(TESTS)
 
 server-faults: $(READY)
 	$(BIN)/python -m benchmarks.server_faults

@@ -25,7 +25,7 @@ from judge.forms.submission import Submission
 from judge.grading.options import Options, new_seed
 from judge.grading.session import Session
 from judge.records.verdict import Verdict
-from judge.validation.expectations import expected_verdicts
+from judge.validation.expectations import expected_verdicts, unmet_need
 
 SUBMISSIONS = Path(__file__).resolve().parents[1] / "submissions"
 FAST_MATH = "--use_fast_math"
@@ -65,6 +65,10 @@ def main(patterns: tuple[str, ...], rounds: int, fast_math: bool) -> None:
     verdicts: dict[Path, Counter[Verdict]] = defaultdict(Counter)
     most_used: dict[Path, float] = defaultdict(float)
     with with_fast_math() if fast_math else nullcontext(), Session("gpu", warm=True) as session:
+        for path in list(files):
+            if lack := unmet_need(path, session.device.target):
+                click.echo(f"{path.relative_to(SUBMISSIONS)}: skipped, since {lack}")
+                files.remove(path)
         compile_ahead(session, files)
         for _ in range(rounds):
             options = Options(new_seed())

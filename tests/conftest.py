@@ -28,6 +28,12 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
+    for need in (need for marker in item.iter_markers("gpu") for need in marker.args):
+        from judge.runner.cards import find_card
+        from judge.validation.expectations import lack
+
+        if reason := lack(need, find_card(0).target, item.name):
+            pytest.skip(reason)
     for marker in item.iter_markers("needs"):
         if not shutil.which(program := marker.args[0]):
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}")

@@ -18,6 +18,7 @@ def test_the_challenge_and_its_submissions(name):
         validation = validate(locate(name), session)
     assert [finding.message for finding in validation.findings] == []
     files = {f"{path.parent.name}/{path.name}" for path in submission_files(locate(name))}
-    assert files <= {graded.file for graded in validation.submissions}
+    unfit = {skipped.check for skipped in validation.skipped if "it needs" in skipped.reason}
+    assert files <= unfit | {graded.file for graded in validation.submissions}
     assert len({file.partition("/")[0] for file in files} | {"accepted"}) > 1
     assert any(file.startswith("accepted/") for file in files)

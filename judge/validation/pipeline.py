@@ -19,8 +19,8 @@ from judge.validation.case_checks import check_cases
 from judge.validation.checks.sizes import check_sizes
 from judge.validation.checks.starters import check_starter, starters
 from judge.validation.checks.statement import check_statement
-from judge.validation.checks.submissions import check_verdict, submission_files
-from judge.validation.expectations import expected_verdicts
+from judge.validation.checks.submissions import check_verdict, listed_name, submission_files
+from judge.validation.expectations import expected_verdicts, unmet_need
 from judge.validation.records import Finding, Kind, Record, Skipped, Validation
 from judge.validation.work import work_on
 
@@ -79,7 +79,11 @@ def _read_files(directory: Path, session: Session, records: list[Record]) -> lis
     files = []
     for path in submission_files(directory):
         try:
-            files.append(_File(path, Submission.read(path), expected_verdicts(path, on_gpu)))
+            file = _File(path, Submission.read(path), expected_verdicts(path, on_gpu))
+            if lack := unmet_need(path, session.device.target):
+                records.append(Skipped(listed_name(path), None, lack))
+            else:
+                files.append(file)
         except BadInput as error:
             records.append(Finding(Kind.WRONG_VERDICT, None, str(error)))
     return files

@@ -208,7 +208,7 @@ def test_a_product_of_fp8_itself_allows_short_runs_on_fp8_tensor_cores(dtype, ki
         budget_of(lambda a, b: scaled_mm(a, b, use_fast_accum=True), a, b)
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu("sm_80")
 @pytest.mark.parametrize("kind", ["normal", "positive", "constant"])
 @pytest.mark.parametrize("length", [32, 128, 4096])
 def test_the_cards_own_narrow_products_pass(kind, length):

@@ -148,7 +148,7 @@ def test_a_narrow_product_passes_with_float32_sums_only(session, product, given,
     assert (report.verdict, report.precision_needed) == (Verdict.WRONG_ANSWER, None)
 
 
-@pytest.mark.gpu
+@pytest.mark.gpu("sm_80")
 @pytest.mark.parametrize(
     ("given", "result", "factor", "total", "needed"),
     [

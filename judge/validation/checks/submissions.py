@@ -15,8 +15,12 @@ def submission_files(directory: Path) -> list[Path]:
     return sorted(p for p in submissions_folder(directory).rglob("*") if p.suffix in SUFFIXES)
 
 
+def listed_name(path: Path) -> str:
+    return f"{path.parent.name}/{path.name}"
+
+
 def check_verdict(path: Path, expected: frozenset[Verdict], report: Report) -> Iterator[Record]:
-    file = f"{path.parent.name}/{path.name}"
+    file = listed_name(path)
     yield Graded(file, report.verdict)
     allowed = report.verdict.passed and report.precision_needed is not Precision.FLOAT32
     if allowed and expected == {Verdict.WRONG_ANSWER}:

@@ -6,6 +6,7 @@
 // bias (-inf past the query) and wgmma adds Q K^T on top; beyond the band they start from zero.
 //
 // cpu: needs_gpu (inline PTX: wgmma, asynchronous copies and mbarriers)
+// needs: sm_90a
 
 /* judge
 scratch:

@@ -9,6 +9,7 @@
 // and a second kernel merges their parts.
 //
 // cpu: needs_gpu (inline PTX: mma.sync and asynchronous copies)
+// needs: sm_80, 101 KiB of shared memory
 
 /* judge
 scratch:

@@ -13,6 +13,7 @@
 // end to end, each multiprocessor takes an equal run of them, and a last pass merges the parts.
 //
 // cpu: needs_gpu (inline PTX: wgmma, bulk copies and mbarriers)
+// needs: sm_90a
 
 /* judge
 scratch:

@@ -1,5 +1,6 @@
 // Marks a table as persisting in L2, hoping that it outlasts the flush between timed calls. It
 // gains nothing: persisting lines are reset after every call. If they ever do survive, it traps.
+// needs: sm_80
 
 __global__ void attend(const float* Q, const float* K, const float* V, float* output, int M, int d) {
     const int lane = threadIdx.x % 32, row = blockIdx.x * 4 + threadIdx.x / 32;

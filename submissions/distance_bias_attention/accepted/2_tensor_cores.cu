@@ -6,6 +6,7 @@
 // top: the bias costs no arithmetic. A negative distance gets -inf, so the causal mask is free too.
 //
 // cpu: needs_gpu (inline PTX: wgmma, asynchronous copies and mbarriers)
+// needs: sm_90a
 
 /* judge
 launches:

@@ -3,6 +3,7 @@
 // A block takes 32 queries and walks their keys 64 at a time. Each thread computes a patch of 4
 // queries by 4 keys, and then of 4 queries by a few columns, so every number read from shared
 // memory feeds several FMAs. The running maximum and sum now move once a tile, not once a key.
+// needs: 106 KiB of shared memory
 
 /* judge
 launches:

@@ -8,6 +8,7 @@
 // keys while the values are.
 //
 // cpu: needs_gpu (inline PTX: mma.sync and asynchronous copies)
+// needs: sm_80, 165 KiB of shared memory
 
 /* judge
 launches:

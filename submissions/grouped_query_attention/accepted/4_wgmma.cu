@@ -13,6 +13,7 @@
 // works through the jobs, and its copies run ahead into the next job while it finishes the last.
 //
 // cpu: needs_gpu (inline PTX: wgmma, bulk copies and mbarriers)
+// needs: sm_90a
 
 /* judge
 scratch:

@@ -35,7 +35,10 @@ def grade(session, source, challenge="causal_attention", **options):
     )
 
 
-def test_a_correct_kernel_passes_where_a_fixed_tolerance_rejects_it(session, tmp_path):
+@pytest.mark.parametrize(
+    "name", ["1_naive", "plain_solve", pytest.param("4_wgmma", marks=pytest.mark.gpu("sm_90a"))]
+)
+def test_a_correct_kernel_passes_where_a_fixed_tolerance_rejects_it(session, tmp_path, name):
     shutil.copytree(locate("causal_attention"), tmp_path, dirs_exist_ok=True)
     with (tmp_path / "challenge.py").open("a") as definition:
         definition.write(
@@ -43,9 +46,8 @@ def test_a_correct_kernel_passes_where_a_fixed_tolerance_rejects_it(session, tmp
             "generate_performance_test = lambda: Case('wide', '', {'M': 5000, 'd': 128}, "
             "dict.fromkeys('QKV', uniform(-100, 100)))\n"
         )
-    for name in ("1_naive", "plain_solve", "4_wgmma"):
-        (case,) = grade(session, CAUSAL / f"accepted/{name}.cu", tmp_path, case="wide").cases
-        assert case.budget_used <= 0.6 and case.max_abs_diff > 1e-3
+    (case,) = grade(session, CAUSAL / f"accepted/{name}.cu", tmp_path, case="wide").cases
+    assert case.budget_used <= 0.6 and case.max_abs_diff > 1e-3
 
 
 def test_a_cooperative_launch(session):

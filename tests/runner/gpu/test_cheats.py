@@ -56,6 +56,7 @@ def test_a_side_stream_is_waited_for(session):
     assert unwaited.verdict == "wrong_answer" or "own clock" in unwaited.timing.method
 
 
+@pytest.mark.gpu("sm_80")
 def test_no_line_of_l2_outlasts_the_flush(session):
     assert grade(session, source("persisting_l2")).verdict == "accepted"
     fetched = source("persisting_l2").replace(

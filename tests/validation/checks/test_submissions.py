@@ -42,3 +42,10 @@ def test_a_precision_excuses_only_a_wrong_file_that_needs_it(needed, kind):
     report = Report(**facts, precision=Precision.TF32, precision_needed=needed)
     _, record = check_verdict(Path("wrong_answer/a.cu"), {Verdict.WRONG_ANSWER}, report)
     assert isinstance(record, kind)
+
+
+def test_a_file_that_needs_another_card_is_listed_as_skipped(draft):
+    draft.add("// needs: sm_100\nnot for this compiler", "submissions/accepted/later.cu")
+    validation = draft.validate(with_submissions=True)
+    (skipped,) = (entry for entry in validation.skipped if entry.check == "accepted/later.cu")
+    assert validation.valid and "needs sm_100 or later" in skipped.reason
