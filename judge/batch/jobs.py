@@ -50,6 +50,10 @@ class Job:
     def student(self) -> str:
         return " & ".join(student.name for student in self.students)
 
+    @property
+    def has_file(self) -> bool:
+        return not self.error.startswith(_NO_SOURCE)
+
     def read(self) -> Submission:
         if self.source is None:
             raise BadInput(self.error)
@@ -61,18 +65,18 @@ class Job:
 def find_jobs(
     source: Path,
     challenges: Challenges,
-    confined: bool = False,
+    for_class: bool = False,
     outputs: Collection[Path] = (),
     warn: Callable[[str], None] = lambda _: None,
 ) -> list[Job]:
     """Sorted, so that the files of one challenge follow each other.
 
-    If `confined`, no link leads out of a student's folder. `outputs` are the batch's own files.
+    `for_class` confines links to each student's folder. `outputs` are the batch's own files.
     """
     if _is_export(source):
-        found = _in_export(base_folder(source), challenges, confined, outputs, warn)
+        found = _in_export(base_folder(source), challenges, for_class, outputs, warn)
     else:
-        found = _in_manifest(source, challenges, confined)
+        found = _in_manifest(source, challenges, for_class)
     jobs: dict[Job, Job] = {}
     held = 0
     for job in found:
@@ -82,10 +86,10 @@ def find_jobs(
             held += sum(len(file.text) for file in (job.source, *job.source.headers))
         if held > MAX_HELD_BYTES:
             raise BadInput(f"{source} holds more than {byte_size(MAX_HELD_BYTES)} of sources")
-    if not jobs:
+    if not any(job.has_file or for_class for job in jobs):
         raise BadInput(f"{source} names {_NO_SOURCE}")
     if all(job.challenge == NO_CHALLENGE for job in jobs):
-        first = min(jobs, key=lambda job: job.error.startswith(_NO_SOURCE))
+        first = max(jobs, key=lambda job: job.has_file)
         raise BadInput(f"{first.label}: {first.error}; use --challenge or --challenges")
     check_names(job.challenge for job in jobs)
     return sorted(jobs.values())
@@ -138,7 +142,8 @@ def _of_hand_in(
     if not own:
         first = hand_in.uploads[0]
         challenge = challenges.of([*outer, *first.parts[:-1]], ()) or NO_CHALLENGE
-        error = f"{_NO_SOURCE} was sent" + f", only {listed(files.others)}" * bool(files.others)
+        instead = f", only {listed(files.others)}" if files.others else ""
+        error = f"{_NO_SOURCE} was sent{instead}"
         own = [Job(challenge, None, "/".join(first.parts), error, late=first.sender.late)]
     yield from (replace(job, students=hand_in.students) for job in own)
 

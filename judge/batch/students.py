@@ -10,6 +10,7 @@ from judge.batch.course_systems import GRADESCOPE_LIST, Sender, Student, senders
 from judge.batch.entries import Entry, Parts, stem
 
 _MOST_WRAPPERS = 8
+_MOST_VERSIONS = 3
 _PROJECT_FOLDERS = {"src", "source", "include", "lib", "build", "test", "tests", "doc", "docs"}
 
 
@@ -144,9 +145,10 @@ class _Sorter:
             return inner if own else None
         if any(upload.sender.students[0].id for upload in own):
             return inner
-        # Several sources may be one student's versions; several folders or archives are not.
+        # A few sources may be one student's versions; several folders or archives are not.
         separate = sum(not upload.sender.file or upload.entries[0].is_archive for upload in own)
-        return inner if separate > 1 else None
+        only_sources = not separate and len(own) == len(level)
+        return inner if separate > 1 or (only_sources and len(own) > _MOST_VERSIONS) else None
 
 
 def _is_work(file: Entry | None) -> bool:

@@ -113,7 +113,9 @@ def command(
         for verdict, count in counts.most_common():
             click.echo(f"{count:8,}  {verdict}")
         click.echo(f"{len(jobs):8,}  in all; {len(waiting):,} graded now, in {seconds:,} s")
-    undecided = any(name == "error" or Verdict(name).undecided for name in counts)
+    # Outside a class, a folder without a submission is nothing amiss.
+    owed = {name for job, name in results.verdicts.items() if job.has_file or by_student}
+    undecided = any(name == "error" or Verdict(name).undecided for name in owed)
     raise SystemExit(3 if undecided else 0)
 
 

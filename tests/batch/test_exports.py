@@ -25,6 +25,7 @@ LAYOUTS = {
         {"ada": OK, "bo": WRONG},
     ),
     "files, wrapped": ({"class/ada.cu": OK, "class/bo.cu": WRONG}, {"ada": OK, "bo": WRONG}),
+    "many files, wrapped": ({f"hw1/{name}.cu": OK for name in "abcd"}, dict.fromkeys("abcd", OK)),
     "one student": ({"ada/v1.cu": WRONG, "ada/v2.cu": OK}, {"ada": OK}),
     "one project": ({"ada/src/a.cu": OK, "ada/include/a.h": ""}, {"ada": OK}),
     "one student, wrapped": ({"export/ada/sum.cu": OK}, {"ada": OK}),
@@ -126,6 +127,12 @@ def test_nobody_is_dropped_in_silence(export, pack):
     }
     assert list(done.rows) == [line["student"] for line in done.lines.values()]
     assert done.code == 3 and "nor in a student's folder: gus.pdf" in done.said
+
+
+def test_a_folder_without_a_submission_fails_only_a_class(export):
+    assert "names no .cu file" in export({"notes/a.md": ""}, "--challenge hw/sum", "").said
+    files = {"a.cu": OK, "notes/a.md": ""}
+    assert (export(files, "--challenge hw/sum", "").code, export(files).code) == (0, 3)
 
 
 def test_a_header_comes_only_from_the_students_own_files(export, pack):
