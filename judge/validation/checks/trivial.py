@@ -129,6 +129,9 @@ def _is_the_definition(prepared: PreparedCase, output: TensorParameter, guess: G
         # Of both signs and four decades, so that neither a ReLU nor a clamp is taken for a copy.
         sizes = 10 ** (4 * torch.rand(values.shape, generator=generator) - 1)
         drawn = sizes * torch.randn(values.shape, generator=generator)
+        if output.type.narrow:  # Past its range, torch's cast may give NaN.
+            largest = torch.finfo(torch_type(output.type)).max
+            drawn = drawn.clamp(-largest, largest)
         return rounded_to(drawn, values.dtype).to(values.device)
 
     probe = replace(call, contents={name: unrelated(v) for name, v in call.contents.items()})
