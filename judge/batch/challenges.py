@@ -7,7 +7,8 @@ from pathlib import Path
 
 from judge.batch.entries import is_hidden, stem
 from judge.challenge.catalogue import CATALOGUE, challenge_names, locate
-from judge.records.errors import BadInput, did_you_mean
+from judge.records.errors import BadInput
+from judge.records.text import listed
 
 _LEVELS = 4
 """A checkout of LeetGPU's has challenges/easy/1_vector_add/challenge.py."""
@@ -25,6 +26,7 @@ class Challenges:
         """Each student is to have sent these."""
         self._alone = self.default is not None and not folders
         catalogue = [] if chosen else [CATALOGUE / name for name in challenge_names()]
+        self._offered = list(dict.fromkeys(path.name for path in own or catalogue))
         unnumbered = [(_key(re.sub(r"^\d+_", "", path.name)), path) for path in dict.fromkeys(own)]
         names = [name for name, _ in unnumbered]
         self._by_key = {
@@ -58,9 +60,9 @@ class Challenges:
         start, end = widest[0]
         return found[start, end], (name[:start] + name[end:]).strip(" _-.")
 
-    def unknown(self, name: str) -> str:
-        names = dict.fromkeys(path.name for path in self._by_key.values())
-        return f"no part of its path names a challenge; {did_you_mean(stem(name), names)}"
+    @property
+    def none_named(self) -> str:
+        return f"no part of its path names a challenge, such as {listed(self._offered, 3)}"
 
 
 def check_names(challenges: Iterable[Path], key: Callable[[str], str] = str) -> None:

@@ -136,7 +136,7 @@ def _of_hand_in(
             names = (posixpath.join(folder, header.name) for header in job.source.headers)
             included |= set(map(posixpath.normpath, names))
         if challenge == NO_CHALLENGE and not job.error:
-            job = replace(job, source=None, error=challenges.unknown(file.own[-1]))
+            job = replace(job, source=None, error=challenges.none_named)
         jobs[file] = replace(job, late=file.sender.late, later_attempts=files.attempts_after(file))
     own = [job for file, job in jobs.items() if file.name not in included] or [*jobs.values()]
     if not own:

@@ -220,7 +220,9 @@ def test_files_are_matched_to_the_teachers_challenges_by_name(export, options):
     )
     assert done.column("sum verdict") == {"ada": OK, "bo": "missing", "cy": "missing", "di": OK}
     assert list(done.column("prefix_sum verdict").values()) == [WRONG, OK, "missing", WRONG]
-    assert "bo/summary.cu: no part of its path names a challenge" in done.rows["bo"]["notes"]
+    notes = done.rows["bo"]["notes"]
+    assert notes.startswith("bo/summary.cu: no part of its path names a challenge, such as ")
+    assert "prefix_sum" in notes and "attention" not in notes
 
 
 def test_one_challenge_takes_all_files_or_those_that_name_no_other(export):
