@@ -1,7 +1,6 @@
 """Runs a challenge's own code, apart from the judge's state and from other challenges'."""
 
 import importlib
-import random
 import re
 import sys
 import threading
@@ -11,30 +10,16 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import torch
 
+from judge.budget.generators import seeded
+from judge.budget.pinned import fork_safe
 from judge.challenge import DATA_ROOT
 from judge.challenge.sources import find_sources
 from judge.records.errors import BadInput, BrokenChallenge, Skip, Stop
 
-_LOADING = threading.RLock()
+_LOADING = fork_safe(threading.RLock())
 """Loading changes sys.path and sys.modules, which all threads share."""
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seeds Python's, numpy's and torch's global generators, and restores them afterwards."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng(devices=[]):
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-        torch.default_generator.manual_seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)
 
 
 @contextmanager
@@ -57,12 +42,12 @@ def run_module(path: Path, roots: Sequence[Path]) -> types.ModuleType:
     """Runs a challenge's file, with `roots` importable. Its own modules are read afresh too."""
     module = types.ModuleType(f"judge_challenge_{path.parent.name}")
     module.__file__ = str(path)
-    sys.modules[module.__name__] = module
     # What the process could import by itself may be a library, which must not run twice.
     shared = {DATA_ROOT, *(Path(entry).resolve() for entry in sys.path)} - {path.parent}
     sources = find_sources(path, roots).items()
     own = {re.split("[/.]", n)[0] for n, file in sources if all(r / n != file for r in shared)}
-    with _LOADING, _importing(roots, own), authors_code(path.parent):
+    with _LOADING, _importing(roots, own), authors_code(path.parent), seeded(0):
+        sys.modules[module.__name__] = module
         exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
     return module
 

@@ -30,6 +30,8 @@ def folded_name(name: str) -> str:
 
 def locate(challenge: str | Path) -> Path:
     """The directory of a catalogue name or of a path."""
+    if not isinstance(challenge, str | os.PathLike):
+        raise BadInput(f"challenge must be a name or a path, not a {type(challenge).__name__}")
     name = folded_name(str(challenge))
     if name in challenge_names():
         return CATALOGUE / name

@@ -38,7 +38,6 @@ class Options:
         if not isinstance(self.case, str | None):
             raise BadInput(f"case must be one case's name, not a {type(self.case).__name__}")
         if self.dump is not None:
-            object.__setattr__(self, "dump", as_path(self.dump, "dump"))
             require_writable(self.dump, folder=True)
 
 

@@ -15,12 +15,12 @@ from judge.forms.probes import probe_scalars
 from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.grading.findings import Findings
-from judge.grading.options import Options, new_seed
+from judge.grading.options import Options, as_path, new_seed
 from judge.grading.startup import load_torch, while_torch_loads
 from judge.records.errors import CompileError, Skip, Stop
 from judge.records.precision import Precision
 from judge.records.report import Progress, Report
-from judge.runner.devices import choose_device
+from judge.runner.devices import check_device, choose_device
 from judge.runner.interface import Device
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ _DEFAULTS = Options()
 class Session:
     def __init__(self, device: str = "auto", card: int = 0, warm: bool = False) -> None:
         """A `warm` session starts each grading's processes during the one before."""
+        check_device(device)
         self._choice = (device, card, warm)
         self._device: Device | None = None
         self._bank: tuple[tuple[Path, str, int, Precision], CaseBank] | None = None
@@ -161,7 +162,7 @@ def grade(
     precision: str = "float32",
 ) -> Report:
     """Grades one file, as `judge run` does. Raises BadInput where that would exit with 2."""
-    folder = None if dump is None else Path(dump)
+    folder = None if dump is None else as_path(dump, "dump")
     options = Options(seed, case, folder, precision=Precision.named(precision))
     with Session(device) as session:
-        return session.grade(challenge, Submission.read(file), options)
+        return session.grade(challenge, Submission.read(as_path(file, "file")), options)

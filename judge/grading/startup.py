@@ -1,5 +1,8 @@
 """Importing torch takes seconds, so a first grading compiles and starts its runner meanwhile."""
 
+import multiprocessing
+import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +14,17 @@ from judge.records.errors import JudgeError
 SWITCH_SECONDS = 0.0002
 """While another thread loads torch, each system call waits this long to get the interpreter back.
 Python's default of 5 ms adds seconds to a build."""
+
+
+def _keep_torch_to_one_thread() -> None:
+    """A fork has none of its parent's OpenMP threads, and torch would wait for them for ever."""
+    if set_threads := getattr(sys.modules.get("torch"), "set_num_threads", None):
+        set_threads(1)
+
+
+os.register_at_fork(after_in_child=_keep_torch_to_one_thread)
+if multiprocessing.parent_process() and multiprocessing.get_start_method() == "fork":
+    _keep_torch_to_one_thread()  # The fork came before the judge was imported.
 
 
 def load_torch() -> ModuleType:

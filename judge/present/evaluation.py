@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from judge.challenge.authors_code import authors_code, seeded
+from judge.budget.generators import seeded
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import bytes_of, case_elements, draw, rounded_to
 from judge.challenge.cases import Case, constant, normal
 from judge.challenge.expressions import Number

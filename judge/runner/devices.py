@@ -7,10 +7,14 @@ from judge.runner.interface import Device
 DEVICES = ("auto", "gpu", "cpu")
 
 
+def check_device(choice: object) -> None:
+    if not (isinstance(choice, str) and choice in DEVICES):
+        raise BadInput(f"unknown device '{choice}'; choose from {', '.join(DEVICES)}")
+
+
 def choose_device(choice: str, card: int = 0, warm: bool = False) -> Device:
     """A `warm` device starts each grading's processes during the one before."""
-    if choice not in DEVICES:
-        raise BadInput(f"unknown device '{choice}'; choose from {', '.join(DEVICES)}")
+    check_device(choice)
     if choice == "cpu" or (choice == "auto" and card_count() == 0):
         from judge.runner.cpu.device import CpuDevice
 

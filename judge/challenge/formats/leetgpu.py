@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from judge.challenge.authors_code import authors_code, seeded
+from judge.budget.generators import seeded
+from judge.challenge.authors_code import authors_code
 from judge.challenge.formats.leetgpu_cases import Generators, type_name
 from judge.challenge.manifest import DIFFICULTIES, Limits, Manifest
 from judge.challenge.model import Challenge, StatedTolerance, Suite, Way

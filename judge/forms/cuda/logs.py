@@ -9,6 +9,7 @@ from judge.forms.cuda.text import odd_character
 from judge.forms.submission import Source, Submission
 from judge.records.errors import CompileError
 from judge.records.report import Diagnostic, KernelResources
+from judge.sandbox import killed_from_outside
 
 MAX_DIAGNOSTICS = 50
 _MAX_NAME = 1000
@@ -91,6 +92,8 @@ def _plain_names(symbols: list[str]) -> list[str]:
     except (FileNotFoundError, subprocess.TimeoutExpired):
         return symbols
     names = listing.stdout.replace("(anonymous namespace)::", "").split("\n")
+    if killed := killed_from_outside("c++filt", listing.returncode):
+        raise killed
     if listing.returncode:
         return symbols
     return [name if len(name) <= _MAX_NAME else s for name, s in zip(names, symbols, strict=True)]
