@@ -33,7 +33,7 @@ def margins(challenge: str, seeds: range) -> dict[str, tuple[float, str]]:
             for case in bank.suite.cases:
                 for name, runner in runners.items():
                     outputs = runner.run(bank.call(case)).outputs
-                    for result in assess(bank.challenge, bank.answer(case), outputs):
+                    for result in assess(bank.challenge, bank.answer(case), outputs).results:
                         used = float("inf") if result.budget_used is None else result.budget_used
                         worst[name] = max(worst[name], (used, f"{case.name}, seed {seed}"))
     return worst

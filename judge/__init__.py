@@ -11,6 +11,7 @@ from judge.records.verdict import Verdict
 from judge.records.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from judge.budget.library import assert_close, compare
     from judge.challenge.cases import Case, constant, normal, uniform
     from judge.grading.session import grade
     from judge.records.report import Report
@@ -21,6 +22,8 @@ __all__ = [
     "Report",
     "Verdict",
     "__version__",
+    "assert_close",
+    "compare",
     "constant",
     "grade",
     "normal",
@@ -28,6 +31,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    **dict.fromkeys(["assert_close", "compare"], "judge.budget.library"),
     **dict.fromkeys(["Case", "constant", "normal", "uniform"], "judge.challenge.cases"),
     "Report": "judge.records.report",
     "grade": "judge.grading.session",

@@ -54,6 +54,10 @@ def tiles(box: Box, limit: int, unsplit: Collection[int] = ()) -> Iterator[Box]:
     return itertools.product(*reversed(parts))
 
 
+def slices(box: Box) -> tuple[slice, ...]:
+    return tuple(slice(span.start, span.stop) for span in box)
+
+
 def within(part: Box, box: Box) -> tuple[slice, ...]:
     """The index of `part` in a tensor that holds `box`."""
     return tuple(slice(p.start - b.start, p.stop - b.start) for p, b in zip(part, box, strict=True))

@@ -5,34 +5,74 @@ The caller's settings do not reach the budget, and nothing that the reference ch
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
+from torch.overrides import (
+    TorchFunctionMode,
+    _get_current_function_mode_stack,
+    _pop_mode,
+    _push_mode,
+)
+from torch.utils._device import DeviceContext
+
+from judge.budget.pinned import Pinned
 
 _ABSENT = object()
 
 
+def _pin_default_type() -> Callable[[], None]:
+    restore = partial(torch.set_default_dtype, torch.get_default_dtype())
+    torch.set_default_dtype(torch.float32)
+    return restore
+
+
+def _pin_products() -> Callable[[], None]:
+    """torch has an older setting and newer ones, and fails to read the older if they disagree."""
+    kinds = (torch.backends.cuda.matmul, torch.backends.mkldnn.matmul)  # type: ignore[attr-defined]
+    newer, older = [kind.fp32_precision for kind in kinds], "highest"
+    if set(newer) <= {"none", "ieee"}:
+        return lambda: None
+    with suppress(RuntimeError):
+        older = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")
+
+    def restore() -> None:
+        torch.set_float32_matmul_precision(older)
+        for kind, setting in zip(kinds, newer, strict=True):
+            kind.fp32_precision = setting
+
+    return restore
+
+
+_FLOAT32_BY_DEFAULT = Pinned(_pin_default_type)
+
+FLOAT32_PRODUCTS = Pinned(_pin_products)
+"""For code that really runs in float32. A derivation needs none: TF32 does not apply to float64."""
+
+
 @contextmanager
-def default_settings(device: torch.device) -> Iterator[None]:
-    """TF32 flags need nothing: they do not apply to float64."""
+def default_settings() -> Iterator[None]:
+    """No autocast, and torch's own default type and device."""
     with ExitStack() as settings:
-        settings.enter_context(torch.inference_mode(False))
-        settings.enter_context(torch.no_grad())
-        for kind in {"cpu", device.type}:
+        settings.enter_context(_FLOAT32_BY_DEFAULT)
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
             settings.enter_context(torch.autocast(kind, enabled=False, cache_enabled=False))
-        if (dtype := torch.get_default_dtype()) != torch.float32:
-            settings.callback(torch.set_default_dtype, dtype)
-            torch.set_default_dtype(torch.float32)
+        if modes := _get_current_function_mode_stack():
+            settings.callback(_set_function_modes, modes)
+            _set_function_modes([mode for mode in modes if not isinstance(mode, DeviceContext)])
         yield
 
 
-def generators_kept() -> AbstractContextManager[None]:
-    """A reference cannot draw random numbers, but it may seed them."""
-    cards = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-    return torch.random.fork_rng(cards)
+def _set_function_modes(modes: list[TorchFunctionMode]) -> None:
+    for _ in _get_current_function_mode_stack():
+        _pop_mode()
+    for mode in modes:
+        _push_mode(mode)
 
 
 class Belongings(ExitStack):

@@ -18,5 +18,21 @@ class Undecidable(Skip):
     """Honest programs may disagree: a near-tie or torch's random numbers decide the output."""
 
 
+class NearTie(Undecidable):
+    """A near-tie decides more than a tolerance can hold. Settling the ties gets past it."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} depends on a near-tie, which honest programs settle either way")
+
+
+class Spreads(Undecidable):
+    """An answer differs from the exact one where so many near-ties meet that it may be honest."""
+
+    REASON = "near-ties, which honest programs settle either way, spread through the answer"
+
+    def __str__(self) -> str:
+        return f"it cannot be decided: {self.REASON}"
+
+
 class TooMuchWork(Skip):
     """The reference takes more operations than the caller allows."""

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from judge.budget.boxes import Box, Shape, assemble, extent, runs, whole
-from judge.budget.errors import Undecidable
+from judge.budget.errors import NearTie
 from judge.budget.estimate import Estimate, History
 from judge.budget.layout import Cut, Layout, place
 
@@ -141,5 +141,5 @@ def decided(estimate: Estimate, what: str) -> Tensor:
     """The value of an integer or a boolean, unless a near-tie leaves it open."""
     total = estimate.total()
     if total is not None and total.any():
-        raise Undecidable(f"{what} depends on a near-tie, which honest programs settle either way")
+        raise NearTie(what)
     return estimate.value

@@ -14,6 +14,7 @@ from judge.budget.estimate import Estimate, History
 from judge.budget.layout import Layout, Order
 from judge.budget.operand import Compute, Deferred, Held, Operand, hold
 from judge.budget.precision import unit_of
+from judge.budget.ties import Ties
 from judge.records.precision import Precision
 
 MAX_DEPTH = 48
@@ -43,6 +44,7 @@ class Step:
     """The most elements that are computed at once."""
     meter: OperationCount
     precision: Precision
+    ties: Ties
 
     @property
     def native(self) -> Callable[..., Any]:
@@ -116,9 +118,12 @@ class Step:
     def given(self, tensor: Tensor) -> Operand:
         """A real tensor, which is exact."""
         value = tensor.detach().to(self.device)
+        whole_numbers = False
         if value.is_floating_point() and value.numel() <= self.block:
             value = value.double()
-        return self.result(Estimate(value), tensor.dtype)
+            # 3² + 4² is 25 in every honest program, so no way may settle `< 25` as true.
+            whole_numbers = self.ties.flipping and torch.equal(value, value.round())
+        return self.result(Estimate(value), tensor.dtype, whole_numbers=whole_numbers)
 
 
 def _history(

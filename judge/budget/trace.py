@@ -11,6 +11,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
+from judge.budget.bounds import within_bounds
 from judge.budget.caller import Belongings
 from judge.budget.errors import NoRule, Undecidable
 from judge.budget.layout import Layout
@@ -20,6 +21,7 @@ from judge.budget.rules.casts import convert, reinterpret
 from judge.budget.rules.fourier import to_pairs
 from judge.budget.step import OperationCount, Step
 from judge.budget.strides import result_order
+from judge.budget.ties import Ties
 from judge.budget.traced import Scope, Storage, Traced
 from judge.records.precision import Precision
 
@@ -31,10 +33,16 @@ class Trace(TorchDispatchMode):
     """torch keeps its stack of modes per thread, so traces in other threads do not meet."""
 
     def __init__(
-        self, device: torch.device, block: int, meter: OperationCount, precision: Precision
+        self,
+        device: torch.device,
+        block: int,
+        meter: OperationCount,
+        precision: Precision,
+        ties: Ties,
     ) -> None:
         super().__init__()
         self.device, self.block, self.meter, self.precision = device, block, meter, precision
+        self.ties = ties
         self.scope, self.belongings = Scope(device), Belongings()
         self.stand_ins: dict[tuple[int, torch.dtype], Storage] = {}
         """For the memory of each real tensor: all that share it see the reference's writes."""
@@ -50,7 +58,7 @@ class Trace(TorchDispatchMode):
         return False
 
     def step(self, name: str) -> Step:
-        return Step(name, self.device, self.block, self.meter, self.precision)
+        return Step(name, self.device, self.block, self.meter, self.precision, self.ties)
 
     def run(self, reference: Callable[..., Any], inputs: Sequence[Any]) -> Any:
         """What the reference returns, with an Operand for each tensor and number. Call it once."""
@@ -109,6 +117,9 @@ class Trace(TorchDispatchMode):
             return self._literal(args[0])
         if (func.is_view or name == "_unsafe_view") and name not in RULES:
             return self._view(func, name, self.lift(args[0]), args[1:], kwargs)
+        if self.ties.flipping:
+            with self:
+                args = within_bounds(func, args)
         targets = [kwargs.pop(a.name) for a in func._schema.arguments if a.is_out]
         if (plain := _plain_name(name)) != name:
             targets = [args[0]]

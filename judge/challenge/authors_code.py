@@ -7,11 +7,12 @@ import threading
 import traceback
 import types
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import torch
 
+from judge.budget.caller import FLOAT32_PRODUCTS, default_settings
 from judge.budget.generators import seeded
 from judge.budget.pinned import fork_safe
 from judge.challenge import DATA_ROOT
@@ -23,10 +24,19 @@ _LOADING = fork_safe(threading.RLock())
 
 
 @contextmanager
+def as_torch_starts() -> Iterator[None]:
+    """Whatever the caller has set, so that a seed gives the same inputs and the same verdict."""
+    outside = torch.inference_mode(False) if torch.is_inference_mode_enabled() else nullcontext()
+    with default_settings(), FLOAT32_PRODUCTS, outside:
+        yield
+
+
+@contextmanager
 def authors_code(directory: Path) -> Iterator[None]:
     """Turns what a challenge's own code raises into its file, line and cause."""
     try:
-        yield
+        with as_torch_starts():
+            yield
     except (BadInput, Stop, Skip, torch.OutOfMemoryError, MemoryError):
         raise
     except SyntaxError as error:

@@ -63,6 +63,8 @@ class Challenge:
     """Takes the scalars by name; returns more columns for `judge bench`."""
     measures: Mapping[str, Callable[..., torch.Tensor]] = field(default_factory=dict)
     """Takes the arguments; returns a quantity that `limits.values` bounds (or its extremes)."""
+    check_outputs: Callable[..., Any] | None = None
+    """Takes the arguments as a submission left them, and judges an answer that is not unique."""
     stated_tolerance: StatedTolerance | None = None
     foreign: bool = False
     """Another suite's problem, taken as it is: it may use torch's global generator at any time,

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 
-from judge.budget.compare import compare
-from judge.budget.derive import Budget, derive
-from judge.budget.errors import NoRule, Undecidable
+from judge.budget.compare import Comparison, compare, finite, squared_error, squared_size
+from judge.budget.derive import AnyBudget, Budget, LazyBudget, changed, derive_written
+from judge.budget.errors import NoRule, Spreads, Undecidable
+from judge.budget.settlements import Expectation, Fit, Outputs
+from judge.budget.ties import Ties
 from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.manifest import Gate, Metric
-from judge.challenge.model import Challenge
-from judge.grading.stated import stated_budgets
+from judge.challenge.model import Challenge, StatedTolerance
+from judge.grading.checker import Checker
+from judge.grading.stated import SLIGHT, stated_budgets, with_slight_errors
 from judge.records.errors import JudgeError
 from judge.records.precision import Precision
 from judge.records.report import GateResult, OutputResult
@@ -21,13 +24,27 @@ from judge.records.report import GateResult, OutputResult
 
 @dataclass(frozen=True)
 class Answer:
-    budgets: dict[str, Budget]
+    budgets: Mapping[str, Budget]
+    """Where more than one answer is right, those of one of them."""
     note: str = ""
-    """Said in the report where the tolerances are not the derived ones."""
+    """Said in the report where another suite's tolerances stand in for the derived ones."""
+    expectation: Expectation[Budget] | None = None
+    """Present if the budgets are derived."""
+    checker: Checker | None = None
+
+
+@dataclass(frozen=True)
+class Assessment:
+    results: tuple[OutputResult, ...]
+    budgets: Mapping[str, AnyBudget]
+    """What each element was held against."""
+    notes: list[str] = field(default_factory=list)
+    objection: str = ""
+    """Of the challenge's own checker."""
 
     @property
-    def derived(self) -> bool:
-        return not self.note
+    def passed(self) -> bool:
+        return all(result.passed for result in self.results)
 
 
 def expect(
@@ -37,8 +54,11 @@ def expect(
     precision: Precision = Precision.FLOAT32,
 ) -> Answer:
     """Raises Skip for a call that is too much work, or that cannot be decided."""
+    if challenge.check_outputs:
+        checker = Checker(challenge, call, max_operations)
+        return Answer(checker.budgets, checker=checker)
     try:
-        answer = _answer(challenge, call, max_operations, precision)
+        answer = _derived(challenge, call, max_operations, precision)
     except Undecidable as cause:
         raise Undecidable(f"it cannot be decided: {cause}") from None
     for name, budget in answer.budgets.items():
@@ -47,62 +67,102 @@ def expect(
     return answer
 
 
-def _answer(
+def _derived(
     challenge: Challenge, call: Call, max_operations: int | None, precision: Precision
 ) -> Answer:
     outputs = [output.name for output in call.signature.outputs]
+
+    def derive(ties: Ties) -> dict[str, LazyBudget]:
+        # A derivation writes to nothing, so the copies of the inputs need not be kept.
+        arguments = call.arguments() | dict(call.contents)
+        reference = challenge.reference_impl
+        return derive_written(
+            reference, arguments, outputs, max_operations, precision=precision, ties=ties
+        )
+
     with authors_code(challenge.manifest.directory):
         try:
-            return Answer(
-                derive(
-                    challenge.reference_impl,
-                    call.arguments(),
-                    outputs,
-                    max_operations,
-                    precision=precision,
-                )
-            )
+            expectation = Expectation(derive, keep=LazyBudget.whole)
         except NoRule as gap:
-            if (stated := challenge.stated_tolerance) is None:
+            if challenge.stated_tolerance is None:
                 raise
-            note = (
-                f"Graded by the directory's own tolerance ({stated}) around torch's float32 "
-                f"result, since {gap}."
-            )
+            return expect_as_stated(challenge, call, max_operations, str(gap))
+    return Answer(expectation.budgets, expectation=expectation)
+
+
+def expect_as_stated(
+    challenge: Challenge, call: Call, max_operations: int | None, why: str
+) -> Answer:
+    """As another suite grades its own problem."""
+    stated = challenge.stated_tolerance
+    assert stated, "only another suite's problem has one"
+    note = (
+        f"Graded by the directory's own tolerance ({stated}) around torch's float32 result, "
+        f"since {why}."
+    )
     return Answer(stated_budgets(challenge, stated, call, max_operations), note)
 
 
-def assess(
-    challenge: Challenge, answer: Answer, outputs: Mapping[str, torch.Tensor]
-) -> tuple[OutputResult, ...]:
-    results, stated = [], challenge.stated_tolerance
-    for name, budget in answer.budgets.items():
-        comparison = compare(outputs[name], budget)
-        gates = tuple(
-            _gate(gate, outputs[name], budget.exact)
-            for gate in challenge.manifest.gates
-            if gate.output == name
-        )
+def assess(challenge: Challenge, answer: Answer, outputs: Outputs) -> Assessment:
+    """Of all the outputs, or of some. Raises Spreads where near-ties leave a failure open."""
+    stated, notes, objection = challenge.stated_tolerance, [answer.note] if answer.note else [], ""
+    outputs = {name: outputs[name] for name in answer.budgets if name in outputs}
+    if answer.checker:
+        off = math.inf if (objection := answer.checker.objection(outputs)) else 0.0
+        fit = Fit(answer.budgets, dict.fromkeys(outputs, Comparison(off, off, not objection)))
+    elif answer.expectation:
+        with authors_code(challenge.manifest.directory):
+            fit = answer.expectation.fit(outputs)
+    else:
+        fit = Fit.of(outputs, answer.budgets)
+    if stated and answer.expectation and not fit.passed:
+        fit = _allowing_slight_errors(fit, stated, outputs, notes)
+    if not fit.passed and not fit.decided:
+        raise Spreads
+    results = []
+    for name, got in outputs.items():
+        comparison, budget = fit.comparisons[name], fit.budgets[name]
+        gates = [
+            _gate(gate, got, budget) for gate in challenge.manifest.gates if gate.output == name
+        ]
         results.append(
             OutputResult(
                 name,
                 comparison.passed and all(gate.passed for gate in gates),
                 finite(comparison.max_abs_diff),
                 finite(comparison.budget_used),
-                gates,
-                compare(outputs[name], stated.around(budget.exact)).passed if stated else None,
+                tuple(gates),
+                _within_stated(got, answer.budgets[name], stated) if stated else None,
             )
         )
-    return tuple(results)
+    return Assessment(tuple(results), fit.budgets, notes, objection)
 
 
-def finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
+def _allowing_slight_errors(
+    fit: Fit, stated: StatedTolerance, outputs: Outputs, notes: list[str]
+) -> Fit:
+    """An output that fails even so keeps its derived budget, against which it is explained."""
+    budgets, comparisons = dict(fit.budgets), dict(fit.comparisons)
+    for name, got in outputs.items():
+        if got.is_floating_point() and not comparisons[name].passed:
+            wider = with_slight_errors(budgets[name], stated)
+            if (comparison := compare(got, wider)).passed:
+                budgets[name], comparisons[name] = wider, comparison
+                notes.append(
+                    f"Some elements of '{name}' are outside their error budget, as when a formula "
+                    "cancels more than the reference's. They pass, since the directory's own "
+                    f"tolerance ({stated}) holds and each error is under 1/{1 / SLIGHT:,.0f} of "
+                    "the output's RMS."
+                )
+    return Fit(budgets, comparisons, fit.decided)
 
 
-def _gate(gate: Gate, got: torch.Tensor, exact: torch.Tensor) -> GateResult:
-    error = float((got.double() - exact).square().sum())
-    size = float(exact.square().sum())
+def _within_stated(got: torch.Tensor, budget: Budget, stated: StatedTolerance) -> bool:
+    return compare(got, changed(budget, lambda part: stated.around(part.exact))).passed
+
+
+def _gate(gate: Gate, got: torch.Tensor, budget: AnyBudget) -> GateResult:
+    error, size = squared_error(got, budget), squared_size(budget)
     nmse = error / size if size else 0.0 if error == 0 else math.inf
     value = nmse if gate.metric is Metric.NMSE else math.sqrt(nmse)
     return GateResult(gate.metric.value, finite(value), gate.limit, value <= gate.limit)

@@ -1,20 +1,26 @@
 """A challenge's cases under one seed, each drawn and derived once however many files take it."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from judge.challenge.call import Call, case_elements, draw
+import torch
+
+from judge.budget.errors import Spreads
+from judge.challenge.call import Call, bytes_of, case_elements, draw
 from judge.challenge.cases import Case
 from judge.challenge.catalogue import load_challenge
-from judge.grading.answers import Answer, expect
+from judge.grading.answers import Answer, expect, expect_as_stated
 from judge.records.errors import BadInput, Skip, did_you_mean
 from judge.records.precision import Precision
 from judge.runner.interface import Device
 
 _Key = tuple[str, int]
+
+REDRAWS = range(1001, 1004)
+"""The draws that stand in for one on which near-ties spread. Timed calls take lower indices."""
 
 
 class CaseBank:
@@ -77,15 +83,30 @@ class CaseBank:
 
     def expect(self, case: Case, index: int, precision: Precision) -> Answer:
         """As `answer`, but at any precision, and not kept."""
-        limit = self.device.work_limit
-        operations = limit.operations if limit else None
-        return expect(self.challenge, self.call(case, index), operations, precision)
+        return expect(self.challenge, self.call(case, index), self._operations(), precision)
+
+    def expect_as_stated(self, case: Case, index: int) -> Answer:
+        """The last resort where near-ties spread. Raises Spreads if no tolerance is stated."""
+        if not self.challenge.stated_tolerance:
+            raise Spreads
+        why = f"in case '{case.name}' {Spreads.REASON}"
+        return expect_as_stated(self.challenge, self.call(case, index), self._operations(), why)
+
+    def draws(self, case: Case) -> Iterator[int]:
+        """The graded draw, and then others unless the inputs are fixed."""
+        yield 0
+        first, other = (self.call(case, index).contents for index in (0, REDRAWS[0]))
+        if not all(torch.equal(bytes_of(first[name]), bytes_of(other[name])) for name in first):
+            yield from REDRAWS
 
     def forget(self, case: Case) -> None:
         """Frees the memory of all the case's draws."""
         for store in (self._drawing, self._calls, self._answers):
             for key in [key for key in store if key[0] == case.name]:
                 del store[key]
+
+    def _operations(self) -> int | None:
+        return self.device.work_limit.operations if self.device.work_limit else None
 
     def _fits(self, case: Case) -> bool:
         limit = self.device.work_limit

@@ -1,19 +1,20 @@
 """Runs every case once, and compares each output with its exact value."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-import torch
-
+from judge.budget.errors import Spreads, Undecidable
+from judge.budget.mismatch import explain
+from judge.budget.settlements import Outputs
+from judge.challenge.call import POISON
 from judge.challenge.cases import Case
-from judge.grading.answers import Answer, assess
+from judge.grading.answers import Assessment, assess
 from judge.grading.grading import FailedRun, Grading
-from judge.grading.mismatch import explain
 from judge.grading.overruns import stop_if_endless, withhold_pass
 from judge.records.errors import OverWorkLimit, Skip, Stop
-from judge.records.report import OutputResult, Progress, Status
+from judge.records.report import Progress, Status
 from judge.records.verdict import Verdict
+from judge.runner.interface import Run
 
 
 def check_answers(grading: Grading) -> None:
@@ -28,54 +29,76 @@ def check_answers(grading: Grading) -> None:
                 if isinstance(skip, OverWorkLimit):
                     stop_if_endless(grading, case, skip)
                     overruns.append((case, skip))
-                findings.cases[case.name] = replace(findings.cases[case.name], message=str(skip))
+                findings.skip(case.name, str(skip), undecidable=isinstance(skip, Undecidable))
     withhold_pass(grading, overruns)
 
 
 def _check_case(grading: Grading, case: Case) -> None:
-    findings, answer = grading.findings, grading.bank.answer(case)
-    if answer.note:
-        findings.note_once(answer.note)
-    run = grading.first_runs[case.name] = grading.runner.run(grading.bank.call(case))
+    findings = grading.findings
+    try:
+        grading.bank.answer(case)
+    except Undecidable:
+        grading.runner.run(grading.bank.call(case))  # It may still show a fault.
+        raise
+    draw, run, assessment = _decided_run(grading, case)
+    grading.first_runs[case.name], grading.draws[case.name] = run, draw
     findings.peak_scratch_bytes = max(findings.peak_scratch_bytes or 0, run.scratch_bytes)
-    results = assess(grading.bank.challenge, answer, run.outputs)
-    if run.doubt and not all(result.passed for result in results):
+    if run.doubt and not assessment.passed:
         raise Stop(Verdict.NEEDS_GPU, f"the answer is wrong on the CPU, but {run.doubt}")
-    first_failure = findings.mismatch is None
-    if not record(grading, case, answer, run.outputs, results) and first_failure:
-        _try_zeroed(grading, case, answer)
+    first_failure = not grading.failed_runs
+    if not record(grading, case, assessment, run.outputs, draw) and first_failure:
+        _try_zeroed(grading, case, draw)
+
+
+def _decided_run(grading: Grading, case: Case) -> tuple[int, Run, Assessment]:
+    """Draws the case again for as long as near-ties leave a failure open."""
+    bank = grading.bank
+    for draw in bank.draws(case):
+        run = grading.runner.run(bank.call(case, draw))
+        try:
+            assessment = assess(bank.challenge, bank.answer(case, draw), run.outputs)
+        except Spreads:
+            if grading.findings.faults:  # The verdict is known, and each draw takes long.
+                raise
+            continue
+        if draw:
+            assessment.notes.append(f"Case '{case.name}' was drawn again, since {Spreads.REASON}.")
+        return draw, run, assessment
+    return draw, run, assess(bank.challenge, bank.expect_as_stated(case, draw), run.outputs)
 
 
 def record(
     grading: Grading,
     case: Case,
-    answer: Answer,
-    outputs: Mapping[str, torch.Tensor],
-    results: Sequence[OutputResult],
+    assessment: Assessment,
+    outputs: Outputs,
+    draw: int,
     occasion: str = "",
-    draw: int = 0,
 ) -> bool:
     """Enters a run's results as the case's, and says whether they pass."""
-    findings = grading.findings
+    findings, results = grading.findings, assessment.results
+    findings.note_once(*assessment.notes)
     findings.cases[case.name] = replace(
         findings.cases[case.name],
         status=Status.PASSED,
         max_abs_diff=_worst([result.max_abs_diff for result in results]),
         budget_used=_worst([result.budget_used for result in results]),
-        outputs=tuple(results),
+        outputs=results,
         message="",
     )
     if not (failed := next((result for result in results if not result.passed), None)):
         return True
     grading.failed_runs.setdefault(case.name, FailedRun(draw, outputs))
     message = f"mismatch in '{failed.name}'"
-    if failed.budget_used is not None and failed.budget_used <= 1:
+    if assessment.objection:
+        message = f"the challenge's checker rejects the outputs: {assessment.objection}"
+    elif failed.budget_used is not None and failed.budget_used <= 1:
         gate = next(gate for gate in failed.gates if not gate.passed)
         message = f"the {gate.metric} of '{failed.name}' is over its limit of {gate.limit:g}"
     findings.fail(case.name, Verdict.WRONG_ANSWER, message + occasion)
-    if findings.mismatch is None:
-        budget = answer.budgets[failed.name]
-        findings.mismatch = explain(case.name, failed.name, outputs[failed.name], budget)
+    if findings.mismatch is None and not assessment.objection:
+        budget = assessment.budgets[failed.name]
+        findings.mismatch = explain(case.name, failed.name, outputs[failed.name], budget, POISON)
     return False
 
 
@@ -84,10 +107,11 @@ def _worst(figures: list[float | None]) -> float | None:
     return max(known) if len(known) == len(figures) else None
 
 
-def _try_zeroed(grading: Grading, case: Case, answer: Answer) -> None:
+def _try_zeroed(grading: Grading, case: Case, draw: int) -> None:
+    bank = grading.bank
     with suppress(Skip):
-        run = grading.runner.run(grading.bank.call(case), zeroed=True)
-        if all(result.passed for result in assess(grading.bank.challenge, answer, run.outputs)):
+        run = grading.runner.run(bank.call(case, draw), zeroed=True)
+        if assess(bank.challenge, bank.answer(case, draw), run.outputs).passed:
             grading.findings.notes.append(
                 f"Case '{case.name}' passes only when output and scratch start as zeros. Nothing "
                 "promises that: the judge fills them with 0xFF bytes (NaN in a float, -1 in a "

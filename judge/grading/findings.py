@@ -9,7 +9,7 @@ from judge.forms.table import form_of
 from judge.records.errors import CompileError, Stop
 from judge.records.precision import Precision
 from judge.records.report import CaseResult, Mismatch, Race, Report, SkippedCheck, Status, Timing
-from judge.records.text import describe_scalars
+from judge.records.text import counted, describe_scalars
 from judge.records.verdict import Verdict
 from judge.runner.interface import Device
 
@@ -20,6 +20,8 @@ class Findings:
     precision_needed: Precision | None = None
     program: Program | None = None
     cases: dict[str, CaseResult] = field(default_factory=dict)
+    unchecked: list[str] = field(default_factory=list)
+    """The cases that ran, but whose answers cannot be decided."""
     faults: list[Stop] = field(default_factory=list)
     mismatch: Mismatch | None = None
     race: Race | None = None
@@ -30,9 +32,13 @@ class Findings:
     peak_scratch_bytes: int | None = None
     tool_output: dict[str, str] = field(default_factory=dict)
 
-    def note_once(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
+    def note_once(self, *notes: str) -> None:
+        self.notes += [note for note in notes if note not in self.notes]
+
+    def skip(self, case: str, reason: str, undecidable: bool = False) -> None:
+        self.cases[case] = replace(self.cases[case], status=Status.SKIPPED, message=reason)
+        if undecidable:
+            self.unchecked.append(case)
 
     def fail(self, case: str, verdict: Verdict, message: str) -> None:
         status = Status.SKIPPED if verdict.undecided else Status.FAILED
@@ -80,6 +86,9 @@ class Findings:
             return fault.verdict, fault.message
         passed = [case for case in self.cases.values() if case.status is Status.PASSED]
         skipped = [case for case in self.cases.values() if case.status is Status.SKIPPED]
+        if not passed and self.unchecked:
+            ran, why = counted(len(self.unchecked), "case"), self.cases[self.unchecked[0]].message
+            return Verdict.PROVISIONAL, f"no answer was checked, though {ran} ran to the end; {why}"
         if not passed:
             verdict = Verdict.NEEDS_GPU if emulated else Verdict.JUDGE_ERROR
             return verdict, f"no case could be decided: {skipped[0].message}"

@@ -33,6 +33,8 @@ class Grading:
     findings: Findings
     progress: Callable[[Progress], None]
     first_runs: dict[str, Run] = field(default_factory=dict)
+    draws: dict[str, int] = field(default_factory=dict)
+    """By case: the draw of its first run. It is 0 unless near-ties spread through that one."""
     failed_runs: dict[str, FailedRun] = field(default_factory=dict)
     """By case: the first run that gave a wrong answer, which may be a repeat or a timed call."""
 

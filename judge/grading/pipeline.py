@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from judge.challenge.authors_code import as_torch_starts
 from judge.challenge.call import case_scalars
 from judge.challenge.cases import Case
 from judge.challenge.manifest import MIB
@@ -24,6 +25,7 @@ from judge.runner.interface import CardRunner, Device
 from judge.sandbox import layers
 
 
+@as_torch_starts()
 def run_checks(
     program: Program,
     bank: CaseBank,

@@ -40,8 +40,8 @@ def _passes(grading: Grading, precision: Precision) -> bool:
 def _case_passes(grading: Grading, case: Case, precision: Precision) -> bool:
     bank, failed = grading.bank, grading.failed_runs.get(case.name)
     try:
-        answer = bank.expect(case, failed.draw if failed else 0, precision)
-        results = assess(bank.challenge, answer, (failed or grading.first_runs[case.name]).outputs)
+        answer = bank.expect(case, failed.draw if failed else grading.draws[case.name], precision)
+        outputs = (failed or grading.first_runs[case.name]).outputs
+        return assess(bank.challenge, answer, outputs).passed
     except (Skip, torch.OutOfMemoryError):  # Nothing is decided, so what is known stands.
         return not failed
-    return all(result.passed for result in results)

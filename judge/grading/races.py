@@ -7,15 +7,21 @@ from dataclasses import dataclass
 
 import torch
 
+from judge.budget.boxes import slices
+from judge.budget.clusters import Marks
+from judge.budget.compare import blocks
+from judge.budget.derive import Budget
+from judge.challenge.call import bytes_of
 from judge.challenge.cases import Case
 from judge.grading.answers import assess
-from judge.grading.clusters import describe_cluster
 from judge.grading.correctness import record
 from judge.grading.grading import Grading
 from judge.records.errors import Skip
 from judge.records.report import Progress, Race, RunHash, Status
 from judge.records.verdict import Verdict
 from judge.runner.interface import PLAIN, Schedule
+
+_HASHED_AT_ONCE = 2**26
 
 _VARIES = (
     "The output varies from run to run, within the budget, as sums by float atomics do. "
@@ -42,45 +48,46 @@ def check_races(grading: Grading) -> None:
 
 def _repeat(grading: Grading, case: Case) -> None:
     bank, findings, run = grading.bank, grading.findings, grading.first_runs[case.name]
-    answer = bank.answer(case)
+    draw = grading.draws[case.name]
+    call, answer = bank.call(case, draw), bank.answer(case, draw)
     first = _Attempt(PLAIN, run.outputs, findings.cases[case.name].status is Status.PASSED)
     attempts = [first]
     for schedule in grading.runner.repeats(run, failed=not first.passed):
-        with suppress(Skip):  # The runner lists what it skipped.
-            outputs = grading.runner.run(bank.call(case), schedule).outputs
-            if all(
-                torch.equal(_bytes(outputs[name]), _bytes(first.outputs[name])) for name in outputs
-            ):
+        # The runner lists what it skipped. Nor is it a race if near-ties spread another way.
+        with suppress(Skip):
+            outputs = grading.runner.run(call, schedule).outputs
+            if all(torch.equal(bytes_of(outputs[n]), bytes_of(first.outputs[n])) for n in outputs):
                 attempts.append(_Attempt(schedule, first.outputs, first.passed))
                 continue
-            results = assess(bank.challenge, answer, outputs)
-            attempts.append(_Attempt(schedule, outputs, all(result.passed for result in results)))
+            assessment = assess(bank.challenge, answer, outputs)
+            attempts.append(_Attempt(schedule, outputs, assessment.passed))
             # Two runs within the budget may be two budgets apart, and are no race.
-            if first.passed and attempts[-1].passed:
-                findings.note_once(_VARIES)
+            if first.passed and assessment.passed:
+                findings.note_once(_VARIES, *assessment.notes)
                 continue
             if first.passed:
-                record(grading, case, answer, outputs, results, f" (schedule: {schedule.name})")
+                record(grading, case, assessment, outputs, draw, f" (schedule: {schedule.name})")
             for name, budget in answer.budgets.items():
-                differing = differences(first.outputs[name], outputs[name], budget.tolerance)
-                if differing.any():
+                if (differing := differences(first.outputs[name], outputs[name], budget)).count:
                     return _report(grading, case, name, attempts, differing)
     return None
 
 
-def differences(one: torch.Tensor, other: torch.Tensor, tolerance: torch.Tensor) -> torch.Tensor:
+def differences(one: torch.Tensor, other: torch.Tensor, budget: Budget) -> Marks:
     """Where two runs are further apart than the budget. NaN in both is no difference."""
-    one, other = one.double(), other.double()
-    agree = ((one - other).abs() <= tolerance) | (one == other) | (one.isnan() & other.isnan())
-    return ~agree
+    marks = Marks(budget.shape, budget.device)
+    for box, values, part in blocks(one, budget):
+        a, b = values.double(), other[slices(box)].double()
+        marks.add(box, ~(((a - b).abs() <= part.tolerance) | (a == b) | (a.isnan() & b.isnan())))
+    return marks
 
 
 def _report(
-    grading: Grading, case: Case, output: str, attempts: list[_Attempt], differing: torch.Tensor
+    grading: Grading, case: Case, output: str, attempts: list[_Attempt], differing: Marks
 ) -> None:
     runs = tuple(RunHash(a.schedule.name, output_hash(a.outputs), a.passed) for a in attempts)
-    count = int(differing.sum())
-    grading.findings.race = Race(case.name, output, runs, count, describe_cluster(differing))
+    count = differing.count
+    grading.findings.race = Race(case.name, output, runs, count, differing.describe())
     message = f"two runs on the same inputs differ in {count:,} of the elements of '{output}'."
     grading.findings.fail(
         case.name, Verdict.RACE, f"{message} {attempts[-1].schedule.meaning}".strip()
@@ -90,9 +97,6 @@ def _report(
 def output_hash(outputs: Mapping[str, torch.Tensor]) -> str:
     digest = hashlib.sha256()
     for tensor in outputs.values():
-        digest.update(_bytes(tensor).cpu().numpy().data)
+        for chunk in bytes_of(tensor).split(_HASHED_AT_ONCE):
+            digest.update(chunk.cpu().numpy().data)
     return digest.hexdigest()[:12]
-
-
-def _bytes(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.reshape(-1).view(torch.uint8)

@@ -1,4 +1,4 @@
-"""The answer to another suite's problem where the budget has no rule."""
+"""What another suite's own tolerance decides: cases without a budget, and slight errors."""
 
 import math
 from collections.abc import Iterator
@@ -7,12 +7,16 @@ from typing import Any
 
 import torch
 
-from judge.budget.derive import Budget
+from judge.budget.compare import squared_size
+from judge.budget.derive import AnyBudget, Budget, changed
 from judge.budget.errors import TooMuchWork, Undecidable
 from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.model import Challenge, StatedTolerance
 from judge.grading.operations import Interception, operation_count
+
+SLIGHT = 2.0**-13
+"""Of an output's RMS. TF32 and half round to 2⁻¹¹, so their errors stay outside it."""
 
 _LEAST_CHARGE = 10_000
 """Operations counted for any torch call, so that a long Python loop meets the limit too."""
@@ -30,7 +34,7 @@ def stated_budgets(
 ) -> dict[str, Budget]:
     """Around torch's own float32 result, as such suites grade. Integers must be equal."""
     arguments: dict[str, Any] = call.arguments()
-    with running(challenge), _Watch(math.inf if max_operations is None else max_operations):
+    with running(challenge), Watch(math.inf if max_operations is None else max_operations):
         challenge.reference_impl(*arguments.values())
     return {
         o.name: (stated if o.type.floating else StatedTolerance(0, 0)).around(
@@ -40,16 +44,28 @@ def stated_budgets(
     }
 
 
-class _Watch(Interception):
+def with_slight_errors(budget: AnyBudget, stated: StatedTolerance) -> AnyBudget:
+    """Another suite never asked for its reference's formula, only for its result."""
+    slight = SLIGHT * math.sqrt(squared_size(budget) / math.prod(budget.shape))
+
+    def widened(part: Budget) -> Budget:
+        allowed = stated.around(part.exact).tolerance.clamp_(max=slight)
+        return Budget(part.exact, torch.maximum(part.tolerance, allowed))
+
+    return changed(budget, widened)
+
+
+class Watch(Interception):
     """Stops a reference that draws random numbers, or passes a count of operations."""
 
-    def __init__(self, operations: float) -> None:
+    def __init__(self, operations: float, allow_random: bool = False) -> None:
         super().__init__()
-        self._left = operations
+        self._left, self._allow_random = operations, allow_random
 
     def run(self, name: str, func: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         # Fused attention carries the tag for its optional dropout.
-        if torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name:
+        random = torch.Tag.nondeterministic_seeded in func.tags and "attention" not in name
+        if random and not self._allow_random:
             raise Undecidable(f"the reference draws torch's random numbers ({name})")
         self._left -= max(operation_count(name, func, args), _LEAST_CHARGE)
         if self._left < 0:

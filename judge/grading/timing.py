@@ -1,21 +1,24 @@
 """Times an accepted submission on inputs that it has not seen, and checks what it computed."""
 
 import random
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 import torch
 
+from judge.budget.errors import Spreads
 from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.cases import Case
-from judge.grading.answers import assess
+from judge.grading.answers import Assessment, assess
 from judge.grading.baselines import baselines, time_baseline
 from judge.grading.case_bank import CaseBank
 from judge.grading.correctness import record
 from judge.grading.grading import Grading
 from judge.grading.roofline import least_time
 from judge.records.errors import JudgeError, Skip
-from judge.records.report import Progress, Timing
+from judge.records.report import Progress, Status, Timing
 from judge.runner.interface import CardRunner, Stopwatch, TimedRun
 from judge.runner.samples import SETTLED_MS, Median, lower_quartile
 
@@ -35,6 +38,8 @@ _MAX_KEPT_BYTES = 2**30
 
 def time_submission(grading: Grading, runner: CardRunner) -> None:
     bank, case = grading.bank, grading.bank.suite.performance
+    if grading.findings.cases[case.name].status is not Status.PASSED:
+        return
     grading.progress(Progress("timing", case.name))
     call = bank.call(case)
     with grading.blaming(case), runner.stopwatch(call) as stopwatch:
@@ -63,7 +68,7 @@ def time_submission(grading: Grading, runner: CardRunner) -> None:
 def measure(
     grading: Grading, case: Case, stopwatch: Stopwatch, checks: int = CHECKED_CALLS
 ) -> tuple[Median, str] | None:
-    """The time and its method; or None, with the failure recorded, if a timed call was wrong."""
+    """The time and its method; or None, with the reason recorded, unless the timed calls pass."""
     runs = _timed_runs(grading, case, stopwatch)
     stranger = stopwatch.saw_stranger()
     if not (checked := _check_sample(grading, case, runs, checks)):
@@ -126,7 +131,7 @@ def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int,
 def _check_sample(
     grading: Grading, case: Case, runs: dict[int, TimedRun], checks: int
 ) -> int | None:
-    """How many calls were checked; None if one was wrong.
+    """How many calls were checked; None if one was wrong, or none could be decided.
 
     A budget for every call would take too long, so the sample is chosen after the fact. A time
     stands only if the call at the lower quartile took about as long or less, so skipping work
@@ -135,20 +140,38 @@ def _check_sample(
     """
     first = lower_quartile(list(runs))
     others = [index for index in list(runs)[: len(runs) // 2 + 1] if index != first]
-    checked = 0
-    for index in (first, *random.SystemRandom().sample(others, len(others))):
-        with suppress(Skip):  # A draw whose answer a near-tie decides.
-            answer = grading.bank.answer(case, index)
-            results = assess(grading.bank.challenge, answer, runs[index].outputs)
-            if not all(result.passed for result in results):
-                occasion = f" in timed call {index}, on inputs drawn afresh"
-                record(grading, case, answer, runs[index].outputs, results, occasion, index)
-                return None
-            if (checked := checked + 1) == checks:
-                break
+    sample, checked = (first, *random.SystemRandom().sample(others, len(others))), 0
+    for index, assessment in islice(_decided(grading.bank, case, runs, sample), checks):
+        if not assessment.passed:
+            occasion = f" in timed call {index}, on inputs drawn afresh"
+            record(grading, case, assessment, runs[index].outputs, index, occasion)
+            return None
+        grading.findings.note_once(*assessment.notes)
+        checked += 1
     if not checked:
-        raise JudgeError("no timed call could be checked: their answers cannot be decided")
-    return checked
+        grading.findings.skip(case.name, "no timed call could be decided", undecidable=True)
+    return checked or None
+
+
+def _decided(
+    bank: CaseBank, case: Case, runs: dict[int, TimedRun], sample: Sequence[int]
+) -> Iterator[tuple[int, Assessment]]:
+    """Passes over a draw that cannot be decided. If near-ties spread through them all, another
+    suite's own tolerance must hold for one."""
+    spread = []
+    for index in sample:
+        try:
+            yield index, assess(bank.challenge, bank.answer(case, index), runs[index].outputs)
+        except Spreads:
+            spread.append(index)
+        except Skip:
+            continue
+    if len(spread) == len(sample) and bank.challenge.stated_tolerance:
+        for index in spread:
+            answer = bank.expect_as_stated(case, index)
+            if (assessment := assess(bank.challenge, answer, runs[index].outputs)).passed:
+                break
+        yield index, assessment
 
 
 def _best_baseline(grading: Grading, call: Call, runner: CardRunner) -> tuple[str, float]:

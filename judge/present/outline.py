@@ -18,6 +18,7 @@ from judge.present.blocks import (
     Verbatim,
 )
 from judge.present.case_table import cases_section
+from judge.records.mismatch_text import comparison_lines, mismatch_facts
 from judge.records.precision import Precision
 from judge.records.report import CaseResult, Mismatch, Race, Report, Status, Timing
 from judge.records.text import byte_size, counted, describe_scalars, duration, figure
@@ -122,24 +123,9 @@ def _fault(case: CaseResult, said_already: str) -> Section:
 
 
 def _mismatch(mismatch: Mismatch, case: CaseResult | None) -> Section:
-    worst, largest = mismatch.worst, mismatch.max_abs_diff
-    unbounded = "nan" if "nan" in worst.value else "inf"
-    comparison = (
-        *([describe_scalars(case.scalars)] if case and case.scalars else []),
-        f"Mismatch in '{mismatch.output}'",
-        f"Expected: {mismatch.expected}",
-        f"Got:      {mismatch.got}",
-        f"Max abs diff: {unbounded if largest is None else figure(largest)}",
-    )
-    element = f"{mismatch.output}[{', '.join(map(str, worst.index))}]"
-    facts = _facts(
-        ("Worst element", f"{element} is {worst.value}"),
-        ("Exact value", f"{worst.exact}, with tolerance {figure(worst.tolerance)}"),
-        ("Failed", f"{mismatch.failed_elements:,} of {counted(mismatch.elements, 'element')}"),
-        ("Where", mismatch.where),
-        ("This suggests", mismatch.suggests),
-        ("This case probes", case.reason if case else ""),
-    )
+    scalars = [describe_scalars(case.scalars)] if case and case.scalars else []
+    comparison = (*scalars, *comparison_lines(mismatch))
+    facts = _facts(*mismatch_facts(mismatch), ("This case probes", case.reason if case else ""))
     blocks = (Verbatim(comparison), facts, mismatch.heat_map)
     return Section(f"First failed case: {mismatch.case}", blocks)
 

@@ -57,6 +57,8 @@ class Tolerances:
 
 def budgets_of(challenge: Challenge, call: Call, max_operations: int | None) -> dict[str, Budget]:
     """Raises Skip where the call has no budget, or none within `max_operations`."""
+    if challenge.check_outputs:
+        raise Skip("its own checker judges the answers")
     outputs = [output.name for output in call.signature.outputs]
     with authors_code(challenge.manifest.directory):
         try:

@@ -93,11 +93,11 @@ class _CaseChecker:
             challenge, case, call, plain, answer, self.work, self.bank.precision
         )
         yield CheckedCase(case.name, _basis(prepared))
-        if not prepared.answer.derived:
+        if prepared.answer.note:
             yield Skipped("the budget", case.name, prepared.answer.note)
 
         yield from check_passable(prepared)
-        if prepared.answer.derived:
+        if not prepared.answer.note:
             yield from try_wrong_ways(prepared, earlier)
         if timed:
             yield from check_trivial_answers(prepared, seed)
@@ -121,7 +121,9 @@ class _CaseChecker:
 
 
 def _basis(prepared: PreparedCase) -> Basis:
-    if not prepared.answer.derived:
+    if prepared.answer.checker:
+        return Basis.CHECKER
+    if prepared.answer.note:
         return Basis.STATED_TOLERANCE
     floating = any(output.type.floating for output in prepared.call.signature.outputs)
     return Basis.BUDGET if floating else Basis.EXACT
@@ -130,7 +132,8 @@ def _basis(prepared: PreparedCase) -> Basis:
 def _explained(challenge: Challenge, case: Case, error: Exception) -> Record:
     match error:
         case Undecidable() if not challenge.foreign:
-            return Finding(Kind.UNDECIDABLE, case.name, f"{error}; every grading would skip it")
+            advice = "change its inputs, or define check_outputs"
+            return Finding(Kind.UNDECIDABLE, case.name, f"{error}; {advice}")
         case JudgeError():
             return Finding(Kind.BAD_REFERENCE, case.name, str(error))
         case BrokenChallenge():

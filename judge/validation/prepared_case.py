@@ -85,9 +85,8 @@ class PreparedCase:
 
     def share(self, outputs: Outputs) -> float:
         """The largest share of a tolerance or a gate that these outputs use."""
-        budgets = {name: self.answer.budgets[name] for name in outputs}
         shares = [0.0]
-        for result in assess(self.challenge, replace(self.answer, budgets=budgets), outputs):
+        for result in assess(self.challenge, self.answer, outputs).results:
             figures = [(result.budget_used, 1.0), *((g.value, g.limit) for g in result.gates)]
             shares += [math.inf if value is None else value / limit for value, limit in figures]
         return max(shares)

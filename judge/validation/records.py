@@ -62,6 +62,7 @@ class Trial:
 class Basis(StrEnum):
     BUDGET = "budget"
     EXACT = "exact"
+    CHECKER = "checker"
     STATED_TOLERANCE = "stated_tolerance"
     UNDECIDABLE = "undecidable"
     SKIPPED = "skipped"

@@ -100,37 +100,12 @@ def test_an_operation_without_a_rule_is_named(function, name):
 
 
 NEAR_TIE = torch.tensor([0.1, 0.2, 0.3])
-DECISIONS = {
-    "argmax": lambda x: torch.stack([x[0] + x[1], x[2]]).argmax(),
-    "sort": lambda x: torch.stack([x[0] + x[1], x[2]]).sort().indices,
-    "comparison": lambda x: (x[0] + x[1] > x[2]).int(),
-    "truncation": lambda x: (x[2] * 10).int(),
-    "branch": lambda x: x if x[0] + x[1] > x[2] else -x,
-    "branch on an item": lambda x: x if (x[0] + x[1]).item() > x[2].item() else -x,
-    "mask": lambda x: x[x < x[0] + x[1]],
-    "search": lambda x: torch.searchsorted(x.cumsum(0), x[2]),
-}
-
-
-@pytest.mark.parametrize("decision", DECISIONS.values(), ids=DECISIONS)
-def test_only_a_near_tie_is_undecidable(decision):
-    with pytest.raises(Undecidable, match="near-tie"):
-        budget_of(decision, NEAR_TIE)
-    clear = torch.tensor([0.1, 0.2, 0.35])
-    assert used(decision(clear), budget_of(decision, clear)) == 0
 
 
 def test_a_near_tie_between_floats_allows_both_choices():
     budget = budget_of(lambda x: torch.where(x[0] + x[1] > x, 5.0, 6.0), NEAR_TIE)
     assert max(used([5.0, 5.0, last], budget) for last in (5.0, 6.0)) <= 0.5
     assert used([5.0, 5.001, 5.0], budget) > 1
-
-
-def test_equal_values_leave_their_order_open_unless_the_sort_is_stable():
-    x = torch.tensor([2.0, 1.0, 2.0])
-    with pytest.raises(Undecidable):
-        budget_of(lambda x: x.topk(1).indices, x)
-    assert budget_of(lambda x: x.sort(stable=True).indices, x).exact.tolist() == [1, 0, 2]
 
 
 def test_positions_held_as_floats_compare_exactly():

@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch import nn
 
-from judge.budget.errors import NoRule, Undecidable
+from judge.budget.errors import NoRule
 from tests.budget.checks import HONEST, assert_same, budget_of, normal, used
 
 
@@ -23,11 +23,6 @@ def test_the_budgets_come_back_in_the_results_own_structure():
     assert (budgets["pair"].low.exact, budgets["pair"].high.indices.exact) == (1, 1)
     doubled, nothing, length, total = budgets["rest"]
     assert (doubled.exact.tolist(), nothing, length.exact, total.exact) == ([2, 6, 4], None, 3, 6)
-
-
-def test_an_undecidable_result_is_named_by_its_place():
-    with pytest.raises(Undecidable, match="the result 1 depends"):
-        budget_of(lambda x: (x, x[0] + x[1] > x[2]), torch.tensor([0.1, 0.2, 0.3]))
 
 
 def test_parameters_and_captured_tensors_are_as_exact_as_inputs():

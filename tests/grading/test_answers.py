@@ -1,16 +1,21 @@
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from judge import grade
 from judge.budget.compare import compare
 from judge.budget.errors import TooMuchWork, Undecidable
+from judge.budget.mismatch import explain
 from judge.challenge.call import draw
 from judge.challenge.catalogue import load_challenge
+from judge.challenge.manifest import Gate, Metric
 from judge.challenge.model import StatedTolerance
 from judge.grading.answers import assess, expect
+from judge.grading.races import differences
 from judge.grading.stated import stated_budgets
 
 LEETGPU = Path(__file__).parents[1] / "challenge" / "leetgpu_checkout"
@@ -34,7 +39,9 @@ def timed_call(name):
 
 
 def verdicts(challenge, answer, **outputs):
-    return [(r.passed, r.stated_tolerance_passed) for r in assess(challenge, answer, outputs)]
+    return [
+        (r.passed, r.stated_tolerance_passed) for r in assess(challenge, answer, outputs).results
+    ]
 
 
 def test_the_budget_rejects_zeros_that_the_stated_tolerance_passes():
@@ -96,3 +103,35 @@ def test_a_solution_may_rely_on_the_zeros_that_a_test_supplies(tmp_path):
     assert report.verdict == "provisional"
     assert [case.status for case in report.cases] == ["passed"] * 3
     assert all(o.stated_tolerance_passed for case in report.cases for o in case.outputs)
+
+
+class Largest(TorchDispatchMode):
+    """Notes the largest tensor that is made, in bytes."""
+
+    size = 0
+
+    @classmethod
+    def _should_skip_dynamo(cls):
+        return False
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **(kwargs or {}))
+        if isinstance(result, torch.Tensor) and not func.is_view:
+            self.size = max(self.size, result.nbytes)
+        return result
+
+
+def test_nothing_as_large_as_the_output_is_made_to_judge_it(monkeypatch):
+    challenge, call = timed_call("medium/4_loose_softmax")
+    gated = replace(challenge.manifest, gates=(Gate("out", Metric.NMSE, 1e-6),))
+    answer = expect(challenge, call)
+    got = answer.budgets["out"].exact.float().flip(0)
+    other = got.roll(1)
+    monkeypatch.setattr("judge.budget.derive.CPU_BLOCK", 500)
+    with Largest() as largest:
+        assessment = assess(replace(challenge, manifest=gated), answer, {"out": got})
+        mismatch = explain("", "out", got, assessment.budgets["out"], 0xFF)
+        differing = differences(got, other, answer.budgets["out"])
+    assert not assessment.results[0].gates[0].passed
+    assert min(mismatch.failed_elements, differing.count) > 4000
+    assert 0 < largest.size <= got.nbytes / 4

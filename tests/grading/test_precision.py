@@ -92,13 +92,13 @@ def grade(session, challenge, submission, precision="float32"):
 @pytest.fixture
 def derivations(monkeypatch):
     """The precision of each one that is made."""
-    made, derive = [], answers.derive
+    made, derive = [], answers.derive_written
 
     def counted(*arguments, precision, **options):
         made.append(precision)
         return derive(*arguments, precision=precision, **options)
 
-    monkeypatch.setattr(answers, "derive", counted)
+    monkeypatch.setattr(answers, "derive_written", counted)
     return made
 
 

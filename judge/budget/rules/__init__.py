@@ -16,6 +16,7 @@ from judge.budget.rules import (  # noqa: F401
     indexing,
     inheritance,
     norms,
+    orders,
     pooling,
     products,
     recurrent,

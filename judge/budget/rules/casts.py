@@ -12,14 +12,16 @@ from judge.budget.errors import NoRule
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Memo, Operand, decided
 from judge.budget.rules.elementwise import as_float, read_broadcast
-from judge.budget.rules.selection import doubt, staircase
+from judge.budget.rules.selection import comparison, staircase
 from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
+from judge.budget.ties import Decision
 
 
 def convert(step: Step, x: Operand, dtype: torch.dtype) -> Operand:
     if x.dtype.is_complex and not dtype.is_complex:
         raise NoRule(f"a cast from {x.dtype} to {dtype}")
+    decision = Decision(step.ties)
 
     def compute(box: Box, memo: Memo) -> Estimate:
         part = read_broadcast(x, box, memo)
@@ -35,18 +37,19 @@ def convert(step: Step, x: Operand, dtype: torch.dtype) -> Operand:
             return as_float(saturated, x.dtype, dtype)
         if dtype.is_floating_point:
             return as_float(part, x.dtype, dtype)
-        return _to_integer(part, dtype)
+        return _to_integer(decision, part, dtype)
 
     return step.produce(x.shape, dtype, compute, [x], whole_numbers=x.history.whole)
 
 
-def _to_integer(part: Estimate, dtype: torch.dtype) -> Estimate:
-    value = part.value.to(dtype)
+def _to_integer(decision: Decision, part: Estimate, dtype: torch.dtype) -> Estimate:
     if part.exact or not part.value.is_floating_point():
-        return Estimate(value, part.variance)
+        return Estimate(part.value.to(dtype), part.variance)
     if dtype == torch.bool:
-        return Estimate(value, doubt(part.value, part.reach()))
-    return Estimate(value, staircase(torch.trunc, part).variance)
+        local = comparison(torch.ne, decision, part, Estimate(part.value.new_zeros(())))
+    else:
+        local = staircase(torch.trunc, decision, part)
+    return Estimate(local.value.to(dtype), local.variance)
 
 
 @rule("_to_copy", "clone", "lift_fresh_copy")

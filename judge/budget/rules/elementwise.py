@@ -14,8 +14,10 @@ from judge.budget.errors import NoRule
 from judge.budget.estimate import Axes, Estimate, Shared, add_all
 from judge.budget.operand import Memo, Operand
 from judge.budget.precision import ROUNDING, UNIT, WHOLE_LIMIT, finite, storage_variance, unit_of
+from judge.budget.rules.doubts import integer_doubt
 from judge.budget.rules.table import F, rule
 from judge.budget.step import Step
+from judge.budget.ties import bounded
 
 MAX_SHARED = 4
 """Shared errors followed at once: softmax's two, and two more. Older ones are taken as each
@@ -167,6 +169,8 @@ def read_broadcast(operand: Operand, box: Box, memo: Memo) -> Estimate:
 def as_float(part: Estimate, source: torch.dtype, dtype: torch.dtype) -> Estimate:
     """The value stays exact, with the variance of any rounding to `dtype`."""
     value = part.value.double()
+    if not source.is_floating_point:
+        bounded(part.variance)
     if source.is_floating_point:
         if source == dtype or dtype.itemsize > source.itemsize:
             return part
@@ -216,8 +220,7 @@ def _on_integers(
     """torch's own result, in doubt wherever an operand is."""
     parts = [arg.read_unexpanded(box, memo) if isinstance(arg, Operand) else arg for arg in args]
     value = step.native(*(p.value if isinstance(p, Estimate) else p for p in parts), **kwargs)
-    doubts = [p.variance for p in parts if isinstance(p, Estimate) and p.variance is not None]
-    return Estimate(value.to(dtype), reduce(torch.maximum, doubts) if doubts else None)
+    return Estimate(value.to(dtype), integer_doubt(step.name, parts, dtype, plain=not kwargs))
 
 
 def _specimen(arg: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Maxima, minima and orderings. Their values are safe near a tie; their positions are not."""
+"""Maxima and minima. Their values are safe near a tie; their positions are not."""
 
 from functools import partial
 from typing import Any
@@ -6,12 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from judge.budget.boxes import Box, slices
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Operand
 from judge.budget.precision import DEVIATIONS, JUMP
-from judge.budget.rules.reduction import Dims, as_rows, reduce_rows, reduced_axes
+from judge.budget.rules.reduction import Dims, as_rows, reduce_boxes, reduce_rows, reduced_axes
 from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
+from judge.budget.ties import ANYTHING, CONTESTED, Choice, Decision
 
 
 def _contenders(rows: Tensor, variance: Tensor, largest: bool) -> Tensor:
@@ -32,7 +34,9 @@ def extreme(
         if part.exact:
             return Estimate(value)
         variance = as_rows(part.dense_total(), axes)
-        return Estimate(value, (variance * _contenders(rows, variance, largest)).amax(-1))
+        contenders = _contenders(rows, variance, largest)
+        worst = (variance * contenders).amax(-1)
+        return Estimate(value, torch.where(contenders.sum(-1) > 1, worst * CONTESTED, worst))
 
     return reduce_rows(step, x, axes, keepdim, x.dtype, reduce, whole_numbers=x.history.whole)
 
@@ -41,20 +45,41 @@ def position(
     largest: bool, step: Step, x: Operand, dim: int | None = None, keepdim: bool = False
 ) -> Operand:
     """Among exactly known equals the first wins, as torch documents."""
-    axes = reduced_axes(x, dim)
+    axes, decision = reduced_axes(x, dim), Decision(step.ties)
+    leading = tuple(size for axis, size in enumerate(x.shape, -x.ndim) if axis not in axes)
 
-    def reduce(part: Estimate) -> Estimate:
+    def read_choice(exact: Tensor, got: Tensor) -> Choice | None:
+        if exact.numel() != result.numel:
+            return None
+        holds = torch.equal(step.read_all(result).value.flatten(), exact.flatten())
+        return Choice(got.reshape(*leading, 1)) if holds else None
+
+    choice = step.ties.enter_ranking(read_choice)
+
+    def reduce(part: Estimate, box: Box) -> Estimate:
         rows = as_rows(part.value, axes)
         rows = rows.byte() if rows.dtype == torch.bool else rows
-        value = rows.argmax(-1) if largest else rows.argmin(-1)
+        value = rows.argmax(-1, keepdim=True) if largest else rows.argmin(-1, keepdim=True)
         if part.exact:
-            return Estimate(value)
+            return Estimate(value[..., 0])
         variance = as_rows(part.dense_total(), axes)
         contenders = _contenders(rows, variance, largest)
-        open_ = (contenders.sum(-1) > 1) & ((variance * contenders).amax(-1) > 0)
-        return Estimate(value, open_.double() * JUMP)
+        uncertain = (contenders & (variance > 0)).any(-1, keepdim=True)
+        rivals = (contenders & uncertain).scatter_(-1, value, False)
+        if not step.ties.settled:
+            doubt = torch.zeros_like(value, dtype=torch.float64)
+            return Estimate(value[..., 0], doubt[..., 0].masked_fill_(rivals.any(-1), ANYTHING))
+        if choice and choice.positions.shape[:-1] == leading:
+            other = choice.positions[slices(box)].clamp(0, rows.shape[-1] - 1)
+            taken = rivals.gather(-1, other)
+        else:
+            count = rivals.sum(-1, keepdim=True)
+            taken = decision.flipped(count > 0)
+            other = (rivals.cumsum(-1) < decision.rival(count)).sum(-1, keepdim=True)
+        return Estimate(torch.where(taken, other, value)[..., 0])
 
-    return reduce_rows(step, x, axes, keepdim, torch.int64, reduce)
+    result = reduce_boxes(step, x, axes, keepdim, torch.int64, reduce)
+    return result
 
 
 def _with_position(
@@ -99,42 +124,6 @@ def any_non_zero(x: Tensor, *args: Any) -> Any:
 @composite("all")
 def all_non_zero(x: Tensor, *args: Any) -> Any:
     return torch.ops.aten.all(x != 0, *args) if x.is_floating_point() else NotImplemented
-
-
-@rule("sort")
-def sort(
-    step: Step, x: Operand, dim: int = -1, descending: bool = False, stable: bool | None = False
-) -> tuple[Operand, Operand]:
-    """The order of equal elements is open unless the sort is stable."""
-    part = step.read_all(x)
-    rows = part.value.movedim(dim, -1)
-    value, order = rows.sort(dim=-1, descending=descending, stable=True)
-    variance = part.dense_total().movedim(dim, -1).gather(-1, order)
-    reach = variance.sqrt() * DEVIATIONS
-    near = value.double().diff().abs() < reach[..., 1:] + reach[..., :-1]
-    if not stable:
-        near |= value[..., 1:] == value[..., :-1]
-    before, after = torch.constant_pad_nd(near, (1, 0)), torch.constant_pad_nd(near, (0, 1))
-    swapped = torch.maximum(variance.roll(1, -1) * before, variance.roll(-1, -1) * after)
-    values = Estimate(value, None if part.exact else torch.maximum(variance, swapped))
-    positions = Estimate(order, (before | after).double() * JUMP)
-    return (
-        step.result(values.map(lambda t: t.movedim(-1, dim)), x.dtype, [x]),
-        step.result(positions.map(lambda t: t.movedim(-1, dim)), torch.int64),
-    )
-
-
-@composite("sort")
-def sort_one(x: Tensor, *args: Any, **kwargs: Any) -> Any:
-    return NotImplemented if x.ndim else (x, torch.zeros((), dtype=torch.int64))
-
-
-@composite("topk")
-def topk(
-    x: Tensor, k: int, dim: int = -1, largest: bool = True, ordered: bool = True
-) -> tuple[Tensor, Tensor]:
-    values, order = x.sort(dim, descending=largest)
-    return (values.narrow(dim, 0, k), order.narrow(dim, 0, k)) if x.ndim else (values, order)
 
 
 @composite("searchsorted")

@@ -36,11 +36,24 @@ def reduce_rows(
     keepdim: bool,
     dtype: torch.dtype,
     reduce: Callable[[Estimate], Estimate],
+    **history: bool,
+) -> Operand:
+    """`reduce` gets a part of `x` that is whole along the axes, and drops them."""
+    return reduce_boxes(step, x, axes, keepdim, dtype, lambda part, _: reduce(part), **history)
+
+
+def reduce_boxes(
+    step: Step,
+    x: Operand,
+    axes: Axes,
+    keepdim: bool,
+    dtype: torch.dtype,
+    reduce: Callable[[Estimate, Box], Estimate],
     *,
     summed: bool = False,
     whole_numbers: bool = False,
 ) -> Operand:
-    """`reduce` gets a part of `x` that is whole along the axes, and drops them."""
+    """As `reduce_rows`, but `reduce` is also told where its part lies along the other axes."""
     every = range(-x.ndim, 0)
     kept = [axis for axis in every if axis not in axes]
     shape = tuple(1 if a in axes else x.shape[a] for a in every if keepdim or a in kept)
@@ -49,10 +62,8 @@ def reduce_rows(
         outer = tuple(box[axis] for axis in kept) if keepdim else box
         spans = dict(zip(kept, outer, strict=True))
         rows = tuple(spans.get(axis, range(x.shape[axis])) for axis in every)
-        pieces = (
-            (tuple(part[axis] for axis in kept), reduce(x.read(part, {})))
-            for part in tiles(rows, step.block, axes)
-        )
+        places = ((part, tuple(part[a] for a in kept)) for part in tiles(rows, step.block, axes))
+        pieces = ((place, reduce(x.read(part, {}), place)) for part, place in places)
         result = assemble(outer, pieces)
         sizes = tuple(map(len, outer))
         return result.map(lambda tensor: tensor.expand(sizes).reshape(tuple(map(len, box))))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Operand
-from judge.budget.precision import DEVIATIONS, JUMP, ROUNDING, finite, sum_variance
+from judge.budget.precision import DEVIATIONS, ROUNDING, finite, sum_variance
 from judge.budget.rules.arithmetic import FUNCTION
 from judge.budget.rules.elementwise import stored_as
 from judge.budget.rules.functions import ABSOLUTE
@@ -16,6 +16,7 @@ from judge.budget.rules.integers import on_integers
 from judge.budget.rules.reduction import as_rows, reduce_rows, reduced_axes
 from judge.budget.rules.table import rule
 from judge.budget.step import Step
+from judge.budget.ties import ANYTHING, Decision
 
 
 def _chain(steps: Tensor) -> Tensor:
@@ -112,7 +113,13 @@ def running_extreme(largest: bool, step: Step, x: Operand, dim: int) -> tuple[Op
         last_tie, last_clear = (
             (order * m).cummax(dim).values for m in (could_lead & ~clear, clear)
         )
-        doubt = (last_tie > last_clear).double() * JUMP
+        if not step.ties.settled:
+            doubt = torch.zeros_like(signed).masked_fill_(last_tie > last_clear, ANYTHING)
+        elif (tied := could_lead & ~clear).any():
+            # A flipped leader gives way, and a flipped rival draws level, which takes the lead.
+            flipped = Decision(step.ties).flipped(tied)
+            level = torch.where(place == order - 1, -torch.inf, signed.cummax(dim).values)
+            place = torch.where(flipped, level, signed).cummax(dim).indices
     return (
         step.result(_shaped_as(x, Estimate(value, variance)), x.dtype, [x]),
         step.result(_shaped_as(x, Estimate(place, doubt)), torch.int64),

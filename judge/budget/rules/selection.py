@@ -9,27 +9,52 @@ import torch
 from torch import Tensor
 
 from judge.budget.estimate import Estimate
+from judge.budget.operand import Operand
 from judge.budget.precision import JUMP
-from judge.budget.rules.elementwise import Constants, Local, elementwise
-from judge.budget.rules.table import composite
+from judge.budget.rules.elementwise import Constants, Local, apply, elementwise
+from judge.budget.rules.table import F, composite, rule
+from judge.budget.step import Step
+from judge.budget.ties import SAME_REACH, Decision, bounded
 
 choosing = partial(elementwise, constants=Constants.ROUNDED, whole=True)
 
 
-def doubt(gap: Tensor, reach: Tensor | float) -> Tensor:
-    """The variance of a decision that flips when an error crosses `gap`."""
-    return (gap.abs() < reach).double() * JUMP
+def deciding(*names: str, operands: int = 1) -> Callable[[F], F]:
+    """As `choosing`, for a formula that may meet ties. It takes a Decision first."""
+
+    def enter(formula: F) -> F:
+        def decide(step: Step, *args: Any, **kwargs: Any) -> Operand:
+            own = partial(formula, Decision(step.ties))
+            return apply(own, operands, Constants.ROUNDED, True, step, *args, **kwargs)
+
+        rule(*names)(decide)
+        return formula
+
+    return enter
 
 
-def comparison(test: Callable[[Tensor, Tensor], Tensor], a: Estimate, b: Estimate) -> Local:
+def either(decision: Decision, value: Tensor, other: Tensor, tied: Tensor, steps: Any = 1) -> Local:
+    """`value`, or where it is tied perhaps `other`, which is at most `steps` from it."""
+    if decision.ties.settled:
+        return Local(torch.where(decision.flipped(tied), other, value))
+    return Local(value, variance=(tied.double() * steps).square_() * JUMP)
+
+
+def comparison(
+    test: Callable[[Tensor, Tensor], Tensor], decision: Decision, a: Estimate, b: Estimate
+) -> Local:
     value = test(a.value, b.value)
     if a.exact and b.exact:
         return Local(value)
-    return Local(value, variance=doubt(a.value.double() - b.value.double(), a.reach() + b.reach()))
+    gap, one, other = (a.value.double() - b.value.double()).abs(), a.reach(), b.reach()
+    # With the same value and the same error it is one number, as in x == x.max().
+    slack = SAME_REACH * one
+    itself = (gap == 0) & (one - other <= slack) & (other - one <= slack)
+    return either(decision, value, ~value, (gap < one + other) & ~itself)
 
 
 for _name in ("lt", "le", "gt", "ge", "eq", "ne"):
-    choosing(_name, operands=2)(partial(comparison, getattr(operator, _name)))
+    deciding(_name, operands=2)(partial(comparison, getattr(operator, _name)))
 
 
 @composite("eq")
@@ -60,8 +85,9 @@ def where(condition: Estimate, a: Estimate, b: Estimate) -> Local:
     value = torch.where(chosen, first, second)
     if condition.exact:
         return Local(value, (None, chosen, lambda: ~chosen))
-    either = condition.dense_total() > 0
-    return Local(value, (lambda: first - second, chosen | either, ~chosen | either))
+    bounded(condition.variance)
+    tied = condition.dense_total() > 0
+    return Local(value, (lambda: first - second, chosen | tied, ~chosen | tied))
 
 
 @composite("masked_fill")
@@ -105,21 +131,33 @@ def absolute(x: Estimate) -> Local:
     return Local(x.value.abs(), (lambda: torch.ones_like(x.value).copysign(x.value),))
 
 
-@choosing("sign", "sgn")
-def sign(x: Estimate) -> Local:
-    return Local(x.value.sign(), variance=None if x.exact else 4 * doubt(x.value, x.reach()))
-
-
-def staircase(function: Callable[[Tensor], Tensor], x: Estimate) -> Local:
+def staircase(function: Callable[[Tensor], Tensor], decision: Decision, x: Estimate) -> Local:
     value = function(x.value)
     if x.exact:
         return Local(value)
-    steps = function(x.value + x.reach()) - function(x.value - x.reach())
-    return Local(value, variance=steps * steps * JUMP)
+    low, high = function(x.value - x.reach()), function(x.value + x.reach())
+    span = (high - low).nan_to_num_(0, 0, 0)
+    decision.ties.vague |= bool(span.any())
+    if decision.ties.settled and (span > 1).any():
+        decision.ties.crowd()
+    steps = torch.maximum(high - value, value - low).nan_to_num_(0, 0, 0)
+    return either(decision, value, torch.where(high == value, low, high), span > 0, steps)
 
 
 for _name in ("floor", "ceil", "trunc", "round"):
-    choosing(_name)(partial(staircase, getattr(torch, _name)))
+    deciding(_name)(partial(staircase, getattr(torch, _name)))
+
+
+@deciding("sign", "sgn")
+def sign(decision: Decision, x: Estimate) -> Local:
+    """Near zero it has three sides, of which the ways try two."""
+    value = x.value.sign()
+    if x.exact:
+        return Local(value)
+    tied = x.value.abs() < x.reach()
+    if decision.ties.settled and tied.any():
+        decision.ties.crowd()
+    return either(decision, value, torch.where(value == 0, 1, -value), tied, 2)
 
 
 def _positions(x: Tensor) -> tuple[Tensor, Tensor]:

@@ -52,4 +52,5 @@ def load(path: Path, module: ModuleType) -> Challenge:
         flops=getattr(module, "flops", None),
         sweep=getattr(module, "generate_sweep", None),
         measures=named("MEASURES"),
+        check_outputs=required("check_outputs") if hasattr(module, "check_outputs") else None,
     )

@@ -27,7 +27,7 @@ _FLOAT32_UNIT = 2**-24
 
 
 def check_conditioning(prepared: PreparedCase) -> Iterator[Record]:
-    if not prepared.answer.derived:
+    if not prepared.answer.expectation:
         return
     for output in (o.name for o in prepared.call.signature.outputs if o.type.floating):
         measured = _measure(output, prepared.answer.budgets[output], prepared.profile)

@@ -25,7 +25,7 @@ def check_passable(prepared: PreparedCase) -> Iterator[Record]:
         if isinstance(record, Trial) and outputs is not None:
             used[record.way] = record.share
             stated_used[record.way] = stated_share(prepared, outputs)
-    if prepared.answer.derived and (over := _over(used, MOST_USED, "{} uses {}")):
+    if not prepared.answer.note and (over := _over(used, MOST_USED, "{} uses {}")):
         message = f"honest ways may use {MOST_USED} of the budget, but {over}"
         yield Finding(Kind.UNPASSABLE, name, message)
     if (stated := challenge.stated_tolerance) and (over := _over(stated_used, 1, "{} by {}×")):

@@ -27,6 +27,8 @@ def try_wrong_ways(prepared: PreparedCase, earlier: Sequence[Record]) -> Iterato
     challenge, profile = prepared.challenge, prepared.profile
     own = dict(challenge.wrong_ways)
     general = generated_ways.wrong_ways(challenge.reference_impl, prepared.call.signature, profile)
+    if prepared.answer.checker:
+        general = {}  # Whether narrow arithmetic is wrong is then for the author to say.
     if not prepared.small:
         caught = {way for way, trial in _worst(earlier).items() if trial.share >= LEAST_EXCESS}
         for way in [way for way in {**general, **own} if way in caught]:

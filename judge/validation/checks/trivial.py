@@ -34,7 +34,7 @@ def check_trivial_answers(prepared: PreparedCase, seed: int) -> Iterator[Record]
             if (share <= 1 or lenient) and _is_the_definition(prepared, output, guess):
                 continue
             least[guess.way] = min(share, least.get(guess.way, share))
-            if share <= 1 and prepared.answer.derived:
+            if share <= 1 and not prepared.answer.note:
                 within_budget.append(guess.description)
             if lenient:
                 within_stated.append(guess.description)

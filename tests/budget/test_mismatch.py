@@ -3,9 +3,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge.budget.derive import Budget
-from judge.grading.clusters import describe_cluster
-from judge.grading.mismatch import explain
+from judge.budget.boxes import slices, tiles, whole
+from judge.budget.clusters import Marks
+from judge.budget.derive import Budget, LazyBudget
+from judge.budget.mismatch import explain
 from judge.runner.samples import Median
 
 EXACT = torch.randn(4, 200, 50, generator=torch.Generator().manual_seed(0)).double()
@@ -27,7 +28,27 @@ ALL = slice(None)
 def test_clusters(index, expected):
     marked = torch.zeros(EXACT.shape, dtype=torch.bool)
     marked[index] = True
-    assert describe_cluster(marked) == expected
+    marks = Marks(marked.shape, marked.device)
+    for box in tiles(whole(marked.shape), 3000):
+        marks.add(box, marked[slices(box)])
+    assert marks.describe() == expected
+
+
+def test_ranges_are_joined_across_the_chunks_of_a_long_dimension():
+    marked = torch.zeros(3 * 2**20, dtype=torch.bool)
+    marked[5] = marked[2**20 - 2 : 2**21 + 3] = True
+    marks = Marks(marked.shape, marked.device)
+    marks.add(whole(marked.shape), marked)
+    assert marks.describe() == f"elements 5, {2**20 - 2}-{2**21 + 2}"
+
+
+@pytest.mark.parametrize("block", [37, 120, 15000])
+def test_the_explanation_does_not_depend_on_the_blocks(block):
+    exact = EXACT[:, :9] if block < 1000 else EXACT
+    budget, got = Budget(exact, torch.full_like(exact, 1e-6)), exact.float()
+    got[1:3, 5::2, 20:] *= 1.5
+    lazy = LazyBudget(budget.shape, budget.device, block, budget.part)
+    assert explain("case", "output", got, lazy) == explain("case", "output", got, budget)
 
 
 @pytest.mark.parametrize(
@@ -38,12 +59,12 @@ def test_clusters(index, expected):
         (lambda x: x / 0, "not finite"),
         (lambda x: x * 0, "zero"),
         (lambda x: x * 1.25, "1.25 times"),
-        (lambda x: x.half().float(), "TF32 or half"),
+        (lambda x: x.half().float(), "values in half"),
         (lambda x: x.flip(1), "logic error"),
     ],
 )
 def test_what_a_pattern_suggests(spoil, expected):
-    assert expected in explain("case", "output", spoil(EXACT.float()), BUDGET).suggests
+    assert expected in explain("case", "output", spoil(EXACT.float()), BUDGET, 0xFF).suggests
 
 
 @given(st.integers(0, 3), st.integers(0, 199), st.integers(0, 49))
