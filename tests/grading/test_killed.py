@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from judge.forms.cuda.pauses import assemble_paused
+from judge.forms.cuda.toolchain import run_compiler
 from judge.forms.form import H100
 from judge.records.errors import JudgeError
 from judge.records.verdict import Verdict
@@ -100,3 +101,8 @@ def test_a_killed_runner_or_init_or_warden(grade, generations_up, number):
 def test_a_submission_that_kills_itself_is_at_fault(grade):
     report = grade(host="raise(SIGKILL);", head=HEADERS)
     assert report.verdict is Verdict.RUNTIME_ERROR and "its own process" in report.message
+
+
+def test_a_missing_stage_is_not_the_sources_fault(tmp_path):
+    with pytest.raises(JudgeError, match="cicc: not found"):
+        run_compiler(["sh", "-c", "nvvm/bin/cicc"], tmp_path)

@@ -15,7 +15,9 @@ from judge.sandbox import Cap, Finished, Policy, killed_from_outside, run
 INCLUDE = Path(__file__).parent / "include"
 COMPILE_SECONDS = 120
 CUDART = "libcudart.so.13"
-TOOLKIT_FIX = "pip install 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart,nvrtc]==13.0.*'"
+TOOLKIT_FIX = "pip install 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart,nvrtc]>=13.0.1,<13.1'"
+_CANNOT_RUN = (126, 127)
+"""The shell's and the loader's exit codes, which nvcc passes on."""
 HOST_COMPILER_FIX = "install g++ (on Debian or Ubuntu: apt-get install g++)"
 
 
@@ -100,6 +102,9 @@ def run_contained(argv: Sequence[str | Path], policy: Policy, env: dict[str, str
         raise CompileError(f"compiling passed the limit on {what}", finished.output)
     if killed := killed_from_outside("the compiler", finished.returncode):
         raise killed
+    if finished.returncode in _CANNOT_RUN:
+        cause = finished.output.strip().rpartition("\n")[2]
+        raise JudgeError(f"a part of the compiler does not run ({cause}); try `judge doctor`")
     if finished.returncode and shutil.disk_usage(policy.workdir).free < 2**24:
         raise JudgeError(f"the disk that holds {policy.workdir.parent} is full")
     return finished

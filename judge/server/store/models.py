@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from sqlalchemy import Enum, ForeignKey, Index, MetaData, String, false, text
+from sqlalchemy import Double, Enum, ForeignKey, Index, MetaData, String, false, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from judge.records.precision import Precision
@@ -35,6 +35,7 @@ def _by_value(kind: type[StrEnum]) -> Enum:
 
 
 class Base(DeclarativeBase):
+    type_annotation_map = {float: Double}  # noqa: RUF012 (only SQLAlchemy 2.1 has it by default)
     # SQLite alters a table by copying it, for which Alembic needs every constraint named.
     metadata = MetaData(
         naming_convention={
