@@ -42,6 +42,16 @@ def test_a_loop_that_never_ends_on_some_cases_is_no_pass(grade, body, case):
     assert report.message.startswith(f"case '{case}'") and "still at mine.cu:5" in report.message
 
 
+@pytest.mark.parametrize(
+    ("where", "verdict"),
+    [({"body": f"{RIGHT} while (N > 3) {{}}"}, "needs_gpu"), ({"host": "for (;;);"}, "time_limit")],
+)
+def test_a_loop_with_nothing_in_it_runs_out_of_steps_too(grade, monkeypatch, where, verdict):
+    monkeypatch.setattr("judge.runner.cpu.process.BACKSTOP_SECONDS", 20)
+    report = grade(**where)
+    assert report.verdict == verdict and "still at mine.cu" in report.message
+
+
 def test_a_huge_grid_is_no_pass(grade):
     report = grade(host="if (N == 100) twice<<<1 << 30, 64>>>(x, y, 0);")
     assert report.verdict == "needs_gpu" and "out of proportion" in report.message

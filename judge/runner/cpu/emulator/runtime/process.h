@@ -20,6 +20,17 @@ static void on_signal(int number, siginfo_t* details, void*) {
     fault("needs_gpu", format("does something that the CPU cannot follow (%s)", strsignal(number)));
 }
 
+// A loop with nothing in it is one jump to itself, in which g++ counts no step.
+static void on_tick(int, siginfo_t*, void* context) {
+    const mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+#ifdef __x86_64__
+    auto next = reinterpret_cast<const volatile uint8_t*>(machine.gregs[REG_RIP]);
+    if (next[0] == 0xEB && next[1] == 0xFE) out_of_steps();
+#else
+    if (*reinterpret_cast<const uint32_t*>(machine.pc) == 0x14000000) out_of_steps();
+#endif
+}
+
 // Printing takes steps too, so that a loop of it ends as soon as any other.
 static void count_printing() {
     auto print = [](void*, const char* text, size_t size) {
@@ -38,6 +49,12 @@ static void catch_endings() {
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     for (int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT})
         sigaction(number, &action, nullptr);
+    action.sa_sigaction = on_tick;
+    action.sa_flags |= SA_RESTART;
+    sigaction(SIGVTALRM, &action, nullptr);
+    constexpr timeval tick{0, 50'000};
+    const itimerval ticking{tick, tick};
+    setitimer(ITIMER_VIRTUAL, &ticking, nullptr);
     on_exit([](int status, void*) { fault("runtime_error", format("called exit(%d)", status)); },
             nullptr);
     here();  // The first backtrace loads a library, which a signal handler must not.
