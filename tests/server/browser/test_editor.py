@@ -97,6 +97,11 @@ def test_what_replaces_a_draft_keeps_it_and_offers_it_back(tab, ada, expect):
     sent = ada.get("submissions").json[0]
     assert (sent["file"], sent["precision"]) == ("<b>.cu", "tf32")
 
+    tab.button("Reset").click()
+    tab.page.once("dialog", lambda dialog: dialog.accept())
+    tab.button("Discard all").click()
+    expect(tab.page.locator("#earlier li")).to_have_count(0)
+
 
 def test_a_draft_that_this_tab_has_not_seen_is_not_typed_over(tab, expect):
     tab.page.goto(SCALE)
@@ -144,6 +149,21 @@ def test_submit_pressed_again_is_the_same_submission_until_its_verdict(tab, desk
     tab.button("Cancel submission 2").click()
     expect(tab.result).to_contain_text("Cancelled")
     assert [sent["cancelled"] for sent in ada.get("submissions").json] == [True, False]
+
+
+def test_logging_in_again_while_it_waits_makes_no_second_submission(tab, desk, ada, expect):
+    for card in ("A100", "H100"):
+        desk.peer(card, card).beat(attempt="another")
+    tab.page.goto(SCALE)
+    tab.page.get_by_label("Card").select_option("H100")
+    tab.send()
+    expect(tab.result).to_contain_text("Next in the queue")
+    desk.expire_log_ins()
+    tab.result.get_by_role("link", name="Log in").click()
+    tab.log_in()
+    expect(tab.result).to_contain_text("Next in the queue")
+    tab.send()
+    assert [sent["wanted_card"] for sent in ada.get("submissions").json] == ["H100"]
 
 
 def test_show_follows_its_line_through_edits(tab, desk, expect):

@@ -72,6 +72,7 @@ def test_its_results_are_marked_as_out_of_date_and_offered_for_rejudging(
         assert "judge rejudge" in browser.get(board).text
         assert "No times here yet" not in browser.get(board).text
         assert old.rejudge().json == {"queued": 2}
+        assert "earlier version · being rejudged" in browser.get("/submissions").text
         for _ in range(4):
             old.peer().grade()
         assert "judge rejudge" not in browser.get(board).text

@@ -101,21 +101,24 @@ export class Drafting {
 
   #listEarlier() {
     const { earlier } = this.drafts;
-    const [summary, list] = byId("earlier").children;
+    const [summary, list, discardAll] = byId("earlier").children;
     byId("earlier").hidden = !earlier.length;
     summary.textContent = `${earlier.length} earlier draft${earlier.length === 1 ? " is" : "s are"} kept`;
     list.replaceChildren(...earlier.map((draft) => this.#entry(draft)));
+    discardAll.hidden = earlier.length < 2;
+    discardAll.onclick = () => confirm(`Discard ${earlier.length} drafts for good?`) && this.#forget(...earlier);
+  }
+
+  #forget(...drafts) {
+    for (const { name } of drafts) this.drafts.take(name);
+    this.#listEarlier();
+    this.editor.focus();
   }
 
   #entry(draft) {
-    const forget = () => {
-      this.drafts.take(draft.name);
-      this.#listEarlier();
-      this.editor.focus();
-    };
     const bringBack = () => {
       this.replace({ ...draft, by: "an earlier draft" });
-      forget();
+      this.#forget(draft);
     };
     const starter = new Set(this.starters[draft.form]?.split("\n"));
     const ownLine = draft.text.split("\n").find((line) => line.trim() && !starter.has(line)) ?? "";
@@ -129,7 +132,7 @@ export class Drafting {
         element("code", {}, ownLine.trim().slice(0, 200)),
       ),
       quietButton("Bring back", bringBack),
-      quietButton("Discard", () => confirm("Discard this draft for good?") && forget()),
+      quietButton("Discard", () => confirm("Discard this draft for good?") && this.#forget(draft)),
     );
   }
 }

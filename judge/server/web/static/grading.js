@@ -4,7 +4,7 @@
 // sending the same again, even after a reload, leads to the same submission.
 import { randomKey } from "./drafts.js";
 import { byId, element, quietButton } from "./elements.js";
-import { follow, pause } from "./panels.js";
+import { follow, logInLink, pause } from "./panels.js";
 
 const SEND_TRIES = 5;
 const MODES = ["run", "submit"];
@@ -20,10 +20,7 @@ export function complain(message, ...more) {
 
 /** Explains an answer of the API that is not ok. */
 export async function explain(response) {
-  if (response.status === 401) {
-    const link = element("a", { href: page.logIn }, "Log in");
-    return complain("You are not logged in. Your draft is kept.", link);
-  }
+  if (response.status === 401) return complain("You are not logged in. Your draft is kept.", logInLink());
   const answer = await response.json().catch(() => ({}));
   complain(answer.error ?? `The server answered with HTTP ${response.status}. Try again.`);
 }
@@ -45,7 +42,7 @@ export class Grading {
 
   /** `choices` are the API's query arguments. */
   async send(mode, choices) {
-    if (!page.user) return location.assign(page.logIn);
+    if (!page.user) return location.assign(logInLink().href);
     if (this.#sending) return;
     this.#sending = true;
     const [query, source] = [String(new URLSearchParams({ mode, ...choices })), this.editor.text];

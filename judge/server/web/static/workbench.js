@@ -12,18 +12,19 @@ const drafts = new Drafts(page.user, page.challenge);
 const editor = new Editor(byId("editor"), { onRun: () => send("run"), onSubmit: () => send("submit") });
 const drafting = new Drafting(editor, drafts, JSON.parse(byId("starters").textContent));
 const grading = new Grading(editor, drafts);
-const precision = byId("precision");
+const [precision, card] = [byId("precision"), byId("card")];
 
 function send(mode) {
   byId("earlier").open = false; // The result needs the room.
   const name = drafting.file || page.challenge + byId("form").selectedOptions[0].dataset.suffix;
   const file = [...name].slice(-page.maxFileName).join("");
-  grading.send(mode, { file, precision: precision.value, card: byId("card")?.value ?? "" });
+  grading.send(mode, { file, precision: precision.value, card: card?.value ?? "" });
 }
 
-function choosePrecision(name) {
-  if (![...precision.options].some((option) => option.value === name)) return;
-  drafts.set("precision", (precision.value = name));
+/** The choice is kept, so that a submission sent again after a reload is the same one. */
+function choose(select, value) {
+  if (![...select.options].some((option) => option.value === value)) return;
+  drafts.set(select.id, (select.value = value));
 }
 
 async function openFile(input) {
@@ -42,13 +43,16 @@ async function openSubmission(number) {
   if (refused) return explain(refused);
   const [about, text] = await Promise.all([responses[0].json(), responses[1].text()]);
   drafting.replace({ form: about.form, file: about.file, text, by: `submission ${number}` });
-  choosePrecision(about.precision);
+  choose(precision, about.precision);
 }
 
 byId("reset").addEventListener("click", () => drafting.reset());
 byId("open").addEventListener("click", () => byId("file").click());
 byId("file").addEventListener("change", (event) => openFile(event.target));
-precision.addEventListener("change", () => choosePrecision(precision.value));
+for (const select of [precision, card].filter(Boolean)) {
+  choose(select, drafts.get(select.id));
+  select.addEventListener("change", () => choose(select, select.value));
+}
 for (const mode of ["run", "submit"]) {
   // The second click of a double click may come after a quick verdict.
   byId(mode).addEventListener("click", (event) => event.detail < 2 && send(mode));
@@ -58,7 +62,6 @@ byId("hide").addEventListener("click", () => {
   byId("run").focus();
 });
 
-choosePrecision(drafts.get("precision"));
 if (page.user) drafting.adopt(page.challenge);
 const [, wanted] = location.hash.match(/^#from-(\d+)$/) ?? [];
 if (wanted) openSubmission(wanted);
