@@ -139,11 +139,13 @@ class Dispatcher:
                 self._fail(attempt, report.message)
             case Graded(report, seconds):
                 with self._database.write() as db:
-                    jobs.finish(db, attempt, report, seconds)
+                    taken = jobs.finish(db, attempt, report, seconds)
                 lease = self._leases.pop(attempt)
                 self._rests.pop(lease.worker, None)
                 log.info(
-                    "submission %d: %s in %.1f s", lease.submission_id, report.verdict, seconds
+                    "submission %d: %s in %.1f s%s",
+                    *(lease.submission_id, report.verdict, seconds),
+                    "" if taken else ", which decides less, so the earlier result stands",
                 )
             case Failed(reason):
                 self._fail(attempt, reason)

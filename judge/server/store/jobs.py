@@ -89,8 +89,7 @@ def finish(db: Session, attempt_id: str, report: Report, seconds: float) -> bool
     if not (job := db.scalar(select(Job).filter_by(attempt_id=attempt_id))):
         return False
     attempt = _end(db, job, Outcome.GRADED)
-    _conclude(db, job, report, attempt.challenge_hash, attempt.card, seconds)
-    return True
+    return _conclude(db, job, report, attempt.challenge_hash, attempt.card, seconds)
 
 
 def abandon(db: Session, attempt_id: str, outcome: Outcome, reason: str) -> None:
@@ -160,11 +159,11 @@ def _decides_less(new: Verdict, card: str | None, earlier: Entry) -> bool:
 
 def _conclude(
     db: Session, job: Job, report: Report, version: str, card: str | None, seconds: float
-) -> None:
+) -> bool:
     entry = db.get_one(Entry, job.submission_id)
     db.delete(job)
     if _decides_less(report.verdict, card, entry):
-        return
+        return False
     ranked = entry.mode is Mode.SUBMIT and report.verdict is Verdict.ACCEPTED and card is not None
     timing = report.timing if ranked else None
     entry.finished, entry.grading_seconds = time.time(), seconds
@@ -173,3 +172,4 @@ def _conclude(
     entry.baseline_ms = timing.baseline_ms if timing else None
     stored = msgspec.json.encode(report)
     db.execute(update(Content).filter_by(submission_id=entry.id).values(report=stored))
+    return True

@@ -15,13 +15,15 @@ def graded_on_a_card_that_is_gone(desk, verdict):
 
 
 @pytest.mark.parametrize("verdict", [v for v in Verdict if not v.undecided])
-def test_a_pass_on_the_cpu_erases_no_decision_of_a_gpu(desk, verdict):
+def test_a_pass_on_the_cpu_erases_no_decision_of_a_gpu(desk, caplog, verdict):
+    caplog.set_level("INFO")
     ada, number = graded_on_a_card_that_is_gone(desk, verdict)
     desk.rejudge(everything=True, any_card=True)
     desk.peer("cpu", None).grade(Verdict.PROVISIONAL)
     status = ada.status(number)
     assert (status["state"], status["card"]) == ("finished", "H100")
     assert status["verdict"] == status["report"]["verdict"] == verdict
+    assert caplog.text.count("the earlier result stands") == 1
 
 
 @pytest.mark.parametrize(
