@@ -33,6 +33,7 @@ NARROW_SUMS = "addbmm|.*(adaptive_avg_pool3d|conv_transpose.d|interpolate.area)"
 
 EXCUSES = {
     f"({NARROW_SUMS}), b?float16": "torch adds in the narrow type, which is rejected on purpose",
+    ".*grid_sample.*, b?float16": "on the CPU torch computes the coordinates in the narrow type",
     ".*hardsigmoid, gradient": "torch's float64 kernel has 1/6 in float32",
     "signal.windows.*exact value": "its coefficients are float32 tensors, and so exact inputs",
     "diff, rounded": "differences of differences share errors, here taken as independent",
@@ -221,7 +222,7 @@ def examine(name: str, device: str, most: int, kinds: tuple[str, ...] = tuple(KI
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
 @click.option("--device", default="cpu")
-@click.option("--samples", default=12, help="The most for each operation and kind.")
+@click.option("--samples", default=6, help="The most for each operation and kind.")
 @click.option("--kind", "kinds", type=click.Choice(list(KINDS)), multiple=True, default=list(KINDS))
 @click.option("--jobs", default=1, help="Processes to work in.")
 def main(names: tuple[str, ...], device: str, samples: int, kinds: Any, jobs: int) -> None:

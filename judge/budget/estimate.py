@@ -19,8 +19,8 @@ class Shared:
 
     axes: Axes
     deviation: Tensor
-    constant: float | None = None
-    """The Python number whose rounding this is. It errs alike wherever it is used."""
+    constant: float | str | None = None
+    """The Python number whose rounding this is, or a recurrent gate. It errs alike at each use."""
 
 
 @dataclass(frozen=True)

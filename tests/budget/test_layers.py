@@ -12,6 +12,7 @@ from torch import nn
 
 from judge.budget.errors import NoRule, Undecidable
 from tests.budget.checks import HONEST, assert_same, budget_of, normal, used
+from tests.budget.test_intrinsics import fast_tanh
 
 W = normal(4, 4, 3, 3, seed=1)
 
@@ -246,3 +247,20 @@ def test_a_chain_of_large_convolutions_is_not_computed_again_for_each_block():
 
     x = normal(1, 4, 8, 8)
     assert_same(budget_of(chain, x, block=200), budget_of(chain, x))
+
+
+def test_a_fast_tanh_errs_alike_at_each_step_of_a_long_memory():
+    """As it does once a cell's inputs have settled. Two gates err by the most at once."""
+    bias, weights = normal(4, 16), torch.zeros(64, 16)
+    bias[1] = 3
+
+    def settled(zeros):
+        state = zeros, zeros
+        for _ in range(100):
+            state = torch.lstm_cell(zeros, state, weights, weights, bias.flatten())
+        return state[1]
+
+    keep, cell = 0.5 + 0.5 * fast_tanh(bias[1] / 2, 1), torch.zeros(1, 16)
+    for _ in range(100):
+        cell = keep * cell + bias[0].sigmoid() * fast_tanh(bias[2], 1)
+    assert used(cell, budget_of(settled, torch.zeros(1, 16))) <= HONEST * 2**0.5

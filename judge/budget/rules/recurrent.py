@@ -1,6 +1,7 @@
 """Recurrent layers as their definitions, where torch would pick cuDNN, oneDNN or a fused cell."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,8 +9,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from judge.budget.boxes import Box
 from judge.budget.errors import NoRule
-from judge.budget.rules.table import instead_of
+from judge.budget.estimate import Estimate
+from judge.budget.operand import Memo, Operand
+from judge.budget.rules.table import by_rule, instead_of, rule
+from judge.budget.step import Step
 
 State = tuple[Tensor, ...]
 """The hidden state, and an LSTM's cell state after it."""
@@ -18,17 +23,43 @@ Cell = Callable[[Tensor, Tensor, State], State]
 """The next state, from the projections of the input and of the hidden state."""
 
 
+@rule("recurring")
+def recurring(step: Step, gate: Operand, name: str) -> Operand:
+    """A fast tanh errs alike on like arguments, and a gate's arguments change slowly. So its bias,
+    the gate's latest shared error, is the same draw at every step, and adds up in the state."""
+
+    def compute(box: Box, memo: Memo) -> Estimate:
+        part = gate.read(box, memo)
+        return replace(part, shared=(*part.shared[:-1], replace(part.shared[-1], constant=name)))
+
+    return step.produce(gate.shape, gate.dtype, compute, [gate])
+
+
+class _Gate(torch.autograd.Function):
+    """`recurring`, which a gradient passes through unchanged."""
+
+    @staticmethod
+    def forward(context: Any, gate: Tensor, name: str) -> Tensor:
+        return by_rule("recurring", gate, name)
+
+    @staticmethod
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, None]:
+        return grads[0], None
+
+
 def _lstm(from_input: Tensor, from_hidden: Tensor, state: State) -> State:
     let_in, keep, candidate, let_out = (from_input + from_hidden).chunk(4, -1)
-    cell = keep.sigmoid() * state[1] + let_in.sigmoid() * candidate.tanh()
+    new = _Gate.apply(let_in.sigmoid(), "let in") * _Gate.apply(candidate.tanh(), "candidate")
+    cell = _Gate.apply(keep.sigmoid(), "keep") * state[1] + new
     return let_out.sigmoid() * cell.tanh(), cell
 
 
 def _gru(from_input: Tensor, from_hidden: Tensor, state: State) -> State:
     size = state[0].shape[-1]
     reset, keep = (from_input[..., :-size] + from_hidden[..., :-size]).sigmoid().chunk(2, -1)
+    reset, keep = _Gate.apply(reset, "reset"), _Gate.apply(keep, "keep")
     candidate = (from_input[..., -size:] + reset * from_hidden[..., -size:]).tanh()
-    return ((1 - keep) * candidate + keep * state[0],)
+    return ((1 - keep) * _Gate.apply(candidate, "candidate") + keep * state[0],)
 
 
 def _plain(activation: Any, from_input: Tensor, from_hidden: Tensor, state: State) -> State:

@@ -24,7 +24,7 @@ the replacement, so the backward pass needs no rule."""
 
 
 def by_rule(name: str, *args: Any) -> Tensor:
-    """Within a composite: applies a rule that has no operation of torch's to reach it by."""
+    """While a trace runs: applies a rule that has no operation of torch's to reach it by."""
     with _pop_mode_temporarily() as trace:
         return trace.by_rule(name, args)
 
