@@ -29,8 +29,8 @@ LIKE_THEIR_OPERAND = (
 POINTWISE = ("complex", "rsub", "polar", "floor_divide", "hardswish", "_prelu_kernel")
 """Elementwise operations that torch does not tag as such."""
 
-LAYERS = ("convolution", "_pool", "batch_norm", "group_norm", "upsample_", "_pad", "cat")
-"""Operations with one of these in their name keep channels last, if their first operand has it."""
+LAYERS = ("convolution", "_pool", "batch_norm", "group_norm", "upsample_", "_pad")
+"""`cat`, and operations with one of these in their name, keep channels last."""
 
 
 def result_order(func: Any, name: str, args: Any, kwargs: Mapping[str, Any], shape: Shape) -> Order:
@@ -49,7 +49,8 @@ def result_order(func: Any, name: str, args: Any, kwargs: Mapping[str, Any], sha
         return (*_following(tensors, shape[:-1]), len(shape) - 1)
     if name in POINTWISE or (torch.Tag.pointwise in func.tags and name != "masked_fill"):
         return _following(tensors[::-1] if name == "rsub" else tensors, shape)
-    if len(shape) in (4, 5) and tensors[0].ndim == len(shape) and any(n in name for n in LAYERS):
+    is_layer = name == "cat" or any(part in name for part in LAYERS)
+    if is_layer and len(shape) in (4, 5) and tensors[0].ndim == len(shape):
         first = Layout.of(tensors[0])
         if not first.is_contiguous() and first.permute(channels_last).is_contiguous():
             return channels_last

@@ -205,6 +205,7 @@ DIFFERENTIATED = (
     "gru",
 )
 FUNCTIONS |= {f"gradient of {name}": gradient(FUNCTIONS[name]) for name in DIFFERENTIATED}
+FUNCTIONS["gradient of weight norm"] = gradient(lambda x, y: torch._weight_norm(x, y[:, :1] * 2))
 FUNCTIONS["gradient of pools"] = gradient(
     lambda x, y: F.max_pool2d(x[None], 3, 2, 1) * F.avg_pool2d(y[None], 3, 2, 1)
 )

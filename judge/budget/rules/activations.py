@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from judge.budget.errors import Undecidable
 from judge.budget.rules.table import F, by_rule, composite
 
 
@@ -94,6 +95,44 @@ def log_sigmoid(x: Tensor) -> tuple[Tensor, Tensor]:
     return x.clamp_max(0) - _soft_part(x), x.new_empty(0)
 
 
+@composite("threshold")
+def threshold(x: Tensor, limit: float, value: float) -> Tensor:
+    return x.masked_fill(x <= limit, value)
+
+
+@composite("hardshrink")
+def hardshrink(x: Tensor, limit: float = 0.5) -> Tensor:
+    return x.masked_fill(x.abs() <= limit, 0)
+
+
+@composite("softshrink")
+def softshrink(x: Tensor, limit: float = 0.5) -> Tensor:
+    return (x - limit).clamp_min(0) + (x + limit).clamp_max(0)
+
+
+@composite("hardshrink_backward", "softshrink_backward")
+def shrink_backward(grad: Tensor, x: Tensor, limit: float) -> Tensor:
+    return grad.masked_fill(x.abs() <= limit, 0)
+
+
+@composite("celu")
+def celu(x: Tensor, alpha: float = 1) -> Tensor:
+    return elu(x, alpha, 1, 1 / alpha)
+
+
+@composite("rrelu_with_noise")
+def rrelu(x: Tensor, noise: Tensor, low: float = 1 / 8, high: float = 1 / 3, *mode: Any) -> Tensor:
+    if any(mode[:1]):
+        raise Undecidable("the reference draws torch's random numbers (rrelu)")
+    return leaky_relu(x, (low + high) / 2)
+
+
+@composite("mish_backward")
+def mish_backward(grad: Tensor, x: Tensor) -> Tensor:
+    gate = softplus(x).tanh()
+    return grad * (gate + x * x.sigmoid() * (1 - gate.square()))
+
+
 def _reduced(losses: Tensor, reduction: int) -> Tensor:
     """torch numbers its reductions: none, mean, sum."""
     return (torch.clone, torch.mean, torch.sum)[reduction](losses)
@@ -102,6 +141,16 @@ def _reduced(losses: Tensor, reduction: int) -> Tensor:
 @composite("mse_loss")
 def mse_loss(x: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
     return _reduced((x - target).square(), reduction)
+
+
+@composite("huber_loss")
+def huber_loss(x: Tensor, target: Tensor, reduction: int = 1, delta: float = 1) -> Tensor:
+    return torch.ops.aten.smooth_l1_loss(x, target, reduction, delta) * delta
+
+
+@composite("soft_margin_loss")
+def soft_margin_loss(x: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
+    return _reduced((-x * target).exp().log1p(), reduction)
 
 
 @composite("nll_loss_forward")

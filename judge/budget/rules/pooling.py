@@ -49,9 +49,8 @@ def _adaptive(sizes: Sizes) -> Rows:
     rank = len(sizes)
 
     def rows(x: Tensor, fill: float) -> Tensor:
-        for dim, (length, count) in enumerate(
-            zip(x.shape[-rank:], sizes, strict=True), x.ndim - rank
-        ):
+        for dim, count in enumerate(sizes, x.ndim - rank):
+            length = x.shape[dim]
             if length % count == 0:
                 x = x.unfold(dim, length // count, length // count)
                 continue
@@ -73,9 +72,8 @@ def _places(rows: Rows, space: Sizes) -> Tensor:
 
 def _largest(rank: int, x: Tensor, rows: Rows) -> tuple[Tensor, Tensor]:
     places = _places(rows, x.shape[-rank:])
-    value, winner = rows(x, -math.inf if x.is_floating_point() else torch.iinfo(x.dtype).min).max(
-        -1
-    )
+    lowest = -math.inf if x.is_floating_point() else torch.iinfo(x.dtype).min
+    value, winner = rows(x, lowest).max(-1)
     # Not a gather: a near-tie leaves the position in doubt, which matters only if it is used.
     return value, (places * (winner.unsqueeze(-1) == torch.arange(places.shape[-1]))).sum(-1)
 

@@ -5,60 +5,10 @@ from functools import partial
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from judge.budget.errors import NoRule, Undecidable
+from judge.budget.errors import NoRule
 from judge.budget.rules.table import composite
-
-
-@composite("threshold")
-def threshold(x: Tensor, limit: float, value: float) -> Tensor:
-    return x.masked_fill(x <= limit, value)
-
-
-@composite("hardshrink")
-def hardshrink(x: Tensor, limit: float = 0.5) -> Tensor:
-    return x.masked_fill(x.abs() <= limit, 0)
-
-
-@composite("softshrink")
-def softshrink(x: Tensor, limit: float = 0.5) -> Tensor:
-    return (x - limit).clamp_min(0) + (x + limit).clamp_max(0)
-
-
-@composite("hardshrink_backward", "softshrink_backward")
-def shrink_backward(grad: Tensor, x: Tensor, limit: float) -> Tensor:
-    return grad.masked_fill(x.abs() <= limit, 0)
-
-
-@composite("celu")
-def celu(x: Tensor, alpha: float = 1) -> Tensor:
-    return torch.ops.aten.elu(x, alpha, 1, 1 / alpha)
-
-
-@composite("rrelu_with_noise")
-def rrelu(x: Tensor, noise: Tensor, low: float = 1 / 8, high: float = 1 / 3, *mode: Any) -> Tensor:
-    if any(mode[:1]):
-        raise Undecidable("the reference draws torch's random numbers (rrelu)")
-    return F.leaky_relu(x, (low + high) / 2)
-
-
-@composite("mish_backward")
-def mish_backward(grad: Tensor, x: Tensor) -> Tensor:
-    gate = F.softplus(x).tanh()
-    return grad * (gate + x * x.sigmoid() * (1 - gate.square()))
-
-
-@composite("huber_loss")
-def huber_loss(x: Tensor, target: Tensor, reduction: int = 1, delta: float = 1) -> Tensor:
-    return torch.ops.aten.smooth_l1_loss(x, target, reduction, delta) * delta
-
-
-@composite("soft_margin_loss")
-def soft_margin_loss(x: Tensor, target: Tensor, reduction: int = 1) -> Tensor:
-    losses = (-x * target).exp().log1p()
-    return losses if not reduction else losses.mean() if reduction == 1 else losses.sum()
 
 
 @composite("nan_to_num")
@@ -129,9 +79,9 @@ def median(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     if dim is None:
         return median(x.flatten(), 0)[0]
     value, place = kthvalue(x, (x.shape[dim] + 1) // 2 if x.ndim else 1, dim, keepdim)
-    return value.masked_fill(
-        x.isnan().any(dim, keepdim), math.nan if x.is_floating_point() else 0
-    ), place
+    if x.is_floating_point():
+        value = value.masked_fill(x.isnan().any(dim, keepdim), math.nan)
+    return value, place
 
 
 @composite("bucketize")
