@@ -222,7 +222,7 @@ def examine(name: str, device: str, most: int, kinds: tuple[str, ...] = tuple(KI
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1)
 @click.option("--device", default="cpu")
-@click.option("--samples", default=6, help="The most for each operation and kind.")
+@click.option("--samples", default=4, help="The most for each operation and kind.")
 @click.option("--kind", "kinds", type=click.Choice(list(KINDS)), multiple=True, default=list(KINDS))
 @click.option("--jobs", default=1, help="Processes to work in.")
 def main(names: tuple[str, ...], device: str, samples: int, kinds: Any, jobs: int) -> None:
