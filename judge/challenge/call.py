@@ -13,13 +13,9 @@ from judge.challenge.authors_code import authors_code
 from judge.challenge.cases import Case
 from judge.challenge.expressions import Number, Scalars
 from judge.challenge.manifest import Manifest
+from judge.challenge.signature import POISON as POISON
 from judge.challenge.signature import ElementType, Shape, Signature, TensorParameter
 from judge.records.errors import BrokenChallenge
-
-POISON = 0xFF
-"""Fills every byte of outputs and scratch. As a float of any width it is a NaN, and not the one
-that arithmetic yields, so 'never written' can be told from 'computed NaN'. As a bool it is neither
-true nor false."""
 
 
 @dataclass(frozen=True)

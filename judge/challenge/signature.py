@@ -8,6 +8,11 @@ from judge.challenge.expressions import Expression, Scalars
 
 Shape = tuple[int, ...]
 
+POISON = 0xFF
+"""Fills every byte of outputs, scratch and shared memory. As a float of any width it is a NaN, and
+not the one that arithmetic yields, so 'never written' can be told from 'computed NaN'. As a bool it
+is neither true nor false."""
+
 
 class ElementType(StrEnum):
     """Each value is also the name of the torch dtype."""

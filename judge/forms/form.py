@@ -116,5 +116,7 @@ class Form:
     starter: Callable[[Manifest], str]
     runs_host_code: bool
     """Such code could change its timer and use streams, so it gets the checks for those."""
+    zeroing: str = "Zero '{name}' first."
+    """How to zero the output `name`, which has `elements` of the C `type`."""
     support: Callable[[], list[Path]] = list
     """Builds the judge's own binaries that the loader needs."""

@@ -62,6 +62,8 @@ class Load(Struct, tag=True):
 
 class MapArena(Struct, tag=True):
     size: int
+    owner: str = ""
+    """The one buffer that it is for, if any."""
 
 
 class TakeBaton(Struct, tag=True):
@@ -75,6 +77,8 @@ class Invoke(Struct, tag=True):
     entries: tuple[Entry, ...]
     private: bool = False
     """Gives each buffer an allocation of its own, whose ends a tool can see."""
+    apart: bool = False
+    """Each buffer's place is within the arena that it owns."""
 
 
 Request = Install | Load | MapArena | TakeBaton | Invoke

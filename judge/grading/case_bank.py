@@ -85,6 +85,10 @@ class CaseBank:
         """As `answer`, but at any precision, and not kept."""
         return expect(self.challenge, self.call(case, index), self._operations(), precision)
 
+    def expect_of(self, call: Call) -> Answer:
+        """For a call that has been changed since it was drawn."""
+        return expect(self.challenge, call, self._operations(), self.precision)
+
     def expect_as_stated(self, case: Case, index: int) -> Answer:
         """The last resort where near-ties spread. Raises Spreads if no tolerance is stated."""
         if not self.challenge.stated_tolerance:

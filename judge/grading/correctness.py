@@ -1,6 +1,5 @@
 """Runs every case once, and compares each output with its exact value."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from judge.budget.errors import Spreads, Undecidable
@@ -11,6 +10,7 @@ from judge.challenge.cases import Case
 from judge.grading.answers import Assessment, assess
 from judge.grading.grading import FailedRun, Grading
 from judge.grading.overruns import stop_if_endless, withhold_pass
+from judge.grading.unwritten import name_unwritten
 from judge.records.errors import OverWorkLimit, Skip, Stop
 from judge.records.report import Progress, Status
 from judge.records.verdict import Verdict
@@ -43,11 +43,12 @@ def _check_case(grading: Grading, case: Case) -> None:
     draw, run, assessment = _decided_run(grading, case)
     grading.first_runs[case.name], grading.draws[case.name] = run, draw
     findings.peak_scratch_bytes = max(findings.peak_scratch_bytes or 0, run.scratch_bytes)
+    findings.note_once(*run.notes)
     if run.doubt and not assessment.passed:
         raise Stop(Verdict.NEEDS_GPU, f"the answer is wrong on the CPU, but {run.doubt}")
     first_failure = not grading.failed_runs
     if not record(grading, case, assessment, run.outputs, draw) and first_failure:
-        _try_zeroed(grading, case, draw)
+        name_unwritten(grading, case, draw, run)
 
 
 def _decided_run(grading: Grading, case: Case) -> tuple[int, Run, Assessment]:
@@ -105,15 +106,3 @@ def record(
 def _worst(figures: list[float | None]) -> float | None:
     known = [figure for figure in figures if figure is not None]
     return max(known) if len(known) == len(figures) else None
-
-
-def _try_zeroed(grading: Grading, case: Case, draw: int) -> None:
-    bank = grading.bank
-    with suppress(Skip):
-        run = grading.runner.run(bank.call(case, draw), zeroed=True)
-        if assess(bank.challenge, bank.answer(case, draw), run.outputs).passed:
-            grading.findings.notes.append(
-                f"Case '{case.name}' passes only when output and scratch start as zeros. Nothing "
-                "promises that: the judge fills them with 0xFF bytes (NaN in a float, -1 in a "
-                "signed integer). Write each element before you read or add to it."
-            )

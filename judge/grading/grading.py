@@ -37,6 +37,7 @@ class Grading:
     """By case: the draw of its first run. It is 0 unless near-ties spread through that one."""
     failed_runs: dict[str, FailedRun] = field(default_factory=dict)
     """By case: the first run that gave a wrong answer, which may be a repeat or a timed call."""
+    reads_unwritten_shared: bool = False
 
     @contextmanager
     def blaming(self, case: Case) -> Iterator[None]:

@@ -14,6 +14,7 @@ from judge.grading.dump import dump_failed_case
 from judge.grading.findings import Findings
 from judge.grading.grading import Grading, Halt
 from judge.grading.inspection import profile, sanitize
+from judge.grading.memory import check_memory
 from judge.grading.options import Options
 from judge.grading.precision import find_precision_needed
 from judge.grading.races import check_races
@@ -50,6 +51,7 @@ def run_checks(
             finally:
                 findings.printed = runner.printed  # Repeats would only print it all again.
             check_races(grading)
+            check_memory(grading, cases)
         if options.sanitize:
             sanitize(grading)
         if isinstance(runner, CardRunner) and not findings.faults and options.case is None:

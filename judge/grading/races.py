@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -16,6 +16,7 @@ from judge.challenge.cases import Case
 from judge.grading.answers import assess
 from judge.grading.correctness import record
 from judge.grading.grading import Grading
+from judge.grading.unwritten import shared_memory_explains
 from judge.records.errors import Skip
 from judge.records.report import Progress, Race, RunHash, Status
 from judge.records.verdict import Verdict
@@ -69,6 +70,8 @@ def _repeat(grading: Grading, case: Case) -> None:
                 record(grading, case, assessment, outputs, draw, f" (schedule: {schedule.name})")
             for name, budget in answer.budgets.items():
                 if (differing := differences(first.outputs[name], outputs[name], budget)).count:
+                    if shared_memory_explains(grading, case, draw, run):
+                        return None
                     return _report(grading, case, name, attempts, differing)
     return None
 
@@ -88,6 +91,8 @@ def _report(
     runs = tuple(RunHash(a.schedule.name, output_hash(a.outputs), a.passed) for a in attempts)
     count = differing.count
     grading.findings.race = Race(case.name, output, runs, count, differing.describe())
+    if (mismatch := grading.findings.mismatch) and mismatch.case == case.name:
+        grading.findings.mismatch = replace(mismatch, suggests="a race: other runs differ")
     message = f"two runs on the same inputs differ in {count:,} of the elements of '{output}'."
     grading.findings.fail(
         case.name, Verdict.RACE, f"{message} {attempts[-1].schedule.meaning}".strip()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
@@ -29,6 +30,14 @@ class Schedule:
 PLAIN = Schedule("plain")
 
 
+class Memory(Flag):
+    """The kinds that a submission must write before it reads them, apart from its outputs."""
+
+    SCRATCH = auto()
+    SHARED = auto()
+    LOCAL = auto()
+
+
 @dataclass(frozen=True)
 class Run:
     outputs: Mapping[str, torch.Tensor]
@@ -39,6 +48,9 @@ class Run:
     """In the runner's own unit: seconds on a GPU, counted steps on the CPU."""
     doubt: str = field(default="", kw_only=True)
     """Why a card may have computed other outputs, so that wrong ones decide nothing."""
+    repeatable: bool = field(default=False, kw_only=True)
+    """Nothing was left to chance: neither the order of threads nor what any memory held."""
+    notes: Sequence[str] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -52,8 +64,10 @@ class WorkLimit:
 
 
 class Runner(Protocol):
-    def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
-        """Calls the submission once, with outputs and scratch poisoned, or else `zeroed`.
+    def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: Memory | None = None) -> Run:
+        """Calls the submission once, with scratch and the outputs that it does not fill poisoned.
+
+        Given `zeroed`, those kinds start as zeros, and all others that can be are poisoned.
 
         Raises Stop with the verdict for a fault, and Skip where this run cannot be made. The
         runner stays usable after either.
@@ -109,6 +123,9 @@ class CardRunner(Runner, Protocol):
 
     def stopwatch(self, call: Call) -> AbstractContextManager[Stopwatch]:
         """For calls of this one's sizes. Meanwhile no other judge uses the card."""
+
+    def probe_edges(self, call: Call, first: Run) -> None:
+        """Raises Stop if the call, whose first run is given, reads outside its buffers."""
 
     def time_torch(self, function: Callable[[], object]) -> float:
         """Milliseconds for a PyTorch way, by the same method."""

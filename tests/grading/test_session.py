@@ -57,12 +57,6 @@ def test_an_unwritten_output_fails_in_strict_json(grade):
     assert (document["verdict"], document["cases"][0]["max_abs_diff"]) == ("wrong_answer", None)
 
 
-def test_relying_on_zeros_is_named(grade):
-    report = grade("if (i < N) y[i] += 2 * x[i];")
-    assert report.verdict is Verdict.WRONG_ANSWER
-    assert "only when output and scratch start as zeros" in report.notes[0]
-
-
 def test_a_later_memory_error_outranks_a_wrong_answer(grade):
     report = grade("if (i < N + (N > 3)) y[i] = 0;")
     assert report.verdict is Verdict.MEMORY_ERROR and "'y'" in report.message

@@ -1,20 +1,22 @@
 """A second build whose warps pause at random, which CUDA permits and only a race can notice.
 
 The pauses go into the PTX, so they follow barriers written in inline PTX too, and reach a
-kernel's entry, which no macro can.
+kernel's entry, which no macro can. The same build fills each block's shared memory.
 """
 
 import re
 from pathlib import Path
 
+from judge.challenge.signature import POISON
 from judge.forms.cache import cached
+from judge.forms.cuda.shared_memory import IGNORED, fill_shared_memory
 from judge.forms.cuda.toolchain import INCLUDE, find_toolkit, nvcc_command, run_compiler
 from judge.forms.form import Program, Target
 from judge.records.errors import CompileError, Skip
 
 _SITES = re.compile(
-    r"""(?P<ignored>//[^\n]*|/\*.*?\*/|"[^"\n]*")
-    |\.entry\b[^{;]*\{
+    rf"""(?P<ignored>{IGNORED})
+    |\.entry\b[^{{;]*\{{
     |\b(?:bar|barrier)(?:\.cta|\.cluster)?\.(?:sync|red|wait)\b[^;]*;""",
     re.VERBOSE | re.DOTALL,
 )
@@ -27,13 +29,17 @@ def insert_pauses(ptx: str) -> str:
     return _SITES.sub(lambda site: site[0] if site["ignored"] else f"{site[0]}\n{pause}", ptx)
 
 
-def build_paused(program: Program) -> Path:
+def build_paused(program: Program, shared_byte: int = POISON) -> Path:
     """A fatbin with the same kernels as the program. Raises Skip if only this build fails."""
-    return assemble_paused(program.ptx, program.target, program.options)
+    return assemble_paused(program.ptx, program.target, program.options, shared_byte)
 
 
-def assemble_paused(plain_ptx: Path, target: Target, options: tuple[str, ...]) -> Path:
-    ptx = insert_pauses(_BUILD_FOLDER.sub(r"\1", plain_ptx.read_text("latin-1"))).encode("latin-1")
+def assemble_paused(
+    plain_ptx: Path, target: Target, options: tuple[str, ...], shared_byte: int = POISON
+) -> Path:
+    plain = _BUILD_FOLDER.sub(r"\1", plain_ptx.read_text("latin-1"))
+    # The fill ends in a barrier, so a pause follows it and the warps still start apart.
+    ptx = insert_pauses(fill_shared_memory(plain, shared_byte)).encode("latin-1")
     command = [
         *nvcc_command(target),
         *(option for option in options if re.match(r"--?(maxrregcount|fmad)=", option)),

@@ -27,7 +27,7 @@ def cuda_starter(template: str, manifest: Manifest) -> str:
         names=", ".join(parameter.name for parameter in signature.parameters),
         layouts=[(tensor, layout(tensor)) for tensor in signature.tensors],
         covered=signature.outputs[0].name,
-        elements=_element_count(signature.outputs[0]),
+        elements=plain_element_count(signature.outputs[0]),
         headers=sorted({p.type.c_header for p in signature.parameters} - {""}),
     )
 
@@ -38,7 +38,7 @@ def layout(tensor: TensorParameter) -> str:
     return tensor.type.c_name + (extents or "[]")
 
 
-def _element_count(tensor: TensorParameter) -> str:
+def plain_element_count(tensor: TensorParameter) -> str:
     """Empty where the shape is unknown, or is not written in plain arithmetic."""
     extents = [str(dimension) for dimension in tensor.dimensions or ()]
     if not all(map(_PLAIN_ARITHMETIC.fullmatch, extents)):

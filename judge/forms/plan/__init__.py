@@ -17,4 +17,5 @@ PLAN = Form(
     loader="judge.forms.plan.loader:Kernels",
     starter=lambda manifest: cuda_starter("plan/starter.cu", manifest),
     runs_host_code=False,
+    zeroing="Add a first launch to the plan, of a kernel that sets each element of {name} to 0.",
 )

@@ -27,5 +27,7 @@ SOLVE = Form(
     loader="judge.forms.solve.loader:Libraries",
     starter=lambda manifest: cuda_starter("solve/starter.cu", manifest),
     runs_host_code=True,
+    zeroing="Add this line to solve, before the launch: "
+    "cudaMemset({name}, 0, sizeof({type}) * {elements});",
     support=lambda: [build_interposer()],
 )

@@ -19,6 +19,7 @@ from judge.records.errors import Stop
 from judge.records.verdict import Verdict
 from judge.runner.cpu.emulator.executable import Executable
 from judge.runner.cpu.schedules import Conflict, CpuSchedule, Reach
+from judge.runner.interface import Memory
 
 STUCK, BUSY = "stuck", "busy"
 """How a call was found when its steps ran out; see emulator/runtime/steps.h."""
@@ -28,7 +29,8 @@ _LINE = re.compile(
     r"|holds (?P<held>\d{1,18})"
     r"|doubt (?P<doubt>.+)"
     r"|wrote (?P<tensor>\d{1,4}) (?P<place>.*)"
-    r"|conflict (?P<reach>[123]) (?P<distance>\d{1,18}) (?P<witness>.*)"
+    r"|conflict (?P<reach>[123]) (?P<distance>\d{1,18}) (?P<updates>[01]) (?P<witness>.*)"
+    r"|absent (?P<shuffle>\{[0-9a-f]{1,16}\})"
     r"|done (?P<steps>\d{1,18}) (?P<peak>\d{1,18})"
 )
 
@@ -46,6 +48,8 @@ class Reply:
     input_writes: dict[int, str] = field(default_factory=dict)
     """Where each tensor, by its position, was first written."""
     conflicts: dict[Reach, Conflict] = field(default_factory=dict)
+    undefined_shuffles: list[str] = field(default_factory=list)
+    """The places of shuffles that read a lane which took no part."""
 
     def add(self, line: str) -> None:
         if not (found := _LINE.fullmatch(line)):
@@ -57,8 +61,10 @@ class Reply:
         elif found["tensor"]:
             self.input_writes[int(found["tensor"])] = found["place"]
         elif found["reach"]:
-            conflict = Conflict(int(found["distance"]), found["witness"])
+            conflict = Conflict(int(found["distance"]), found["witness"], found["updates"] == "1")
             self.conflicts[Reach(int(found["reach"]))] = conflict
+        elif found["shuffle"]:
+            self.undefined_shuffles.append(found["shuffle"])
         elif found["stop"]:
             self.ended, self.stop, self.message = True, found["stop"], found["message"]
         else:
@@ -90,9 +96,14 @@ def greeting(
 
 
 def request(
-    program: Program, manifest: Manifest, call: Call, schedule: CpuSchedule, fill: int, steps: int
+    program: Program,
+    manifest: Manifest,
+    call: Call,
+    schedule: CpuSchedule,
+    zeroed: Memory,
+    steps: int,
 ) -> Iterator[object]:
-    yield from ("call", int(schedule.order), schedule.block_stride, fill, steps)
+    yield from ("call", int(schedule.order), schedule.block_stride, zeroed.value, steps)
     spans = layout(call)
     for tensor in call.signature.tensors:
         span, role = spans[tensor.name], "in" if tensor.role is Role.IN else "out"

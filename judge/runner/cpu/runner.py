@@ -20,13 +20,14 @@ from judge.runner.cpu.places import Places
 from judge.runner.cpu.process import Process
 from judge.runner.cpu.schedules import (
     BACKWARDS,
+    OTHER_SHUFFLES,
     SECOND_OPINION,
     Conflict,
     CpuSchedule,
     Reach,
     schedules_for,
 )
-from judge.runner.interface import PLAIN, Run, Schedule
+from judge.runner.interface import PLAIN, Memory, Run, Schedule
 
 STEP_LIMIT = 400_000_000
 """For one call. A step is a basic block, a load or a store; see docs/cpu.md for the rest."""
@@ -38,12 +39,15 @@ QUICK_STEPS = 1_000_000
 """A case this cheap is repeated even if nothing in it conflicts."""
 MOST_SLOWDOWN = 8
 """Of another order against the plain one. The catalogue's kernels stay within 1.1."""
+SHUFFLE_TRIALS = 16
+"""So many calls may be run again, to see whether what an undefined shuffle reads is used."""
 _MOST_PRINTED = 256 << 10
 
 
 @dataclass(frozen=True)
 class CpuRun(Run):
     conflicts: Mapping[Reach, Conflict]
+    undefined_shuffles: Sequence[str] = ()
 
 
 class CpuRunner:
@@ -56,6 +60,7 @@ class CpuRunner:
         self._repeated: set[tuple[Reach, str]] = set()
         self._unrepeated = 0
         self._overrun_sizes: list[int] = []
+        self._shuffle_trials_left = SHUFFLE_TRIALS
 
     @property
     def printed(self) -> str:
@@ -78,15 +83,37 @@ class CpuRunner:
             self._process.close()
             self._process = None
 
-    def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
+    def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: Memory | None = None) -> Run:
         try:
-            return self._call(call, schedule, zeroed)
+            run = self._call(call, schedule, zeroed)
         except Stop as stop:
             if stop.verdict is Verdict.MEMORY_ERROR and (why := self._race(call, schedule, zeroed)):
                 raise Stop(Verdict.RACE, f"{stop.message}, in some orders only. {why}") from None
             raise
+        if run.undefined_shuffles and schedule == PLAIN and zeroed is None:
+            return replace(run, notes=self._shuffle_notes(call, run))
+        return run
 
-    def _race(self, call: Call, schedule: Schedule, zeroed: bool) -> str:
+    def _shuffle_notes(self, call: Call, run: CpuRun) -> list[str]:
+        """None if the value goes unused, as it does in many a correct reduction."""
+        if not self._shuffle_trials_left:
+            return []
+        self._shuffle_trials_left -= 1
+        other = self._afresh(call, OTHER_SHUFFLES, None)
+        if other and all(
+            torch.equal(bytes_of(output), bytes_of(other.outputs[name]))
+            for name, output in run.outputs.items()
+        ):
+            return []
+        self._shuffle_trials_left = 0
+        lines = dict.fromkeys(self._places.name("\n".join(run.undefined_shuffles)).split("\n"))
+        return [
+            f"{', '.join(lines)}: this shuffle is undefined, and the answer depends on it. It "
+            "reads a lane that does not exist, has returned or is not in the mask. Keep whole "
+            "warps running, or ignore what comes from such a lane."
+        ]
+
+    def _race(self, call: Call, schedule: Schedule, zeroed: Memory | None) -> str:
         """What is amiss, if a stray access comes of the order and not of an earlier call."""
         if self._afresh(call, schedule, zeroed):
             return ""
@@ -96,24 +123,24 @@ class CpuRunner:
         schedules = schedules_for(second.conflicts) if second else []
         return self._places.name(schedules[0].meaning) if schedules else ""
 
-    def _afresh(self, call: Call, schedule: Schedule, zeroed: bool) -> CpuRun | None:
+    def _afresh(self, call: Call, schedule: Schedule, zeroed: Memory | None) -> CpuRun | None:
         """In a process of its own. None if it does not finish."""
         runner = CpuRunner(self._executable, self._program, self._manifest)
         with closing(runner), suppress(Stop, Skip):
             return runner._call(call, schedule, zeroed)
         return None
 
-    def _call(self, call: Call, schedule: Schedule, zeroed: bool) -> CpuRun:
+    def _call(self, call: Call, schedule: Schedule, zeroed: Memory | None) -> CpuRun:
         order = schedule if isinstance(schedule, CpuSchedule) else CpuSchedule(schedule.name)
-        fill, spans = 0 if zeroed else POISON, protocol.layout(call)
-        before = bytearray([fill]) * max((span.stop for span in spans.values()), default=0)
+        spans = protocol.layout(call)
+        before = bytearray([POISON]) * max((span.stop for span in spans.values()), default=0)
         for name, tensor in call.contents.items():
             before[spans[name]] = bytes_of(tensor).numpy().tobytes()
         after = before.copy()
         subject = (self._program, self._manifest)
         hopeless = sum(size <= len(before) for size in self._overrun_sizes) >= OVERRUNS
         steps = STEP_LIMIT // 10 if hopeless else STEP_LIMIT
-        request = list(protocol.request(*subject, call, order, fill, steps))
+        request = list(protocol.request(*subject, call, order, zeroed or Memory(0), steps))
         try:
             if not self._process:
                 self._process = Process(self._executable.path, self._manifest)
@@ -129,7 +156,15 @@ class CpuRunner:
                 self._unrepeated += schedule != PLAIN
             raise self._stopped(reply, schedule, steps)
         outputs, doubt = self._outputs(call, before, after, reply), self._doubt(reply)
-        return CpuRun(outputs, reply.peak_bytes, reply.steps, reply.conflicts, doubt=doubt)
+        return CpuRun(
+            outputs,
+            reply.peak_bytes,
+            reply.steps,
+            reply.conflicts,
+            reply.undefined_shuffles,
+            doubt=doubt,
+            repeatable=True,
+        )
 
     def _outputs(
         self, call: Call, before: bytearray, after: bytearray, reply: protocol.Reply

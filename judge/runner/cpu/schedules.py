@@ -20,6 +20,8 @@ class Order(IntFlag):
     """Four blocks at a time keep step in that way, in global memory."""
     FINDING_CONFLICTS = 16
     """As the plain order does."""
+    ABSENT_LANES_LARGE = 32
+    """A shuffle reads a large number, and not zero, from a lane that takes no part."""
 
 
 class Reach(IntEnum):
@@ -35,6 +37,8 @@ class Conflict:
     block_distance: int
     witness: str
     """The two accesses. Empty where they were atomic, part of a word, or changed nothing."""
+    updates: bool
+    """One thread read the word that the other wrote, and then changed it."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ _FAULTS = {
     Reach.WARPS: "A __syncthreads() is missing",
     Reach.BLOCKS: "Blocks share global memory, and CUDA runs them in any order",
 }
+_LOST_UPDATES = "Threads update one word, so use an atomic such as atomicAdd"
 _BETWEEN = {
     Reach.LANES: "in another lane of the warp",
     Reach.WARPS: "in another warp, with no barrier between",
@@ -65,6 +70,7 @@ SECOND_OPINION = CpuSchedule(
     "threads in step", order=Order.THREADS_IN_STEP | Order.FINDING_CONFLICTS
 )
 """For a call that the plain order could not finish."""
+OTHER_SHUFFLES = CpuSchedule("other shuffles", order=Order.ABSENT_LANES_LARGE)
 
 
 def schedules_for(conflicts: Mapping[Reach, Conflict]) -> list[CpuSchedule]:
@@ -87,6 +93,9 @@ def schedules_for(conflicts: Mapping[Reach, Conflict]) -> list[CpuSchedule]:
 
 
 def _meaning(reaches: list[Reach], conflicts: Mapping[Reach, Conflict], movers: str) -> str:
+    for reach in reaches:
+        if conflicts[reach].updates:
+            return f"{_LOST_UPDATES}: {conflicts[reach].witness} {_BETWEEN[reach]}."
     for reach in reaches:
         if witness := conflicts[reach].witness:
             return f"{_FAULTS[reach]}: {witness} {_BETWEEN[reach]}."

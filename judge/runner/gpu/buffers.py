@@ -104,11 +104,11 @@ class Buffers:
     def places(self) -> dict[str, tuple[int, int]]:
         return {buffer.name: (buffer.offset, buffer.size) for buffer in self._buffers}
 
-    def poison(self, zeroed: bool = False) -> None:
+    def poison(self, zeroed_scratch: bool = False) -> None:
         for start, pattern in self._guards:
             self._memory[start : start + len(pattern)].copy_(pattern)
         for buffer in self._buffers:
-            self._bytes(buffer).fill_(0 if zeroed else POISON)
+            self._bytes(buffer).fill_(0 if zeroed_scratch and not buffer.tensor else POISON)
 
     def write_inputs(self) -> None:
         for buffer in self._buffers:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from judge.challenge.call import Call
+from judge.challenge.call import POISON, Call, bytes_of
 from judge.challenge.manifest import MIB, Manifest
 from judge.forms.cuda.driver import DriverError
 from judge.forms.form import Program
@@ -19,6 +19,7 @@ from judge.records.errors import JudgeError, Stop
 from judge.records.verdict import Verdict
 from judge.runner.gpu.baton import Baton, baton_file
 from judge.runner.gpu.buffers import Arena, Buffers, buffer_sizes, span
+from judge.runner.gpu.edges import Placement
 from judge.runner.gpu.faults import raise_fault
 from judge.runner.gpu.process import Meanwhile, Process
 from judge.runner.gpu.usage import MemoryAccount, Usage
@@ -29,6 +30,7 @@ LOAD_SECONDS = 10
 FIRST_CALL_SECONDS = 1
 """Added to the time limit of a build's first call, which loads its kernels."""
 _SMALLEST_ARENA = 64 * MIB
+_SMALLEST_OWN_ARENA = 16 * MIB
 _TIMED_SHIFT = 16 * MIB
 """Timed calls move their buffers by up to this much, so that no one placement sets the median."""
 _PAGE = 4096
@@ -50,7 +52,8 @@ class Caller:
         self.process, self._program, self._manifest = process, program, manifest
         limit = manifest.device_memory_limit
         self.memory = MemoryAccount(usage, process.confined.pids, limit, program.static_bytes)
-        self._arena: Arena | None = None
+        self._arenas: dict[str, Arena] = {}
+        """By the buffer that owns it. The one that buffers share has no name."""
         self._called: set[str] = set()
         self.builds: set[str] = set()
         self.stretch = 1.0
@@ -73,9 +76,8 @@ class Caller:
 
     def release_memory(self) -> None:
         """The driver frees it once the child has let go of it too."""
-        if self._arena:
-            self._arena.close()
-            self._arena = None
+        while self._arenas:
+            self._arenas.popitem()[1].close()
 
     def load(self, build: str = PLAIN_BUILD, device_code: Path | None = None) -> None:
         """`device_code` replaces the program's own."""
@@ -99,7 +101,7 @@ class Caller:
         memory = self._lend(span(buffer_sizes(call, work.scratch)) + room)
         shift = secrets.randbelow(room // _PAGE + 1) * _PAGE
         buffers = Buffers(memory[: len(memory) - shift], call, work.scratch)
-        buffers.poison(zeroed=mode is Mode.ZEROED)
+        buffers.poison(zeroed_scratch=mode is Mode.ZEROED)
         request = Invoke(build, mode, buffers.places, work.entries, private)
         return Staged(buffers, request, sum(work.scratch.values()))
 
@@ -111,14 +113,40 @@ class Caller:
         meanwhile: Meanwhile | None = None,
     ) -> Reply:
         """What the judge has queued on the card must finish before the child begins."""
-        build, limit = staged.request.build, self._manifest.time_limit
+        return self._invoke(staged.request, staged.scratch_bytes, watched, slowdown, meanwhile)
+
+    def call_apart(self, call: Call, placement: Placement) -> None:
+        """With each buffer in an arena of its own. Only a fault counts, so no output is read."""
+        work = self._program.form.work(self._program, self._manifest, call.scalars)
+        places = {}
+        for name, size in buffer_sizes(call, work.scratch).items():
+            memory = self._lend(placement.room(size), name)
+            offset = placement.offset(name, size, len(memory))
+            places[name] = offset, size
+            if name in call.contents:
+                memory[offset : offset + size].copy_(bytes_of(call.contents[name]))
+            else:
+                memory[offset : offset + size].fill_(POISON)
+        torch.cuda.synchronize()
+        request = Invoke(PLAIN_BUILD, Mode.POISONED, places, work.entries, apart=True)
+        self._invoke(request, sum(work.scratch.values()))
+
+    def _invoke(
+        self,
+        request: Invoke,
+        scratch_bytes: int,
+        watched: bool = True,
+        slowdown: float = 1,
+        meanwhile: Meanwhile | None = None,
+    ) -> Reply:
+        build, limit = request.build, self._manifest.time_limit
         first = 0 if build in self._called else FIRST_CALL_SECONDS
         seconds = limit * slowdown * self.stretch + first
         self._called.add(build)
         self.memory.seen_bytes = 0
         try:
-            watch = partial(self.memory.check, staged.scratch_bytes) if watched else None
-            reply = self.process.ask(staged.request, seconds, watch=watch, meanwhile=meanwhile)
+            watch = partial(self.memory.check, scratch_bytes) if watched else None
+            reply = self.process.ask(request, seconds, watch=watch, meanwhile=meanwhile)
         except Stop as stop:
             if stop.verdict is Verdict.TIME_LIMIT:
                 stop = Stop(stop.verdict, f"did not finish within the limit of {limit:g} s a call")
@@ -131,16 +159,18 @@ class Caller:
         self.memory.check(staged.scratch_bytes)
         staged.buffers.verify()
 
-    def _lend(self, size: int) -> torch.Tensor:
-        if self._arena and self._arena.size >= size:
-            return self._arena.bytes
-        self.release_memory()
+    def _lend(self, size: int, owner: str = "") -> torch.Tensor:
+        if arena := self._arenas.get(owner):
+            if arena.size >= size:
+                return arena.bytes
+            self._arenas.pop(owner).close()
         try:
-            self._arena = arena = Arena(max(size, _SMALLEST_ARENA))
+            arena = Arena(max(size, _SMALLEST_OWN_ARENA if owner else _SMALLEST_ARENA))
         except DriverError:
             torch.cuda.empty_cache()
-            self._arena = arena = Arena(size)
-        self._ask(MapArena(arena.size), [arena.fd])
+            arena = Arena(size)
+        self._arenas[owner] = arena
+        self._ask(MapArena(arena.size, owner), [arena.fd])
         return arena.bytes
 
     def _send_files(self, request: Request, paths: list[Path]) -> None:

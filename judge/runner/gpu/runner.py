@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager, suppress
 
 import torch
 
-from judge.challenge.call import Call
-from judge.challenge.manifest import Manifest
+from judge.challenge.call import POISON, Call
+from judge.challenge.manifest import MIB, Manifest
 from judge.forms.cuda.pauses import build_paused
 from judge.forms.form import Program
 from judge.forms.messages import Mode
@@ -16,8 +16,10 @@ from judge.records.report import SkippedCheck
 from judge.records.verdict import Verdict
 from judge.runner.cards import Card
 from judge.runner.gpu import tools
+from judge.runner.gpu.buffers import buffer_sizes
 from judge.runner.gpu.caller import PLAIN_BUILD, Caller
 from judge.runner.gpu.cold import ColdCache
+from judge.runner.gpu.edges import Edges, Placement
 from judge.runner.gpu.faults import KernelFault
 from judge.runner.gpu.process import Process
 from judge.runner.gpu.spares import Spares
@@ -25,13 +27,17 @@ from judge.runner.gpu.stopwatch import Unwitnessed, Witnessed
 from judge.runner.gpu.strangers import stretch
 from judge.runner.gpu.turns import Turns
 from judge.runner.gpu.usage import Usage
-from judge.runner.interface import PLAIN, Run, Schedule, Stopwatch, ToolRun
+from judge.runner.interface import PLAIN, Memory, Run, Schedule, Stopwatch, ToolRun
 
-AGAIN = Schedule("again", "The same build gave two answers, so threads race on some memory.")
+AGAIN = Schedule(
+    "again",
+    "The same build gave two answers, so a barrier is missing or threads update one word without "
+    "an atomic.",
+)
 PAUSED = Schedule(
     "random pauses",
-    "The answer changes when warps pause at random, so a barrier is missing or blocks share "
-    "memory that they should not.",
+    "The answer changes when warps pause at random, so a barrier is missing, threads update one "
+    "word without an atomic, or blocks share memory that they should not.",
 )
 
 # Pauses slow a kernel many times over, so of the slow calls only the first few are repeated.
@@ -39,7 +45,12 @@ _QUICK_SECONDS = 0.002
 _SLOW_SECONDS = 0.05
 _SLOW_REPEATS = 3
 _PAUSED_SLOWDOWN = 4
-_PAUSED_BUILD = "paused"
+_PAUSED_BUILD, _ZEROED_BUILD = "paused", "zeroed"
+_SHARED_BYTES = {_PAUSED_BUILD: POISON, _ZEROED_BUILD: 0}
+"""What the builds with pauses fill shared memory with."""
+_MOST_PROBED_BYTES = 256 * MIB
+"""A probe takes as much device memory again."""
+_EDGES = "reads outside buffers"
 
 
 class GpuRunner:
@@ -58,6 +69,7 @@ class GpuRunner:
         self._printed = ""
         self._skipped: dict[str, str] = {}
         self._slow_repeats = 0
+        self._edges = Edges()
 
     @property
     def printed(self) -> str:
@@ -79,10 +91,18 @@ class GpuRunner:
             self._caller.process.close()
         self.close()
 
-    def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: bool = False) -> Run:
-        mode = Mode.ZEROED if zeroed else Mode.POISONED
+    def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: Memory | None = None) -> Run:
+        mode = Mode.ZEROED if zeroed and Memory.SCRATCH in zeroed else Mode.POISONED
+        build = _ZEROED_BUILD if zeroed and Memory.SHARED in zeroed else _PAUSED_BUILD
         with self._turns.sharing():
-            return (self._run_paused if schedule is PAUSED else self._run_plain)(call, mode)
+            fills = zeroed is not None and self._uses_shared and PAUSED.name not in self._skipped
+            if schedule is PAUSED or fills:
+                return self._run_paused(call, mode, build)
+            return self._run_plain(call, mode)
+
+    @functools.cached_property
+    def _uses_shared(self) -> bool:
+        return b".shared" in self._program.ptx.read_bytes()
 
     def _run_plain(self, call: Call, mode: Mode) -> Run:
         """A call that ran out of time on a card that others were using gets a fair try."""
@@ -96,14 +116,16 @@ class GpuRunner:
         with self._alone():
             return self._run(call, mode, PLAIN_BUILD)
 
-    def _run_paused(self, call: Call, mode: Mode) -> Run:
+    def _run_paused(self, call: Call, mode: Mode, build: str) -> Run:
         try:
-            return self._run(call, mode, _PAUSED_BUILD)
+            return self._run(call, mode, build)
+        except KernelFault as fault:
+            occasion = "with warps pausing at random and shared memory filled beforehand"
+            raise KernelFault(fault.verdict, f"{occasion}, {fault.message}") from None
         except Stop as stop:
             # The pauses take registers and time, and a second copy of the library takes memory.
             # But no pause makes a correct kernel fault or leave its buffers.
-            decisive = stop.verdict in (Verdict.MEMORY_ERROR, Verdict.JUDGE_ERROR)
-            if decisive or isinstance(stop, KernelFault):
+            if stop.verdict in (Verdict.MEMORY_ERROR, Verdict.JUDGE_ERROR):
                 raise
             reason = f"only the build with pauses failed: {stop.message}"
         except Skip as skip:
@@ -123,6 +145,28 @@ class GpuRunner:
         else:
             schedules = [AGAIN, PAUSED, PAUSED] if failed else [PAUSED]
         return [AGAIN if s.name in self._skipped else s for s in schedules]
+
+    def probe_edges(self, call: Call, first: Run) -> None:
+        scratch = self._program.form.work(self._program, self._manifest, call.scalars).scratch
+        sizes = buffer_sizes(call, scratch)
+        too_large = first.cost > _SLOW_SECONDS or sum(sizes.values()) > _MOST_PROBED_BYTES
+        if too_large or _EDGES in self._skipped:
+            return
+        try:
+            with self._turns.sharing():
+                self._edges.probe(functools.partial(self._fault_apart, call), sizes)
+        except Skip as skip:
+            self._skipped[_EDGES] = str(skip)
+
+    def _fault_apart(self, call: Call, placement: Placement) -> Stop | None:
+        try:
+            self._loaded(PLAIN_BUILD).call_apart(call, placement)
+        except Stop as stop:
+            self._abort()
+            if stop.verdict is Verdict.JUDGE_ERROR:
+                raise
+            return stop
+        return None
 
     @contextmanager
     def stopwatch(self, call: Call) -> Iterator[Stopwatch]:
@@ -165,11 +209,9 @@ class GpuRunner:
             return tools.read_tool_output(tool, caller.process.finish(tools.SLOWDOWN))
 
     def _run(self, call: Call, mode: Mode, build: str) -> Run:
-        paused = build == _PAUSED_BUILD
+        paused = build in _SHARED_BYTES
         try:
-            caller = self._connected()
-            if build not in caller.builds:
-                caller.load(build, build_paused(self._program) if paused else None)
+            caller = self._loaded(build)
             staged = caller.stage(call, mode, build)
             staged.buffers.write_inputs()
             torch.cuda.synchronize()
@@ -181,6 +223,13 @@ class GpuRunner:
             raise
         peak = caller.memory.peak(staged.scratch_bytes, reply.peak_bytes)
         return Run(staged.buffers.outputs, peak, reply.milliseconds / 1e3)
+
+    def _loaded(self, build: str) -> Caller:
+        caller = self._connected()
+        if build not in caller.builds:
+            byte = _SHARED_BYTES.get(build)
+            caller.load(build, None if byte is None else build_paused(self._program, byte))
+        return caller
 
     def _connected(self) -> Caller:
         if not self._caller:

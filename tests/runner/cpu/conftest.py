@@ -32,7 +32,7 @@ class Probe:
         (number,) = (n for n, text in enumerate(lines, 1) if text.endswith(f"// {marker}"))
         return f"{self.submission.name}:{number}"
 
-    def run(self, mode=None, values=None, schedule=PLAIN, zeroed=False):
+    def run(self, mode=None, values=None, schedule=PLAIN, zeroed=None):
         values = torch.arange(256.0) if values is None else values
         modes = re.search(r"enum Mode \{(.*?)\}", self.submission.text, re.DOTALL)
         number = re.findall(r"\w+", modes[1]).index(mode) if mode else 0

@@ -6,7 +6,7 @@ import torch
 from judge.records.errors import OverWorkLimit, Stop
 from judge.runner.cpu import process, runner
 from judge.runner.cpu.schedules import BACKWARDS
-from judge.runner.interface import PLAIN
+from judge.runner.interface import PLAIN, Memory
 
 FAULTS = {
     "memory_error": {
@@ -160,12 +160,14 @@ def test_an_input_that_is_put_back_has_not_changed(probe):
 
 def test_shared_memory_scratch_and_outputs_start_poisoned_or_zeroed(probe):
     assert probe.run("poison").outputs["Y"].isnan().all()
-    assert not probe.run("poison", zeroed=True).outputs["Y"].any()
+    for kind, zeros in ((Memory.SHARED, [0, 1]), (Memory.SCRATCH, [2])):
+        outputs = probe.run("poison", zeroed=kind).outputs["Y"]
+        assert (outputs == 0).nonzero().flatten().tolist() == zeros
 
 
 def test_local_arrays_start_poisoned_or_zeroed(probe):
     assert probe.run("unset_local").outputs["Y"].isnan().all()
-    assert probe.run("unset_local", zeroed=True).outputs["Y"][:64].tolist() == [1] * 64
+    assert probe.run("unset_local", zeroed=Memory.LOCAL).outputs["Y"][:64].tolist() == [1] * 64
 
 
 @pytest.mark.parametrize("schedule", [PLAIN, BACKWARDS])

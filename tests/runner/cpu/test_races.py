@@ -7,6 +7,7 @@ from judge.runner.cpu import runner
 BARRIER = "A __syncthreads() is missing"
 LOCKSTEP = "relies on a warp's lanes moving in lockstep, without __syncwarp()"
 BLOCKS = "Blocks share global memory"
+ATOMIC = "Threads update one word, so use an atomic"
 
 
 @pytest.fixture
@@ -37,6 +38,8 @@ def changing_schedules(probe, mode):
         ("shared_scratch", BLOCKS, ["shared_scratch: one"]),
         ("distant_blocks", BLOCKS, ["shared_scratch: one"]),
         ("last_writer", BLOCKS, ["last_writer: one"]),
+        ("lanes_update", ATOMIC, ["lanes_update: one"]),
+        ("blocks_update", ATOMIC, ["blocks_update: one"]),
     ],
 )
 def test_race_changes_the_answer_and_is_explained(probe, mode, diagnosis, markers):

@@ -57,7 +57,8 @@ def test_outputs_and_scratch_are_filled_and_inputs_written(zeroed, fill):
     memory, buffers = staged(zeroed=zeroed)
     assert view(memory, buffers, "x").view(torch.float32).tolist() == [0, 1, 2, 3, 4]
     assert view(memory, buffers, "z").tolist() == [1] * 5
-    assert {*view(memory, buffers, "y").tolist(), *view(memory, buffers, "s").tolist()} == {fill}
+    assert set(view(memory, buffers, "y").tolist()) == {POISON}
+    assert set(view(memory, buffers, "s").tolist()) == {fill}
 
 
 def test_writing_its_own_buffers_is_no_fault_and_later_writes_miss_the_judges_copy():

@@ -44,7 +44,7 @@ class Child:
         context = checked(cuda.cuDevicePrimaryCtxRetain(checked(cuda.cuDeviceGet(0))))
         checked(cuda.cuCtxSetCurrent(context))
         self._timer = Timer(context)
-        self._arena: Mapping | None = None
+        self._arenas: dict[str, Mapping] = {}
         self._libc = ctypes.CDLL(None)
 
     def serve(self) -> None:
@@ -71,11 +71,11 @@ class Child:
                 self._loader = _LOADERS[form](_copied(fds, "support"), allowance, self._give_up)
             case Load(build):
                 self._loader.load(build, *_copied(fds, build))
-            case MapArena(size):
-                if self._arena:
-                    self._arena.close()
+            case MapArena(size, owner):
+                if owner in self._arenas:
+                    self._arenas.pop(owner).close()
                 handle = checked(cuda.cuMemImportFromShareableHandle(fds[0], SHAREABLE))
-                self._arena = Mapping(handle, size, 0)
+                self._arenas[owner] = Mapping(handle, size, 0)
                 checked(cuda.cuMemRelease(handle))
             case TakeBaton():
                 self._timer.baton = Baton(fds[0])
@@ -84,8 +84,10 @@ class Child:
         return Reply()
 
     def _invoke(self, request: Invoke) -> Reply:
-        assert self._arena is not None
-        lent = {n: (self._arena.address + at, size) for n, (at, size) in request.buffers.items()}
+        lent = {
+            name: (self._arenas[name if request.apart else ""].address + offset, size)
+            for name, (offset, size) in request.buffers.items()
+        }
         own = {}
         for name, (address, size) in lent.items():
             if size and request.private:

@@ -4,6 +4,7 @@
 enum Mode {
     missing_barrier, slot_reused, half_tile, lockstep_reduction, lockstep_staging, shared_scratch,
     distant_blocks, last_writer, lockstep_index, unawaited_index, early_index, second_call,
+    lanes_update, blocks_update,
     barriers_in_place, synchronised_warp, same_value, float_atomics, neighbouring_halves, last_block
 };
 
@@ -55,6 +56,16 @@ __global__ void kernel(const float* X, float* Y, int mode) {
         }
         case last_writer:
             Y[t] = blockIdx.x;  // last_writer: one
+            return;
+        case lanes_update:
+            if (t == 0) tile[0] = 0;
+            __syncthreads();
+            tile[0] += X[i];  // lanes_update: one
+            __syncthreads();
+            result = tile[0];
+            break;
+        case blocks_update:
+            if (t == 0) ((unsigned*)Y)[0] -= 1 << 24;  // blocks_update: one
             return;
         case lockstep_index:
         case unawaited_index:

@@ -23,10 +23,23 @@ Tally barrier(bool predicate) {
     return block.released;
 }
 
+// CUDA leaves undefined what a shuffle reads from a lane that takes no part. Here it is zero, or,
+// to see whether it matters, a number that is large and finite in every type.
+constexpr uint64_t large_number = 0x7B7B7B7B7B7B7B7B;
+constexpr size_t most_undefined_shuffles = 8;
+static std::vector<Address> undefined_shuffles;
+
+static uint64_t from_absent_lane(const Thread& self) {
+    auto& known = undefined_shuffles;
+    if (known.size() < most_undefined_shuffles &&
+        std::find(known.begin(), known.end(), self.waiting_at) == known.end())
+        known.push_back(self.waiting_at);
+    return order.absent_lanes_large ? large_number : 0;
+}
+
 static uint64_t outcome(const Thread* lanes, unsigned members, const Thread& self) {
-    // CUDA leaves undefined what a shuffle reads from a lane that takes no part.
     if (self.operation == Collective::shuffle)
-        return members >> self.source & 1 ? lanes[self.source].value : 0;
+        return members >> self.source & 1 ? lanes[self.source].value : from_absent_lane(self);
     if (self.operation == Collective::sync) return 0;
     unsigned equal = 0;
     for (unsigned rest = members; rest; rest &= rest - 1) {

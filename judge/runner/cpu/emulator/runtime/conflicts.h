@@ -16,6 +16,7 @@ struct Conflict {
     std::string
         witness;  // Empty if it showed only in atomics, neighbouring bytes or unchanged values.
     bool reads;   // The witness has a read; two writes alone say less.
+    bool updates;  // The witness reads what another thread wrote, and changes it. That says most.
 };
 
 static bool finding_conflicts;
@@ -32,6 +33,7 @@ static struct {
     Access earlier_access;
     Address place;
     const Region* region;
+    bool updates;
 } suspect;
 
 static void witness(Reach reach, Trace earlier, Access first, Address later, Access second,
@@ -45,11 +47,28 @@ static void witness(Reach reach, Trace earlier, Access first, Address later, Acc
 
 static inline void settle_suspect() {
     if (!suspect.word) return;
-    if (*suspect.word != suspect.before) {
+    if (*suspect.word != suspect.before && suspect.updates) {
+        Conflict& conflict = conflicts[suspect.reach];
+        conflict.reads = conflict.updates = true;
+        conflict.witness =
+            format("%s reads and changes %s where %s changes it", place(suspect.place).c_str(),
+                   suspect.region->name.c_str(), place(suspect.earlier.site.place).c_str());
+    } else if (*suspect.word != suspect.before) {
         witness(suspect.reach, suspect.earlier, suspect.earlier_access, suspect.place,
                 Access::write, *suspect.region);
     }
     suspect.word = nullptr;
+}
+
+static bool can_witness(Site one, Site other) {
+    return one.place && other.place && one.halves & other.halves;
+}
+
+static void suspect_write(Reach reach, Trace earlier, Access first, Address address, Site site,
+                          const Region& region, bool updates) {
+    settle_suspect();
+    auto word = reinterpret_cast<const uint32_t*>(address & -4);
+    suspect = {word, *word, reach, earlier, first, site.place, &region, updates};
 }
 
 static inline Reach reach_of(const Trace& earlier, bool shared) {
@@ -76,23 +95,27 @@ __attribute__((noinline)) static void note(Reach reach, Trace earlier, Access fi
         if (later != block_beginnings.end())
             conflict.block_distance = block_beginnings.end() - later;
     }
-    if (!site.place || !earlier.site.place || !(site.halves & earlier.site.halves)) return;
+    if (!can_witness(site, earlier.site)) return;
     if (second == Access::read) return witness(reach, earlier, first, site.place, second, region);
-    settle_suspect();
-    auto word = reinterpret_cast<const uint32_t*>(address & -4);
-    suspect = {word, *word, reach, earlier, first, site.place, &region};
+    suspect_write(reach, earlier, first, address, site, region, false);
 }
 
 static inline void trace(Cell& cell, Access access, Address address, Site site,
                          const Region& region) {
     bool shared = region.space == Space::shared;
-    if (Reach reach = reach_of(cell.write, shared))
-        note(reach, cell.write, Access::write, address, site, access, region);
+    Reach from_writer = reach_of(cell.write, shared);
+    if (from_writer) {
+        note(from_writer, cell.write, Access::write, address, site, access, region);
+        if (access == Access::read) current->read_unordered = &cell;
+    }
     Reach from_readers = reach_of(cell.read, shared);
     Trace mine{now, current->rank, ordered, site};
     if (access == Access::write) {
         if (from_readers)
             note(from_readers, cell.read, Access::read, address, site, access, region);
+        if (from_writer && std::exchange(current->read_unordered, nullptr) == &cell &&
+            !conflicts[from_writer].updates && can_witness(site, cell.write.site))
+            suspect_write(from_writer, cell.write, Access::write, address, site, region, true);
         cell.write = mine;
     } else if (from_readers) {
         cell.read.spread = from_readers;  // One record stands for all the unordered readers.

@@ -49,7 +49,6 @@ static std::map<Address, Region> regions;  // By where their margin ends.
 constexpr size_t window_count = 1024;
 static Window windows[window_count];
 static std::vector<Region*> launch_shared;  // The shared regions that this launch has touched.
-static int fill_byte = poison;
 static bool addresses_reach_host;  // Host code may have learnt where a __device__ variable lies.
 
 DynamicShared dynamic_shared;
@@ -169,7 +168,7 @@ static void touch(Region& region, Address address, size_t count) {
         if (!awaiting) continue;
         Address begin = std::max(region.begin, window << window_bits);
         Address end = std::min(region.end(), (window + 1) << window_bits);
-        memset(reinterpret_cast<void*>(begin), fill_byte, end - begin);
+        memset(reinterpret_cast<void*>(begin), fill_byte(Memory::scratch), end - begin);
         awaiting = false;
         spend((end - begin) / bytes_per_step);
     }
@@ -192,7 +191,7 @@ static void release(Region& region) {
 }
 
 static void fill_shared(Region& region) {
-    memset(reinterpret_cast<void*>(region.begin), fill_byte, region.size);
+    memset(reinterpret_cast<void*>(region.begin), fill_byte(Memory::shared), region.size);
     spend(region.size / (2 * bytes_per_step));
 }
 

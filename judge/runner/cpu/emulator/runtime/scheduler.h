@@ -60,7 +60,7 @@ void measure_frame() {
 
 static void start(Thread& thread) {
     if (!thread.stack) make_stack(thread);
-    memset(thread.stack - frame_bytes, fill_byte, frame_bytes);
+    memset(thread.stack - frame_bytes, fill_byte(Memory::local), frame_bytes);
     steps_left -= frame_bytes / (8 * bytes_per_step);
     thread.context = first_context(thread, thread_main);
 }

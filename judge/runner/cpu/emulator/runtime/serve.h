@@ -20,14 +20,16 @@ class Call {
 public:
     Call() {
         uint64_t bits = number();
-        order = {bool(bits & 1), bool(bits & 2), bool(bits & 4), bool(bits & 8), number()};
+        order = {bool(bits & 1), bool(bits & 2),  bool(bits & 4),
+                 bool(bits & 8), bool(bits & 32), number()};
         finding_conflicts = !bits || bits & 16;
-        fill_byte = number();
+        zeroed = number();
         allow_steps(number());
         std::fill(std::begin(conflicts), std::end(conflicts), Conflict{});
         peak_bytes = held_bytes;
         slept = worked = 0;
         doubted = false;
+        undefined_shuffles.clear();
     }
 
     void serve() {
@@ -122,9 +124,11 @@ private:
         for (Reach reach : {lanes, warps, blocks}) {
             const Conflict& conflict = conflicts[reach];
             if (!conflict.possible) continue;
-            fprintf(replies, "conflict %d %zu %s\n", reach, conflict.block_distance,
-                    conflict.witness.c_str());
+            fprintf(replies, "conflict %d %zu %d %s\n", reach, conflict.block_distance,
+                    conflict.updates, conflict.witness.c_str());
         }
+        for (Address shuffle : undefined_shuffles)
+            fprintf(replies, "absent %s\n", place(shuffle).c_str());
         fflush(stdout);
         fprintf(replies, "done %zu %zu\n", steps_taken(), peak_bytes);
         fflush(replies);

@@ -12,13 +12,14 @@ using Address = uintptr_t;
 
 // The bits of runner/cpu/schedules.py's Order.
 struct Order {
-    bool threads_reversed, threads_in_step, blocks_reversed, blocks_interleaved;
+    bool threads_reversed, threads_in_step, blocks_reversed, blocks_interleaved, absent_lanes_large;
     uint64_t block_stride;  // Interleaved blocks are this far apart in the grid.
 };
 
 enum class Access : uint8_t { none, read, write };
 
 struct Block;
+struct Cell;
 
 struct alignas(64) Thread {
     void* context;  // Null until it first runs.
@@ -34,6 +35,7 @@ struct alignas(64) Thread {
     char* stack;
     Address polled;
     unsigned polls, clock_readings;
+    const Cell* read_unordered;  // The last word that it read with no barrier after another's write.
 };
 
 // Sets of lanes. A live lane is running or in exactly one of the others.
@@ -77,5 +79,10 @@ constexpr int steps_per_switch = 6, steps_per_launch = 1000;
 constexpr int bytes_per_step = 32;
 constexpr size_t default_shared = 48 << 10;
 constexpr int poison = 0xFF;
+
+// The bits of runner/interface.py's Memory, and those of the kinds that start as zeros.
+enum class Memory { scratch = 1, shared = 2, local = 4 };
+static unsigned zeroed;
+static int fill_byte(Memory kind) { return zeroed & unsigned(kind) ? 0 : poison; }
 
 }  // namespace judge_cpu
