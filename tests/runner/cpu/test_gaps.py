@@ -67,3 +67,9 @@ def test_headers_that_a_plan_only_includes_are_no_gap(open_probe):
     before = "".join(f"#include <{name}>\n" for name in headers.split())
     probe = open_probe(kernel("Y[threadIdx.x] = __LINE__;", before + "using namespace thrust;"))
     assert probe.run().outputs["Y"][63] == 7 + len(headers.split())
+
+
+def test_what_cub_brings_along_is_no_gap(open_probe):
+    body = "Y[threadIdx.x] = cuda::ceil_div(cuda::std::numeric_limits<signed char>::max(), 100);"
+    probe = open_probe(kernel(body, "#include <cub/block/block_reduce.cuh>"))
+    assert probe.run().outputs["Y"][63] == 2

@@ -18,18 +18,19 @@ _STAND_INS = {
     r"cuda/(barrier|pipeline)": _PORTABLE + "#include <barrier_copies.h>\n",
     r"(cuda|nv)/.*|(cuda|cuComplex|cudaTypedefs|library_types|math_constants)\.h": _PORTABLE,
     r"cooperative_groups/.*": "#include <cooperative_groups.h>\n",
-    r"(cub|thrust)/.*": "#include <libraries.h>\n",
+    r"(cub|thrust)/.*": "#include <libraries.h>\n{brought}",
     r".*": "",
 }
 
 
 def write_stand_ins(text: str, folder: Path) -> None:
     """One for each header of the toolkit that the text names."""
+    brought = "#include <libraries_bring.h>\n" if "cuda::" in text else ""
     for name in set(_INCLUDED.findall(text)):
         if path := next(filter(Path.is_file, (root / name for root in _toolkit_folders())), None):
             content = next(own for names, own in _STAND_INS.items() if re.fullmatch(names, name))
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(content.format(path=path), "utf-8")
+            (folder / name).write_text(content.format(path=path, brought=brought), "utf-8")
 
 
 def include_flags(*generated: Path) -> list[str]:
