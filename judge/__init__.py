@@ -13,6 +13,7 @@ from judge.records.version import VERSION as __version__
 if TYPE_CHECKING:
     from judge.budget.library import assert_close, compare
     from judge.challenge.cases import Case, constant, normal, uniform
+    from judge.challenge.drawn.verify import verify
     from judge.grading.session import grade
     from judge.records.report import Report
 
@@ -28,12 +29,14 @@ __all__ = [
     "grade",
     "normal",
     "uniform",
+    "verify",
 ]
 
 _HOMES = {
     **dict.fromkeys(["assert_close", "compare"], "judge.budget.library"),
     **dict.fromkeys(["Case", "constant", "normal", "uniform"], "judge.challenge.cases"),
     "Report": "judge.records.report",
+    "verify": "judge.challenge.drawn.verify",
     "grade": "judge.grading.session",
 }
 

@@ -51,10 +51,11 @@ def adding(family: Family, **draws: Draw) -> Family:
     return draw
 
 
-def heads_inside(family: Family, heads: int) -> Family:
-    """For tensors that are stored as (rows, heads, d) or (rows, heads · d)."""
+def heads_inside(family: Family, count: str) -> Callable[..., Arrays]:
+    """For tensors stored as (rows, heads, d) or (rows, heads · d). `count` names a scalar."""
 
-    def draw(rng: Generator, shapes: Shapes) -> Arrays:
+    def draw(rng: Generator, shapes: Shapes, scalars: Mapping[str, int]) -> Arrays:
+        heads = scalars[count]
         split = {n: (heads, s[0], int(np.prod(s[1:])) // heads) for n, s in shapes.items()}
         return {n: x.swapaxes(0, 1).reshape(shapes[n]) for n, x in family(rng, split).items()}
 

@@ -21,7 +21,7 @@ def case(
 ) -> Case:
     H = H or min(N, 2)
     sizes = {"M": M or cases.other_length(N), "N": N, "H": H, "D": D}
-    return Case(name, reason, sizes, heads_inside(inputs, H))
+    return Case(name, reason, sizes, heads_inside(inputs, "H"))
 
 
 def generate_example_test() -> Case:

@@ -1,5 +1,6 @@
 """FlashAttention's backward pass: the gradients, from the forward pass's O, l and m."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
 
@@ -51,10 +52,9 @@ def reference_impl(
 def with_forward_pass(forward: Case) -> Case:
     """Adds dO, and O, l and m: in float64 on the host, so that they are the same on any device."""
     family = adding(cast(Family, forward.inputs), dO=STANDARD)
-    scale = torch.tensor(forward.scalars["scale"], dtype=torch.float32).item()
-    mask, extent = int(forward.scalars["mask"]), int(forward.scalars["extent"])
 
-    def draw(rng: Generator, shapes: Shapes) -> Arrays:
+    def draw(rng: Generator, shapes: Shapes, scalars: Mapping[str, Any]) -> Arrays:
+        scale, mask, extent = scalars["scale"], scalars["mask"], scalars["extent"]
         arrays = family(rng, shapes)
         Q, K, V = (torch.tensor(arrays[name], dtype=torch.float64) for name in "QKV")
         O, l, m = dense(flash.problem(Q, K, V, scale, mask, extent), rows=64)

@@ -23,7 +23,7 @@ def reference_impl(
 def case(name: str, reason: str, N: int, d: int, inputs: Family = NORMAL, h: int = 2) -> Case:
     if N == 1:
         h, d = 1, 2
-    return Case(name, reason, {"N": N, "d_model": h * d, "h": h}, heads_inside(inputs, h))
+    return Case(name, reason, {"N": N, "d_model": h * d, "h": h}, heads_inside(inputs, "h"))
 
 
 def generate_example_test() -> Case:

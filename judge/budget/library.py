@@ -42,6 +42,8 @@ class Result:
     """The first output that failed, explained."""
     warnings: tuple[str, ...] = field(default=(), repr=False)
     """Why a pass shows little."""
+    decided: bool = field(default=True, repr=False)
+    """False where near-ties leave a failure open."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -133,7 +135,7 @@ class _Comparing:
             del facts["This suggests"]
         listed = (f"  {label:<15}{text}" for label, text in facts.items())
         message = "\n".join([headline, *comparison_lines(mismatch), *listed])
-        return Result(False, fit.used, largest, needed, message, mismatch)
+        return Result(False, fit.used, largest, needed, message, mismatch, decided=fit.decided)
 
 
 def _loose(name: str, budget: AnyBudget) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """A case with its inputs drawn: the arguments of one call."""
 
 import hashlib
+import inspect
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from judge.challenge.authors_code import authors_code
 from judge.challenge.cases import Case
 from judge.challenge.expressions import Number, Scalars
 from judge.challenge.manifest import Manifest
+from judge.challenge.patterns import varying
 from judge.challenge.signature import POISON as POISON
 from judge.challenge.signature import ElementType, Shape, Signature, TensorParameter
 from judge.records.errors import BrokenChallenge
@@ -106,8 +108,11 @@ def draw(manifest: Manifest, case: Case, seed: int, device: str = "cpu", index: 
     rng = np.random.default_rng([seed, name_digest, index])
     shapes = case_shapes(manifest, case)
     contents = {}
-    with authors_code(manifest.directory):
-        given = case.inputs(rng, shapes) if callable(case.inputs) else case.inputs
+    scalars, pattern = case_scalars(manifest, case), getattr(case, "pattern", None)
+    with authors_code(manifest.directory), varying(rng, pattern) as rng:
+        if callable(given := case.inputs):
+            asks = "scalars" in inspect.signature(given).parameters
+            given = given(rng, shapes, scalars=scalars) if asks else given(rng, shapes)
         if unknown := [name for name in given if name not in shapes]:
             raise _broken(manifest, case, f"gives '{unknown[0]}', which is not a tensor argument")
         if missing := [t.name for t in manifest.signature.inputs if t.name not in given]:
@@ -119,7 +124,7 @@ def draw(manifest: Manifest, case: Case, seed: int, device: str = "cpu", index: 
                 raise _broken(manifest, case, problem)
             contents[tensor.name] = rounded_to(values, torch_type(tensor.type))
     on_device = {name: values.to(device) for name, values in contents.items()}
-    return Call(manifest.signature, case_scalars(manifest, case), shapes, on_device, device)
+    return Call(manifest.signature, scalars, shapes, on_device, device)
 
 
 def _as_tensor(values: ArrayLike | torch.Tensor) -> torch.Tensor:

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from judge.challenge.expressions import Scalars
+from judge.challenge.patterns import Pattern, Varied
 from judge.challenge.signature import Shape
 
 Draw = Callable[[np.random.Generator, Shape], ArrayLike]
-JointDraw = Callable[[np.random.Generator, Mapping[str, Shape]], Mapping[str, ArrayLike]]
+JointDraw = Callable[..., Mapping[str, ArrayLike]]
+"""Takes a generator and the shapes; and the call's `scalars`, if it has an argument so named."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,20 @@ class Case:
 
 
 @dataclass(frozen=True)
+class DrawnCase(Case):
+    """One that the judge has made from a written case's inputs."""
+
+    pattern: Pattern | None = None
+
+
+@dataclass(frozen=True)
 class uniform:
     low: float
     high: float
 
     def __call__(self, rng: np.random.Generator, shape: Shape) -> NDArray[Any]:
+        if isinstance(rng, Varied):  # Only here is the range known, and so where zero lies.
+            return rng.between(self(rng.plain, shape), self.low, self.high)
         values = np.asarray(rng.random(shape, np.float32))
         values *= self.high - self.low
         values += self.low
@@ -49,6 +60,8 @@ class normal:
     std: float = 1.0
 
     def __call__(self, rng: np.random.Generator, shape: Shape) -> NDArray[Any]:
+        if isinstance(rng, Varied):
+            return rng.around(self(rng.plain, shape), self.mean, self.std)
         values = np.asarray(rng.standard_normal(shape, np.float32))
         values *= self.std
         values += self.mean

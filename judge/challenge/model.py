@@ -25,6 +25,8 @@ class Suite:
     example: Case
     functional: tuple[Case, ...]
     performance: Case
+    families: tuple[Case, ...] = ()
+    """Where cases hold finished tensors: the same cases, generating theirs anew at each draw."""
 
     @property
     def cases(self) -> tuple[Case, ...]:

@@ -4,19 +4,25 @@ import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import torch
 
-from judge.budget.errors import Spreads
+from judge.budget.errors import Spreads, Undecidable
+from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call, bytes_of, case_elements, draw
-from judge.challenge.cases import Case
+from judge.challenge.cases import Case, DrawnCase
 from judge.challenge.catalogue import load_challenge
+from judge.challenge.drawn.admission import within_limits
+from judge.challenge.drawn.plan import plan_cases
 from judge.grading.answers import Answer, expect, expect_as_stated
-from judge.records.errors import BadInput, Skip, did_you_mean
+from judge.records.errors import BadInput, BrokenChallenge, JudgeError, Skip, did_you_mean
 from judge.records.precision import Precision
 from judge.runner.interface import Device
 
+_DRAWN_SHARE = 12
+"""Where work is limited, a drawn case gets this much less than a written one: they are many."""
 _Key = tuple[str, int]
 
 REDRAWS = range(1001, 1004)
@@ -40,13 +46,18 @@ class CaseBank:
         self._calls: dict[_Key, Call] = {}
         self._answers: dict[_Key, Answer | Skip] = {}
 
+    @cached_property
+    def drawn(self) -> list[DrawnCase]:
+        with authors_code(self.manifest.directory):
+            return plan_cases(self.manifest, self.suite, self.seed)
+
     def close(self) -> None:
         self._drawers.shutdown(wait=False, cancel_futures=True)
 
     def select(self, name: str | None) -> tuple[Case, ...]:
         if name is None:
             return self.suite.cases
-        by_name = {case.name.casefold(): case for case in self.suite.cases}
+        by_name = {case.name.casefold(): case for case in (*self.suite.cases, *self.drawn)}
         if (key := name.strip().casefold()) not in by_name:
             raise BadInput(f"unknown case '{name}'; {did_you_mean(name, by_name)}")
         return (by_name[key],)
@@ -83,7 +94,31 @@ class CaseBank:
 
     def expect(self, case: Case, index: int, precision: Precision) -> Answer:
         """As `answer`, but at any precision, and not kept."""
-        return expect(self.challenge, self.call(case, index), self._operations(), precision)
+        operations = self._operations()
+        if not isinstance(case, DrawnCase):
+            return expect(self.challenge, self.call(case, index), operations, precision)
+        try:
+            if not within_limits(self.challenge, call := self.call(case, index)):
+                raise Skip("it breaks a limit")
+            answer = expect(
+                self.challenge, call, operations and operations // _DRAWN_SHARE, precision
+            )
+        except (
+            BrokenChallenge,
+            JudgeError,
+            MemoryError,
+            torch.OutOfMemoryError,
+            Undecidable,
+        ) as error:
+            raise Skip(f"the challenge cannot answer it: {error}") from None
+        if answer.note:  # A fixed tolerance was chosen for the suite's own inputs.
+            raise Skip("it has no error budget")
+        if not all(
+            b.exact.isfinite().all() and b.tolerance.isfinite().all()
+            for b in answer.budgets.values()
+        ):
+            raise Skip("its answer is not finite")
+        return answer
 
     def expect_of(self, call: Call) -> Answer:
         """For a call that has been changed since it was drawn."""
@@ -91,7 +126,7 @@ class CaseBank:
 
     def expect_as_stated(self, case: Case, index: int) -> Answer:
         """The last resort where near-ties spread. Raises Spreads if no tolerance is stated."""
-        if not self.challenge.stated_tolerance:
+        if not self.challenge.stated_tolerance or isinstance(case, DrawnCase):
             raise Spreads
         why = f"in case '{case.name}' {Spreads.REASON}"
         return expect_as_stated(self.challenge, self.call(case, index), self._operations(), why)
@@ -99,6 +134,8 @@ class CaseBank:
     def draws(self, case: Case) -> Iterator[int]:
         """The graded draw, and then others unless the inputs are fixed."""
         yield 0
+        if isinstance(case, DrawnCase):  # It can simply be dropped.
+            return
         first, other = (self.call(case, index).contents for index in (0, REDRAWS[0]))
         if not all(torch.equal(bytes_of(first[name]), bytes_of(other[name])) for name in first):
             yield from REDRAWS

@@ -1,27 +1,40 @@
 """Runs every case once, and compares each output with its exact value."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from judge.budget.errors import Spreads, Undecidable
 from judge.budget.mismatch import explain
 from judge.budget.settlements import Outputs
-from judge.challenge.call import POISON
-from judge.challenge.cases import Case
+from judge.challenge.call import POISON, case_scalars
+from judge.challenge.cases import Case, DrawnCase
 from judge.grading.answers import Assessment, assess
+from judge.grading.case_bank import CaseBank
+from judge.grading.findings import Findings
 from judge.grading.grading import FailedRun, Grading
 from judge.grading.overruns import stop_if_endless, withhold_pass
 from judge.grading.unwritten import name_unwritten
 from judge.records.errors import OverWorkLimit, Skip, Stop
-from judge.records.report import Progress, Status
+from judge.records.report import CaseResult, Origin, Progress, Status
 from judge.records.verdict import Verdict
 from judge.runner.interface import Run
 
 
-def check_answers(grading: Grading) -> None:
+def list_cases(bank: CaseBank, cases: Sequence[Case], findings: Findings) -> None:
+    for case in cases:
+        scalars = dict(case_scalars(bank.manifest, case))
+        result = CaseResult(case.name, Status.SKIPPED, case.reason, scalars)
+        origin = Origin.DRAWN if isinstance(case, DrawnCase) else Origin.WRITTEN
+        findings.cases[case.name] = replace(
+            result, message="the grading ended before it", origin=origin
+        )
+
+
+def check_answers(grading: Grading, cases: Sequence[Case]) -> None:
     """Goes on after a wrong answer, since a later case may show a graver fault."""
     findings, overruns = grading.findings, []
-    for done, case in enumerate(grading.cases):
-        grading.progress(Progress("running cases", case.name, done, len(grading.cases)))
+    for done, case in enumerate(cases):
+        grading.progress(Progress("running cases", case.name, done, len(cases)))
         with grading.blaming(case):
             try:
                 _check_case(grading, case)

@@ -8,7 +8,16 @@ from judge.forms.submission import Submission
 from judge.forms.table import form_of
 from judge.records.errors import CompileError, Stop
 from judge.records.precision import Precision
-from judge.records.report import CaseResult, Mismatch, Race, Report, SkippedCheck, Status, Timing
+from judge.records.report import (
+    CaseResult,
+    Mismatch,
+    Origin,
+    Race,
+    Report,
+    SkippedCheck,
+    Status,
+    Timing,
+)
 from judge.records.text import counted, describe_scalars
 from judge.records.verdict import Verdict
 from judge.runner.interface import Device
@@ -85,6 +94,7 @@ class Findings:
             fault = min(self.faults, key=lambda fault: fault.verdict.precedence)
             return fault.verdict, fault.message
         passed = [case for case in self.cases.values() if case.status is Status.PASSED]
+        drawn = sum(case.origin is Origin.DRAWN for case in passed)
         skipped = [case for case in self.cases.values() if case.status is Status.SKIPPED]
         if not passed and self.unchecked:
             ran, why = counted(len(self.unchecked), "case"), self.cases[self.unchecked[0]].message
@@ -94,7 +104,9 @@ class Findings:
             return verdict, f"no case could be decided: {skipped[0].message}"
         if len(self.cases) == 1:
             return Verdict.PROVISIONAL, f"passed '{passed[0].name}', the only case that was run"
-        count = f"{len(passed)} of {len(self.cases)}" if skipped else f"all {len(passed)}"
+        written = len(passed) - drawn
+        count = f"{written} of {written + len(skipped)}" if skipped else f"all {written}"
+        count += f" written and {drawn} drawn" if drawn else ""
         if emulated:
             larger = f"the other {len(skipped)}, " if skipped else ""
             remains = f"a GPU must still run {larger}real schedules and the clock"

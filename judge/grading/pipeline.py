@@ -9,7 +9,8 @@ from judge.challenge.cases import Case
 from judge.challenge.manifest import MIB
 from judge.forms.form import Program
 from judge.grading.case_bank import CaseBank
-from judge.grading.correctness import check_answers
+from judge.grading.correctness import check_answers, list_cases
+from judge.grading.drawn import check_drawn_cases
 from judge.grading.dump import dump_failed_case
 from judge.grading.findings import Findings
 from judge.grading.grading import Grading, Halt
@@ -20,7 +21,7 @@ from judge.grading.precision import find_precision_needed
 from judge.grading.races import check_races
 from judge.grading.timing import time_submission
 from judge.records.errors import CompileError, Stop
-from judge.records.report import CaseResult, Progress, SkippedCheck, Status
+from judge.records.report import Progress, SkippedCheck
 from judge.records.verdict import Verdict
 from judge.runner.interface import CardRunner, Device
 from judge.sandbox import layers
@@ -47,11 +48,13 @@ def run_checks(
         grading = Grading(bank, cases, runner, findings, progress)
         with suppress(Halt):
             try:
-                check_answers(grading)
+                check_answers(grading, cases)
             finally:
                 findings.printed = runner.printed  # Repeats would only print it all again.
-            check_races(grading)
+            check_races(grading, cases)
             check_memory(grading, cases)
+            if grading.first_runs and not findings.faults and options.case is None:
+                check_drawn_cases(grading)
         if options.sanitize:
             sanitize(grading)
         if isinstance(runner, CardRunner) and not findings.faults and options.case is None:
@@ -63,14 +66,6 @@ def run_checks(
         if options.dump:
             dump_failed_case(grading, options.dump)
         findings.skipped += runner.skipped_checks
-
-
-def list_cases(bank: CaseBank, cases: Sequence[Case], findings: Findings) -> None:
-    for case in cases:
-        scalars = dict(case_scalars(bank.manifest, case))
-        findings.cases[case.name] = CaseResult(
-            case.name, Status.SKIPPED, case.reason, scalars, message="the grading ended before it"
-        )
 
 
 def check_statically(program: Program, bank: CaseBank, cases: Sequence[Case]) -> None:

@@ -1,7 +1,7 @@
 """Repeats cases on the same inputs under other schedules, and compares the runs with each other."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -37,8 +37,8 @@ class _Attempt:
     passed: bool
 
 
-def check_races(grading: Grading) -> None:
-    cases = [case for case in grading.cases if case.name in grading.first_runs]
+def check_races(grading: Grading, cases: Sequence[Case]) -> None:
+    cases = [case for case in cases if case.name in grading.first_runs]
     for done, case in enumerate(cases):
         grading.progress(Progress("looking for races", case.name, done, len(cases)))
         with grading.blaming(case):

@@ -79,8 +79,8 @@ class Session:
             self._unused_seed = new_seed()
         with suppress(Stop):  # The grading will meet it again, and report it.
             bank = self.bank(load_manifest(challenge), self._unused_seed, precision)
-            bank.draw_ahead(bank.suite.cases)
-            for case in bank.suite.cases:
+            bank.draw_ahead(cases := (*bank.suite.cases, *bank.drawn))
+            for case in cases:
                 with suppress(Skip), self.device.turn():
                     bank.answer(case)
             if not self.device.emulated:
@@ -96,7 +96,7 @@ class Session:
 
         if error := self._rejected_ahead.pop((submission, bank), None):
             raise CompileError(error.message, error.log)
-        scalars = [case_scalars(bank.manifest, case) for case in bank.suite.cases]
+        scalars = [case_scalars(bank.manifest, case) for case in (*bank.suite.cases, *bank.drawn)]
         scalars += probe_scalars(bank.manifest)
         return compile_submission(
             Build(submission, bank.manifest, scalars, self.device.target, pauses_in)

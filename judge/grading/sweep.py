@@ -16,10 +16,9 @@ from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.grading.baselines import baselines, time_baseline
 from judge.grading.case_bank import CaseBank
-from judge.grading.correctness import check_answers
+from judge.grading.correctness import check_answers, list_cases
 from judge.grading.findings import Findings
 from judge.grading.grading import Grading, Halt
-from judge.grading.pipeline import list_cases
 from judge.grading.precision import find_precision_needed
 from judge.grading.races import check_races
 from judge.grading.timing import measure
@@ -108,8 +107,8 @@ def _file_entry(name: str, bank: CaseBank, case: Case, runner: CardRunner) -> En
     grading = Grading(bank, (case,), runner, findings, lambda _: None)
     try:
         with suppress(Halt):
-            check_answers(grading)
-            check_races(grading)
+            check_answers(grading, [case])
+            check_races(grading, [case])
             if findings.cases[case.name].status is Status.PASSED:
                 with grading.blaming(case), runner.stopwatch(bank.call(case)) as stopwatch:
                     # One timed call is checked: the largest sizes take seconds to derive.

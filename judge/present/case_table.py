@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from judge.present.blocks import Block, Cell, Folded, Grid, Section, Tone
-from judge.records.report import CaseResult, OutputResult, Status
+from judge.present.blocks import Block, Cell, Facts, Folded, Grid, Section, Tone
+from judge.records.report import CaseResult, Origin, OutputResult, Status
 from judge.records.text import budget_share, counted, describe_scalars, figure
 
 METRICS = {"nmse": "NMSE", "relative_error": "relative error"}
@@ -12,10 +12,21 @@ _HEADINGS = _CASE, _RESULT, _DIFF, _BUDGET = "case", "result", "max abs diff", "
 
 
 def cases_section(cases: Sequence[CaseResult]) -> Section:
+    drawn = [case for case in cases if case.origin is Origin.DRAWN and len(cases) > 1]
+    failed = [case for case in drawn if case.status is Status.FAILED]
+    cases = [case for case in cases if case not in drawn]
     counts = {status: sum(case.status is status for case in cases) for status in Status}
     blocks: list[Block] = []
     if graded := [case for case in cases if case.status is not Status.SKIPPED]:
-        blocks.append(_grid(graded))
+        blocks.append(_grid(graded + failed[:1]))
+    if drawn:
+        used = budget_share(max(case.budget_used or 0 for case in drawn))
+        outcome = (
+            f"{len(failed)} failed; the smallest is shown"
+            if failed
+            else f"at most {used} of the budget used"
+        )
+        blocks.append(Facts((("Drawn cases", f"{len(drawn) - len(failed)} passed, {outcome}"),)))
 
     skipped = defaultdict(list)
     for case in cases:

@@ -23,6 +23,11 @@ class Status(StrEnum):
     SKIPPED = "skipped"
 
 
+class Origin(StrEnum):
+    WRITTEN = "written"
+    DRAWN = "drawn"
+
+
 class FormName(StrEnum):
     PLAN = "plan"
     SOLVE = "solve"
@@ -59,6 +64,7 @@ class CaseResult:
     outputs: tuple[OutputResult, ...] = ()
     message: str = ""
     """Why it failed or was skipped."""
+    origin: Origin = Origin.WRITTEN
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,7 @@ def test_a_solution_may_rely_on_the_zeros_that_a_test_supplies(tmp_path):
     (file := tmp_path / "keep.cu").write_text(KEEP_POSITIVE)
     report = grade(LEETGPU / "easy/1_keep_positive", file, device="cpu", seed=1)
     assert report.verdict == "provisional"
-    assert [case.status for case in report.cases] == ["passed"] * 3
+    assert {case.status for case in report.cases} == {"passed"} and len(report.cases) >= 3
     assert all(o.stated_tolerance_passed for case in report.cases for o in case.outputs)
 
 

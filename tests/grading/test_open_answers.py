@@ -87,7 +87,7 @@ class Scripted:
         answer = self.answers.pop(0) if self.answers[1:] else self.answers[0]
         y = call.arguments()["y"]
         y[:] = torch.as_tensor(answer(call.contents["x"]) if callable(answer) else answer)
-        return SimpleNamespace(outputs={"y": y}, scratch_bytes=0, doubt="", cost=0)
+        return SimpleNamespace(outputs={"y": y}, scratch_bytes=0, doubt="", notes=(), cost=0)
 
     def time(self, call):
         return TimedRun(self.run(call).outputs, 1.0)
@@ -100,8 +100,8 @@ def graded(directory, *answers, stated=None, repeats=0, timed=False):
     findings, case, runner = Findings(), bank.suite.performance, Scripted(answers, repeats)
     list_cases(bank, [case], findings)
     grading = Grading(bank, (case,), runner, findings, lambda _: None)
-    check_answers(grading)
-    check_races(grading)
+    check_answers(grading, grading.cases)
+    check_races(grading, grading.cases)
     time = measure(grading, case, runner) if timed else None
     verdict, message = findings.conclude(emulated=False)
     return SimpleNamespace(

@@ -5,9 +5,9 @@ from itertools import count
 import pytest
 
 from judge.challenge.catalogue import load_manifest
+from judge.grading.correctness import list_cases
 from judge.grading.findings import Findings
 from judge.grading.grading import Grading
-from judge.grading.pipeline import list_cases
 from judge.grading.timing import MAX_CALLS, MIN_CALLS, ROUND, measure
 from judge.runner.interface import TimedRun
 

@@ -93,7 +93,7 @@ def test_a_correct_kernel_passes(session, challenge, launch):
     report = grade(session, challenge, KERNEL.replace("MARK", "1") + launch)
     assert report.verdict.passed, report.message
     stored = msgspec.json.decode(report.to_json(), type=Report)
-    assert [case.scalars["negate"] for case in stored.cases] == [True, False, True, False]
+    assert [case.scalars["negate"] for case in stored.cases[:4]] == [True, False, True, False]
 
 
 def test_a_bool_must_be_zero_or_one_and_is_dumped_as_it_was_stored(session, challenge, tmp_path):

@@ -48,6 +48,8 @@ def test_repeated_rows():
 
 @pytest.mark.parametrize("shape", [(9, 3, 4), (9, 12)])
 def test_heads_inside_keeps_each_heads_structure(shape):
-    family = inputs.heads_inside(inputs.dominant_key(at=0), heads=3)
-    K = family(np.random.default_rng(1), dict.fromkeys("QKV", shape))["K"].reshape(9, 3, 4)
+    family = inputs.heads_inside(inputs.dominant_key(at=0), "h")
+    K = family(np.random.default_rng(1), dict.fromkeys("QKV", shape), {"h": 3})["K"].reshape(
+        9, 3, 4
+    )
     assert (K[0, :, 0] > 0).all() and not K[1:, :, 0].any()

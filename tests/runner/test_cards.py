@@ -80,7 +80,7 @@ def test_a_card_that_does_not_start_is_not_passed_over(machine, status, advice):
 
 @pytest.mark.parametrize("mode", ["EXCLUSIVE_PROCESS", "PROHIBITED"])
 def test_a_mode_that_admits_no_second_process_is_named(machine, monkeypatch, mode):
-    machine(COMPUTE_MODE=int(driver.cuda.CUcomputemode[f"CU_COMPUTEMODE_{mode}"]))
+    machine(COMPUTE_MODE=int(getattr(driver.cuda.CUcomputemode, f"CU_COMPUTEMODE_{mode}")))
     with pytest.raises(JudgeError, match="--compute-mode=DEFAULT"):
         choose_device("auto")
     monkeypatch.setattr(doctor, "FORMS", {})

@@ -42,7 +42,7 @@ def test_a_wrong_way_that_returns_its_result_is_not_taken_for_caught(draft):
 
 def test_a_case_that_no_grading_can_decide_is_a_finding(draft):
     draft.edit("A @ x", "A @ x + torch.rand(M)")
-    assert "every grading would skip it" in draft.findings("undecidable")
+    assert "change its inputs, or define check_outputs" in draft.findings("undecidable")
 
 
 def test_a_dense_form_too_large_for_the_card_skips_those_ways_and_no_more(draft):

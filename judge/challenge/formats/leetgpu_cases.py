@@ -41,30 +41,38 @@ class Generators:
 
     def suite(self) -> Suite:
         with _PoisonedMemory():
-            example = self.source.generate_example_test()
-            functional = self.source.generate_functional_test()
+            test = self.source.generate_example_test()
+        example = self._case("example", "the statement's example", test)
+        functional = self._functional()
+        timed = self._fresh_at_each_draw(self._performance()[0], self._performance)
         return Suite(
-            self._case("example", "the statement's example", example),
-            tuple(
-                self._case(f"functional_{n}", f"the directory's functional test {n}", test)
-                for n, test in enumerate(functional, 1)
-            ),
-            self._fresh_at_each_draw(self._performance()),
+            example,
+            functional,
+            timed,
+            (timed, *(self._fresh_at_each_draw(case, self._functional) for case in functional)),
         )
 
-    def _performance(self) -> Case:
+    def _functional(self) -> tuple[Case, ...]:
+        with _PoisonedMemory():
+            tests = self.source.generate_functional_test()
+        return tuple(
+            self._case(f"functional_{n}", f"the directory's functional test {n}", test)
+            for n, test in enumerate(tests, 1)
+        )
+
+    def _performance(self) -> tuple[Case, ...]:
         with _PoisonedMemory():
             test = self.source.generate_performance_test()
-        return self._case("performance", "the timed test", test)
+        return (self._case("performance", "the timed test", test),)
 
-    def _fresh_at_each_draw(self, first: Case) -> Case:
-        """Timed calls need fresh inputs, so a test made of finished tensors is generated anew."""
+    def _fresh_at_each_draw(self, first: Case, generate: Callable[[], tuple[Case, ...]]) -> Case:
+        """Timed calls and drawn cases need other inputs, so finished tensors are generated anew."""
 
         def inputs(rng: np.random.Generator, shapes: Mapping[str, Shape]) -> Any:
             with self.drawing, seeded(int(rng.integers(2**63))):
-                again = self._performance()
-            same_call = (again.scalars, again.shapes) == (first.scalars, first.shapes)
-            return (again if same_call else first).inputs
+                again = generate()
+            call = (first.name, first.scalars, first.shapes)
+            return next((c for c in again if (c.name, c.scalars, c.shapes) == call), first).inputs
 
         assert isinstance(first.inputs, Mapping)
         return first if all(map(callable, first.inputs.values())) else replace(first, inputs=inputs)

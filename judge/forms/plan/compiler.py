@@ -21,7 +21,7 @@ from judge.records.errors import CompileError, JudgeError, did_you_mean
 from judge.records.text import describe_scalars
 from judge.sandbox import python_policy
 
-MAX_INSTANCES = 128
+MAX_INSTANCES = 256
 
 # Every repeat is possessive and bounded, so that no source can make the search slow.
 _DECLARATION = re.compile(

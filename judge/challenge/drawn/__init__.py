@@ -1,0 +1,1 @@
+"""The cases that the judge draws for itself, from a challenge's limits and its written cases."""

@@ -1,0 +1,94 @@
+"""Which cases are drawn. Nothing here runs a kernel."""
+
+import math
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+
+from judge import Case, normal
+from judge.challenge.call import case_scalars
+from judge.challenge.catalogue import challenge_names, load_challenge
+from judge.challenge.drawn.families import find_families
+from judge.challenge.drawn.plan import COSTLIER, plan_cases
+
+loaded = cache(load_challenge)
+
+
+def planned(name, seed=1):
+    challenge = loaded(name)
+    return plan_cases(challenge.manifest, challenge.suite(seed), seed)
+
+
+@pytest.mark.parametrize("name", challenge_names())
+def test_drawn_sizes_keep_the_limits_and_near_the_written_cost(name):
+    manifest, cases = loaded(name).manifest, planned(name)
+
+    def elements(case):
+        return sum(math.prod(t.shape(case.scalars)) for t in manifest.signature.tensors)
+
+    assert len(cases) > 30
+    assert all(manifest.limits.admit(case_scalars(manifest, case)) for case in cases)
+    sizes = list(map(elements, cases))
+    assert sizes == sorted(sizes)
+    assert sizes[-1] <= COSTLIER * max(map(elements, loaded(name).suite(1).cases))
+
+
+def test_a_seed_replays_them_and_another_draws_others():
+    first, again, other = (
+        [case.scalars for case in planned("causal_attention", seed)] for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_seed_has_the_awkward_sizes_and_ratios(seed):
+    cases = [case.scalars for case in planned("decode_attention", seed)]
+    groups = {c["num_q_heads"] // c["num_kv_heads"] for c in cases if c["num_kv_heads"] > 1}
+    for tile in (4, 8, 16):
+        assert any(group > tile and group % tile for group in groups)
+    for tile in (32, 64, 128):
+        assert any(c["cache_len"] > tile and c["cache_len"] % tile == 1 for c in cases)
+        assert any(c["cache_len"] % tile == 0 for c in cases)
+
+
+def test_each_family_meets_each_mode_and_kind_of_shape():
+    suite = loaded("flash_attention_forward").suite(1)
+    drawn = plan_cases(loaded("flash_attention_forward").manifest, suite, 1)
+    families = find_families([suite.performance, *suite.functional, *drawn])
+    assert len(families) > 10
+    kinds = [lambda n: n <= 8, lambda n: n % 16 == 0, lambda n: n > 16 and n % 16]
+    for family, mask, kind in product(families, range(4), kinds):
+        assert any(case.scalars["mask"] == mask for case, _ in family.uses)
+        assert any(kind(case.scalars["M"]) for case, _ in family.uses)
+
+
+def kept(make, sizes=((8, 4), (100, 7), (50, 30))):
+    cases = [Case(str(n), "", {"N": n, "B": b, "f": 1 / n}, make(n, b)) for n, b in sizes]
+    return {frozenset(held) for family in find_families(cases) for _, held in family.uses}
+
+
+def below(limit):
+    return {"x": lambda rng, shape: rng.integers(limit, size=shape)}
+
+
+def from_table(table):
+    return {"x": lambda rng, shape: rng.choice(table, shape)}
+
+
+@pytest.mark.parametrize(
+    ("make", "names"),
+    [
+        (lambda n, b: {"x": normal()}, ""),
+        (lambda n, b: below(1000), ""),
+        (lambda n, b: lambda rng, shapes, scalars: {"x": rng.integers(scalars["B"], size=9)}, ""),
+        (lambda n, b: below(b), "B"),
+        (lambda n, b: {"x": lambda rng, shape, top=n: rng.integers(top, size=shape)}, "N"),
+        (lambda n, b: below(float(np.float16(1 / n))), "f"),
+        (lambda n, b: below(n * b // 2), "NBf"),
+        (lambda n, b: from_table(np.arange(b)), "NBf"),
+    ],
+)
+def test_a_scalar_that_a_draw_may_count_on_stays_as_written(make, names):
+    assert kept(make) == {frozenset(names)}
