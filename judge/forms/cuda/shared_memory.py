@@ -17,9 +17,7 @@ _TOKENS = re.compile(
     |(?<!\S)\.shared\s++(?:\.align\s++\d++\s++)?\.[a-z]++(?P<bits>\d{{1,3}})\s++
         (?P<variable>[\w$]++)(?:\[(?P<count>\d{{0,9}})\])?;
     |(?P<brace>[{{}}])
-    |(?P<name>[\w$]++)[^\w$.{{}}/"]*+
-    |%\w++(?:[,\s]++%\w++)*+  # Registers are most of the text, and are passed over in runs.
-    |(?:\.(?!entry|func|shared\s)[\w:]++)++""",
+    |(?P<name>[\w$]++)""",
     re.VERBOSE | re.DOTALL,
 )
 
