@@ -61,6 +61,11 @@ def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.contiguous().as_strided([tensor.numel()], [1]).view(torch.uint8)
 
 
+def holds(tensor: torch.Tensor, byte: int = POISON) -> torch.Tensor:
+    """For each element in turn, whether all its bytes are this one."""
+    return (bytes_of(tensor).view(-1, tensor.element_size()) == byte).all(1)
+
+
 def rounded_to(values: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     """A finite value saturates in fp8, as in a card's conversion. In torch's it may become NaN."""
     if dtype.is_floating_point and dtype.itemsize == 1 and values.dtype != dtype:

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import torch
 
-from judge.challenge.call import POISON, Call, bytes_of
+from judge.challenge.call import Call, bytes_of, holds
 from judge.challenge.cases import Case
 from judge.challenge.signature import TensorParameter
 from judge.grading.answers import assess
 from judge.grading.correctness import record
 from judge.grading.grading import Grading
-from judge.grading.unwritten import filled, holds, lead_with, poisoned_outputs
+from judge.grading.unwritten import filled, lead_with, poisoned_outputs
 from judge.records.errors import Skip
 from judge.records.report import Progress
 from judge.runner.interface import CardRunner
@@ -39,7 +39,7 @@ def _vary_poison(grading: Grading, case: Case, call: Call, early: bool) -> None:
     """An integer has no NaN, so its poison may be its right value."""
     first = grading.first_runs[case.name].outputs
     integers = [output for output in poisoned_outputs(call) if not output.type.floating]
-    if not any(early or holds(first[output.name], POISON).any() for output in integers):
+    if not any(early or holds(first[output.name]).any() for output in integers):
         return
     for byte in (OTHER_POISON, 0) if early else (OTHER_POISON,):
         if not _passes_from(grading, case, filled(call, integers, byte), integers, byte):
@@ -59,7 +59,7 @@ def _passes_from(
         return True
     record(grading, case, assessment, outputs, grading.draws[case.name])
     name = next(result.name for result in assessment.results if not result.passed)
-    if count := int((holds(outputs[name], byte) & holds(first[name], POISON)).sum()):
+    if count := int((holds(outputs[name], byte) & holds(first[name])).sum()):
         cause = (
             f"never written: {count:,} of the elements of '{name}' keep whatever they held before "
             "the call. Write every element, even where the answer is -1 or 'none'."

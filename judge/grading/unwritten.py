@@ -11,7 +11,7 @@ from dataclasses import replace
 import torch
 
 from judge.budget.compare import compare
-from judge.challenge.call import POISON, Call, bytes_of, torch_type
+from judge.challenge.call import Call, bytes_of, holds, torch_type
 from judge.challenge.cases import Case
 from judge.challenge.signature import TensorParameter
 from judge.grading.answers import assess
@@ -30,8 +30,8 @@ _ADVICE = {
     Memory.SCRATCH: "it reads scratch memory, or its own allocation, before anything has written "
     "it. Neither starts as zeros, so zero it first.",
     Memory.SHARED: "it reads shared memory before anything has written it, which does not start "
-    "as zeros. Write the padding of a ragged tile too (a weight of 0 does not cancel a NaN), with "
-    "a barrier before the first read.",
+    "as zeros. Zero each sum and the padding of each ragged tile (a weight of 0 does not cancel a "
+    "NaN), with a barrier before the first read.",
     Memory.LOCAL: "it reads a local variable or array before it has written it. Give it a first "
     "value.",
 }
@@ -79,11 +79,6 @@ def filled(call: Call, outputs: Iterable[TensorParameter], byte: int) -> Call:
     return replace(call, contents=contents)
 
 
-def holds(output: torch.Tensor, byte: int) -> torch.Tensor:
-    """For each element, whether all its bytes are this one."""
-    return (bytes_of(output).view(-1, output.element_size()) == byte).all(1)
-
-
 def _suspects(call: Call) -> list[_Suspect]:
     return [*poisoned_outputs(call), *Memory]
 
@@ -118,7 +113,7 @@ def _cause(grading: Grading, case: Case, draw: int, run: Run, suspect: _Suspect)
     how = program.form.zeroing.format(name=name, type=suspect.type.c_name, elements=elements)
     got, budget = run.outputs[name], grading.bank.answer(case, draw).budgets[name]
     completed = bytes_of(got).clone()
-    completed.view(-1, got.element_size())[holds(got, POISON)] = 0
+    completed.view(-1, got.element_size())[holds(got)] = 0
     if compare(completed.view(got.dtype).view(got.shape), budget).passed:
         return f"never written: the elements of '{name}' that should be 0. {how}"
     return f"it counts on a zeroed output, and adds into '{name}' without zeroing it. {how}"

@@ -10,7 +10,7 @@ import torch
 
 from judge.budget.precision import unit_of
 from judge.budget.rules.narrow import operand_unit
-from judge.challenge.call import POISON, Call, torch_type
+from judge.challenge.call import Call, holds, torch_type
 from judge.challenge.cases import Case
 from judge.challenge.model import Challenge, Way
 from judge.grading.answers import Answer, assess
@@ -78,7 +78,7 @@ class PreparedCase:
         outputs = outputs_of(self.call, arguments)
         # A wrong way that writes nothing would fail every case, and so vouch for any tests.
         resized = any(values.shape != self.call.shapes[key] for key, values in outputs.items())
-        if resized or (outcome is not None and all(poisoned(v).all() for v in outputs.values())):
+        if resized or (outcome is not None and all(holds(v).all() for v in outputs.values())):
             path = self.challenge.manifest.directory / "challenge.py"
             raise BrokenChallenge(f"{path}: the way '{name}' must write its outputs in place")
         return outputs
@@ -119,11 +119,6 @@ def run(
 
 def outputs_of(call: Call, arguments: Mapping[str, Any]) -> Outputs:
     return {output.name: arguments[output.name] for output in call.signature.outputs}
-
-
-def poisoned(values: torch.Tensor) -> torch.Tensor:
-    """For each element in turn, whether it holds what an output holds before the call."""
-    return (values.reshape(-1, 1).view(torch.uint8) == POISON).all(1)
 
 
 def run_plainly(challenge: Challenge, call: Call, allowance: Allowance) -> PlainRun:

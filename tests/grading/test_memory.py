@@ -69,6 +69,13 @@ def test_adding_into_an_output_is_the_headline(grade, host, advice):
     assert "adds into" in report.mismatch.suggests and "Also" not in report.message
 
 
+def test_zeros_that_were_left_out_are_not_called_a_sum(grade, challenge):
+    with (challenge / "challenge.py").open("a") as definition:
+        definition.write("reference_impl = lambda x, y, N: y.copy_(x.relu())\n")
+    report = grade("if (i < N && x[i] > 0) y[i] = x[i];", case="ragged")
+    assert "never written: the elements of 'y' that should be 0" in report.message
+
+
 def test_unwritten_shared_memory_is_named_and_is_no_race(grade):
     report = grade(STATIC_TILE)
     assert report.verdict is Verdict.WRONG_ANSWER

@@ -44,13 +44,13 @@ class Edges:
 
     def __init__(self) -> None:
         self._alignment = TIGHT_ALIGNMENT
-        self._probes = 0
+        self.probes = 0
 
     def probe(self, attempt: Attempt, sizes: Mapping[str, int]) -> None:
         """Raises Stop at a stray read, and Skip if the call fails here for some other reason."""
-        self._probes += 1
+        self.probes += 1
         self._probe(attempt, sizes, at_end=True)
-        if self._probes <= START_PROBES:
+        if self.probes <= START_PROBES:
             self._probe(attempt, sizes, at_end=False)
 
     def _probe(self, attempt: Attempt, sizes: Mapping[str, int], at_end: bool) -> None:

@@ -149,9 +149,13 @@ class GpuRunner:
     def probe_edges(self, call: Call, first: Run) -> None:
         scratch = self._program.form.work(self._program, self._manifest, call.scalars).scratch
         sizes = buffer_sizes(call, scratch)
-        too_large = first.cost > _SLOW_SECONDS or sum(sizes.values()) > _MOST_PROBED_BYTES
-        if too_large or _EDGES in self._skipped:
+        if first.cost > _SLOW_SECONDS or sum(sizes.values()) > _MOST_PROBED_BYTES:
+            if not self._edges.probes:
+                self._skipped[_EDGES] = "every case is too large or too slow to run once more"
             return
+        if self._edges.probes and _EDGES in self._skipped:  # One has failed without a verdict.
+            return
+        self._skipped.pop(_EDGES, None)
         try:
             with self._turns.sharing():
                 self._edges.probe(functools.partial(self._fault_apart, call), sizes)

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 
-from judge.challenge.call import Call
+from judge.challenge.call import Call, holds
 from judge.challenge.cases import Case
 from judge.challenge.model import Challenge
 from judge.challenge.signature import Role, TensorParameter
 from judge.validation.checks.repeatable import same_bits
-from judge.validation.prepared_case import poisoned, run
+from judge.validation.prepared_case import run
 from judge.validation.records import Finding, Kind, Record
 
 
@@ -51,7 +51,7 @@ def _output_fault(
 
 def _unwritten(challenge: Challenge, call: Call, name: str, values: torch.Tensor) -> int:
     """As an integer the poison is -1, which may be right: a run from zeros tells them apart."""
-    if not (suspect := poisoned(values)).any():
+    if not (suspect := holds(values)).any():
         return 0
     arguments: dict[str, Any] = call.arguments()
     arguments[name].zero_()
