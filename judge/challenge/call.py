@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from judge.budget.generators import seeded
 from judge.challenge.authors_code import authors_code
 from judge.challenge.cases import Case
 from judge.challenge.expressions import Number, Scalars
@@ -114,7 +115,9 @@ def draw(manifest: Manifest, case: Case, seed: int, device: str = "cpu", index: 
     shapes = case_shapes(manifest, case)
     contents = {}
     scalars, pattern = case_scalars(manifest, case), getattr(case, "pattern", None)
-    with authors_code(manifest.directory), varying(rng, pattern) as rng:
+    # For an author who draws from a global generator. It must take nothing from `rng`'s stream.
+    global_seed = int(np.random.SeedSequence([seed, name_digest, index, 1]).generate_state(1)[0])
+    with authors_code(manifest.directory), seeded(global_seed), varying(rng, pattern) as rng:
         if callable(given := case.inputs):
             asks = "scalars" in inspect.signature(given).parameters
             given = given(rng, shapes, scalars=scalars) if asks else given(rng, shapes)

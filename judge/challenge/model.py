@@ -8,7 +8,8 @@ from typing import Any
 import torch
 
 from judge.budget.derive import Budget
-from judge.challenge.authors_code import authors_code, seeded
+from judge.budget.generators import seeded
+from judge.challenge.authors_code import authors_code
 from judge.challenge.cases import Case
 from judge.challenge.manifest import Manifest
 from judge.records.errors import BrokenChallenge

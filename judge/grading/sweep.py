@@ -21,7 +21,7 @@ from judge.grading.findings import Findings
 from judge.grading.grading import Grading, Halt
 from judge.grading.precision import find_precision_needed
 from judge.grading.races import check_races
-from judge.grading.timing import measure
+from judge.grading.timing import STRANGER, measure
 from judge.records.errors import JudgeError, Skip
 from judge.records.precision import Precision
 from judge.records.report import SCHEMA, Progress, Status
@@ -122,7 +122,7 @@ def _file_entry(name: str, bank: CaseBank, case: Case, runner: CardRunner) -> En
         name,
         Kind.FILE,
         Status.SKIPPED if over_limit else result.status,
-        result.message,
+        result.message or (STRANGER if STRANGER in findings.notes else ""),
         measured[0].value if measured else None,
         findings.peak_scratch_bytes,
         result.budget_used,

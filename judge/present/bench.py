@@ -33,7 +33,7 @@ def _cells(entry: Entry, size: Size) -> list[str]:
         f"{min(times) / entry.median_ms:.2f}×" if entry.median_ms and times else "",
         "" if entry.peak_bytes is None else byte_size(entry.peak_bytes),
         "" if entry.budget_used is None else budget_share(entry.budget_used),
-        "" if entry.status is Status.PASSED else _why(entry),
+        entry.message if entry.status is Status.PASSED else _why(entry),
     ]
 
 

@@ -28,7 +28,7 @@ def noise(N):
 
 def case(name, N):
     base = noise(N)
-    return Case(name, "A size.", {"N": N}, {"x": base})
+    return Case(name, "A size.", {"N": N}, {"x": lambda rng, shape: base + noise(N)})
 
 def generate_performance_test():
     return case("performance", random.randint(50, 99))

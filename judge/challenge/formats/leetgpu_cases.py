@@ -10,7 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch.overrides import TorchFunctionMode
 
-from judge.challenge.authors_code import seeded
+from judge.budget.generators import seeded
 from judge.challenge.call import POISON, bytes_of
 from judge.challenge.cases import Case, Draw, constant, normal, uniform
 from judge.challenge.model import Suite
