@@ -175,7 +175,7 @@ def as_float(part: Estimate, source: torch.dtype, dtype: torch.dtype) -> Estimat
         if source == dtype or dtype.itemsize > source.itemsize:
             return part
         rounding = finite(storage_variance(value, dtype))
-    elif source.itemsize == 1:
+    elif source == torch.bool or source.itemsize == 1 < dtype.itemsize:
         return replace(part, value=value)
     else:
         rounding = storage_variance(value, dtype) * (value.abs() > 1 / unit_of(dtype))
