@@ -1,6 +1,7 @@
 """Holds outputs against a reference whose near-ties an honest program may settle either way."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ from judge.budget.boxes import Box, slices
 from judge.budget.compare import Comparison, compare, errors, shares, squared_error
 from judge.budget.derive import AnyBudget, Budget, LazyBudget, boxes_of
 from judge.budget.errors import NearTie
-from judge.budget.ties import EXACTLY, Choice, Ties
+from judge.budget.ties import EXACTLY, MOST_WAYS, PAIRED_WAYS, Choice, Ties
 from judge.records.errors import Skip
 
 Outputs = Mapping[str, Tensor]
@@ -22,8 +23,15 @@ Derive = Callable[[Ties], Mapping[str, LazyBudget]]
 
 Kept = TypeVar("Kept", Budget, LazyBudget)
 
-_FIRST_WAYS = 3
-"""They flip all the ties, and each half of them. That may show the others to be of no use."""
+_ROUNDS = (3, PAIRED_WAYS, MOST_WAYS)
+"""How many ways are tried before the judge asks whether more can help. The first three flip all
+the ties, and each half of them."""
+
+_MISSED_IN_CROWDS = 1 / 8
+"""Where ties have many sides, the ways may fail to move a few of the elements that those touch."""
+
+_NEAR = 0.7
+"""Of a tolerance. An honest element that uses more has most likely taken another side of a tie."""
 
 GROSS = 64
 """An error is beyond what ties explain if its Σ error² is this many times that of the furthest
@@ -80,16 +88,20 @@ class Expectation(Generic[Kept]):
             if in_doubt and not (in_doubt.passed and self._doubt.vague):
                 return in_doubt
         settlements = _Settlements(self._derive, got, *self._exactly)
-        for ways in (_FIRST_WAYS, None):
+        for ways in _ROUNDS:
             settled = Fit.of(got, settlements.nearest(ways))
             if settled.passed:
                 return in_doubt if in_doubt and in_doubt.used < settled.used else settled
-            scatter = settlements.scatter(ways)
-            if scatter.spreads and (in_doubt or scatter.misses):
+            scatter = settlements.scatter(settled, ways)
+            if scatter.spreads and in_doubt:
+                return in_doubt
+            if ways >= PAIRED_WAYS and not scatter.spreads:
+                return settled
+            ties = settlements.ties
+            if scatter.spreads and scatter.missed and (ties.chained or ways >= PAIRED_WAYS):
                 break
-        if not scatter.spreads:
-            return settled
-        return in_doubt or replace(settled, decided=scatter.rules_out(got, settled))
+        untouched = not ties.chained and scatter.missed > (_MISSED_IN_CROWDS if ties.crowded else 0)
+        return replace(settled, decided=untouched or scatter.rules_out(got, settled))
 
 
 @dataclass
@@ -98,8 +110,8 @@ class _Scatter:
 
     spreads: bool = False
     """Whether several ties meet in an element, so that the ways may have missed its value."""
-    misses: bool = False
-    """Whether an element fails that none of them moves."""
+    missed: float = 0.0
+    """The largest share of an output's elements that fail, though none of them moves them."""
     furthest: dict[str, float] = field(default_factory=dict)
     """By output: the largest Σ difference² from the exact answer."""
 
@@ -121,17 +133,17 @@ class _Settlements:
         self, derive: Derive, got: Outputs, ties: Ties, budgets: Mapping[str, LazyBudget]
     ) -> None:
         self._derive, self._got = derive, got
-        self._ties, self._first = ties, budgets
+        self.ties, self._first = ties, budgets
         self._choices: dict[int, Choice] = {}
         self._others: dict[int, Mapping[str, LazyBudget]] = {}
         if self._read_choices():
-            self._ties = Ties(EXACTLY, self._choices)
-            self._first = self._alike(self._ties) or budgets
+            self.ties = Ties(EXACTLY, self._choices)
+            self._first = self._alike(self.ties) or budgets
 
     def _read_choices(self) -> bool:
         """Finds the ranking that each integer output holds. Says if any output departs from it."""
         departs = False
-        rankings = [(number, read) for number, read in enumerate(self._ties.rankings) if read]
+        rankings = [(number, read) for number, read in enumerate(self.ties.rankings) if read]
         for name, values in sorted(self._got.items(), key=lambda entry: -entry[1].numel()):
             budget = self._first[name]
             if not rankings or budget.dtype.is_floating_point or not values.numel():
@@ -153,8 +165,8 @@ class _Settlements:
                 return budgets
         return {}
 
-    def _other_parts(self, name: str, box: Box, ways: int | None) -> Iterator[Budget]:
-        for way in self._ties.other_ways()[:ways]:
+    def _other_parts(self, name: str, box: Box, ways: int) -> Iterator[Budget]:
+        for way in self.ties.other_ways(ways):
             if way not in self._others:
                 self._others[way] = self._alike(Ties(way, self._choices))
             part = None
@@ -163,32 +175,35 @@ class _Settlements:
             if part:
                 yield part
 
-    def nearest(self, ways: int | None) -> dict[str, LazyBudget]:
+    def nearest(self, ways: int) -> dict[str, LazyBudget]:
         def part(name: str, box: Box) -> Budget:
             best = self._first[name].part(box)
             values, others = self._got[name][slices(box)], self._other_parts(name, box, ways)
-            while (failed := shares(values, best) > 1).any() and (other := next(others, None)):
-                best = best.unless(failed & (shares(values, other) <= 1), other)
+            while (used := shares(values, best)).amax() > _NEAR and (other := next(others, None)):
+                best = best.unless(shares(values, other) < used.clamp_(max=1), other)
             return best
 
         return {name: replace(self._first[name], part=partial(part, name)) for name in self._got}
 
-    def scatter(self, ways: int | None) -> _Scatter:
+    def scatter(self, fit: Fit, ways: int) -> _Scatter:
         scatter = _Scatter()
         for name, budget in self._first.items():
-            distances: dict[int, float] = {}
+            distances: dict[int, float] = defaultdict(float)
+            missed = 0
             for box in boxes_of(budget):
                 first = second = budget.part(box)
                 for number, other in enumerate(self._other_parts(name, box, ways)):
                     moved, known = _apart(other, first), _apart(second, first)
-                    several = moved if self._ties.crowded else moved & known & _apart(other, second)
+                    several = moved if self.ties.crowded else moved & known & _apart(other, second)
                     scatter.spreads |= bool(several.any())
                     second = second.unless(moved & ~known, other)
-                    squares = errors(other.exact, first.exact)[moved].square_()
-                    distances[number] = distances.get(number, 0) + squares.sum().item()
+                    distances[number] += (
+                        errors(other.exact, first.exact)[moved].square_().sum().item()
+                    )
                 if name in self._got:
-                    failed = shares(self._got[name][slices(box)], first) > 1
-                    scatter.misses |= bool((failed & ~_apart(second, first)).any())
+                    failed = shares(self._got[name][slices(box)], fit.budgets[name].part(box)) > 1
+                    missed += int((failed & ~_apart(second, first)).count_nonzero())
+            scatter.missed = max(scatter.missed, missed / max(math.prod(budget.shape), 1))
             scatter.furthest[name] = max(distances.values(), default=0)
         return scatter
 

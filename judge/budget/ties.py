@@ -30,6 +30,9 @@ CONTESTED = 1.001
 MOST_BITS = 4
 """It bounds the derivations. The ties that touch one element mostly have neighbouring numbers."""
 
+PAIRED_WAYS, MOST_WAYS = 1 + 2 * MOST_BITS, 33
+"""Besides the exact one. Those after the paired ones flip ties at random."""
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -58,8 +61,12 @@ class Ties:
     count: int = 0
     vague: bool = False
     """Whether a tolerance may span a step, and so hold values that neither side gives."""
+    manifold: bool = False
+    """Whether a tie had more than two sides."""
     crowded: bool = False
     """Whether a tie had more sides than the ways try."""
+    chained: bool = False
+    """Whether another decision came after a tie, and so may have been changed by it."""
     rankings: list[Reader | None] = field(default_factory=list)
 
     @property
@@ -70,13 +77,20 @@ class Ties:
     def flipping(self) -> bool:
         return self.way not in (None, EXACTLY)
 
-    def other_ways(self) -> range:
-        bits = min((self.count - 1).bit_length(), MOST_BITS)
-        return range(CONTRARY, 2 + 2 * bits if self.count else CONTRARY)
+    def other_ways(self, most: int) -> range:
+        if not self.manifold and most <= PAIRED_WAYS:
+            most = min(most, 1 + 2 * (self.count - 1).bit_length() if self.count else 0)
+        return range(CONTRARY, CONTRARY + most)
+
+    def noise(self, like: Tensor) -> Tensor:
+        """Standard normal numbers, which a way repeats from run to run."""
+        seed = self.count * MOST_WAYS + (self.way or 0)
+        generator = torch.Generator(like.device).manual_seed(seed)
+        return torch.randn(like.shape, generator=generator, dtype=torch.float64, device=like.device)
 
     def crowd(self, beyond_the_ways: bool = True) -> None:
         """Notes a tie with more than two sides, which takes all the ways."""
-        self.count += 2**MOST_BITS
+        self.manifold = True
         self.crowded |= beyond_the_ways
 
     def enter_ranking(self, reader: Reader) -> Choice | None:
@@ -90,17 +104,22 @@ class Decision:
 
     ties: Ties
     _first: int | None = None
+    _count: int = 0
 
     def flipped(self, tied: Tensor) -> Tensor:
         """Numbers the ties, and marks those that are to go against the exact values."""
         ties = self.ties
         if self._first is None:
             self._first = ties.count
-        ties.count += int(tied.count_nonzero())
+        ties.chained |= ties.count > self._count
+        count = int(tied.count_nonzero())
+        ties.count, self._count = ties.count + count, self._count + count
         if not ties.way:
             return torch.zeros_like(tied)
         if ties.way == CONTRARY:
             return tied
+        if ties.way > PAIRED_WAYS:
+            return tied & (ties.noise(tied) > 0)
         bit, clear = divmod(ties.way - 2, 2)
         numbers = tied.flatten().cumsum(0).view(tied.shape) + (self._first - 1)
         return tied & ((numbers >> bit & 1) != clear)

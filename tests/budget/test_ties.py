@@ -197,3 +197,29 @@ def test_ties_that_spread_pass_the_exact_answer_and_fail_a_gross_one():
     assert compare(4095.0, total, x)
     assert "cannot be decided" in str(compare(1234.0, total, x))
     assert "Wrong answer" in str(compare(1e6, total, x))
+
+
+def test_a_count_that_no_tie_touches_is_wrong_though_ties_meet_in_others():
+    def histogram(x):
+        return torch.bincount((x / 0.25).long(), minlength=8)
+
+    x = torch.tensor([0.5] * 6 + [1.6] * 3)
+    assert compare([0, 2, 4, 0, 0, 0, 3, 0], histogram, x)
+    assert "Wrong answer" in str(compare([0, 0, 6, 0, 0, 0, 2, 0], histogram, x))
+
+
+def test_experts_chosen_in_bfloat16_may_stay_hidden():
+    x, w, experts = normal(256, 64).bfloat16(), normal(64, 32, seed=1).bfloat16(), normal(32, 16)
+
+    def mixed(x, w, skipped=0):
+        weights, chosen = (x @ w / 8).softmax(-1).topk(2 + skipped)
+        return (weights[..., None].float() * experts[chosen])[:, skipped:].sum(1)
+
+    assert compare(mixed(x, w), mixed, x, w).budget_used <= 0.7
+    assert "Wrong answer" in str(compare(mixed(x, w, skipped=1), mixed, x, w))
+
+
+def test_nans_sort_as_equals():
+    x = torch.tensor([torch.nan, 1, torch.nan])
+    assert compare([1, 2, 0], torch.argsort, x)
+    assert not compare([2, 1, 0], torch.argsort, x)

@@ -62,6 +62,12 @@ def check_outputs(x, y, N):
 """
 
 
+@pytest.fixture(autouse=True)
+def fewer_ways(monkeypatch):
+    """The random ways only take time here."""
+    monkeypatch.setattr("judge.budget.settlements._ROUNDS", (3, 9))
+
+
 @pytest.fixture
 def written(tmp_path):
     def written(formula, kind="float32", x="normal()", more=""):

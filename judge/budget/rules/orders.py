@@ -13,7 +13,7 @@ from judge.budget.operand import Operand
 from judge.budget.precision import DEVIATIONS
 from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
-from judge.budget.ties import ANYTHING, CONTESTED, Choice, Decision, bounded
+from judge.budget.ties import ANYTHING, CONTESTED, CONTRARY, Choice, Decision, bounded
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Sorted:
 
     def tied(self) -> Tensor:
         """For each rank but the last, whether an element can cross the gap that follows it."""
-        equal = self.value[..., 1:] == self.value[..., :-1]
+        equal = _equal_to_next(self.value)
         tied = torch.zeros_like(equal) if self.stable else equal
         if self.variance is not None:
             low, high = self.bounds()
@@ -46,13 +46,19 @@ class Sorted:
     def possible(self, ranks: Tensor) -> Tensor:
         """For each row, whether an honest program could put its elements in the order `ranks`."""
         value = self.value.gather(-1, ranks)
-        equal, back = value[..., 1:] == value[..., :-1], ranks.diff() < 0
+        equal, back = _equal_to_next(value), ranks.diff() < 0
         if self.variance is None:
             return ~(back if self.stable else back & ~equal).any(-1)
         low, high = (bound.gather(-1, ranks) for bound in self.bounds())
         known = (low == high)[..., 1:] & (low == high)[..., :-1]
         unstable = (back & equal & known).any(-1) & self.stable
         return (low.cummax(-1).values <= high).all(-1) & ~unstable
+
+
+def _equal_to_next(value: Tensor) -> Tensor:
+    """A sort takes all NaNs for equal."""
+    left, right = value[..., :-1], value[..., 1:]
+    return (left == right) | (left.isnan() & right.isnan())
 
 
 def _ordered(
@@ -98,20 +104,22 @@ def _ordered(
 def _with_flips(
     rows: Sorted, before: Tensor, after: Tensor, kept: int, decision: Decision
 ) -> Tensor:
-    """A run of ranks with ties between them is one tie. A flipped pair swaps; a longer run has
-    its keys drawn at random."""
-    ranks = _counting(rows.positions)
-    opens, middle = after & ~before & (ranks < kept), before & after
+    """A run of ranks with ties between them is one tie. A flipped pair swaps. In a longer run each
+    key is moved: as far as it can go by the contrary way, and at random by the others."""
+    ties, ranks = decision.ties, _counting(rows.positions)
+    opens, middle = after & ~before, before & after
+    flipped = decision.flipped(opens & (ranks < kept))
     if (middle & (ranks <= kept)).any():
-        decision.ties.crowd()
-    start = torch.where(before, 0, ranks).cummax(-1).values
-    flipped = decision.flipped(opens).gather(-1, start)
-    if not flipped.any():
+        ties.crowd()
+    if not ties.flipping:
         return ranks
-    generator = torch.Generator(ranks.device).manual_seed(decision.ties.way or 0)
-    drawn = torch.rand(ranks.shape, generator=generator, dtype=torch.float64, device=ranks.device)
+    if ties.way == CONTRARY:
+        drawn = (ranks < kept if kept < ranks.shape[-1] else ranks % 2 == 0).double()
+    else:  # Twice as far as honest errors go, so that their rarer outcomes come up too.
+        drawn = (0.5 + ties.noise(ranks) / DEVIATIONS).clamp_(0, 1)
     long = middle | (after & middle.roll(-1, -1)) | (before & middle.roll(1, -1))
-    lean = torch.where(flipped, torch.where(long, drawn, opens.double()), 0.5)
+    swapped = flipped | flipped.roll(1, -1)
+    lean = torch.where(long, drawn, torch.where(swapped, opens.double(), 0.5))
     low, high = rows.bounds()
     key = torch.where(low == high, low, low + lean * (high - low))
     # Equal keys keep their order in a stable sort, and otherwise go by their lean.
