@@ -19,7 +19,7 @@ from judge.grading.pipeline import list_cases
 from judge.grading.races import check_races
 from judge.grading.session import Session
 from judge.grading.timing import measure
-from judge.runner.interface import PLAIN, TimedRun
+from judge.runner.interface import PLAIN, Run, TimedRun
 from judge.validation.pipeline import validate
 
 MANIFEST = """\
@@ -81,19 +81,20 @@ def written(tmp_path):
 
 
 class Scripted:
-    """Gives the answers in turn, and then the last again and again."""
+    """Gives the answers in turn, and then the last again and again. Zeroed memory changes none."""
 
     def __init__(self, answers, repeats):
         self.answers, self.inputs = list(answers), []
         self.repeats = lambda run, failed: [PLAIN] * repeats
         self.saw_stranger = lambda: False
 
-    def run(self, call, schedule=PLAIN, zeroed=False):
-        self.inputs.append(tuple(call.contents["x"].tolist()))
-        answer = self.answers.pop(0) if self.answers[1:] else self.answers[0]
-        y = call.arguments()["y"]
-        y[:] = torch.as_tensor(answer(call.contents["x"]) if callable(answer) else answer)
-        return SimpleNamespace(outputs={"y": y}, scratch_bytes=0, doubt="", notes=(), cost=0)
+    def run(self, call, schedule=PLAIN, zeroed=None):
+        x, y = call.contents["x"], call.arguments()["y"]
+        if zeroed is None:
+            self.inputs.append(tuple(x.tolist()))
+            self.answer = self.answers.pop(0) if self.answers[1:] else self.answers[0]
+        y[:] = torch.as_tensor(self.answer(x) if callable(self.answer) else self.answer)
+        return Run({"y": y}, scratch_bytes=0, cost=0)
 
     def time(self, call):
         return TimedRun(self.run(call).outputs, 1.0)
