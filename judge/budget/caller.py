@@ -134,6 +134,32 @@ class Belongings(ExitStack):
         return stop
 
 
+@contextmanager
+def modules_put_back(reference: Callable[..., Any]) -> Iterator[None]:
+    """For really running a reference, which then writes to its modules' tensors and gradients."""
+    thread = threading.get_ident()
+
+    def keep(module: nn.Module, *inputs: Any) -> None:
+        for tensor in (*module.parameters(), *module.buffers()):
+            if threading.get_ident() == thread and id(tensor) not in belongings.kept:
+                belongings.keep_tensor(tensor)
+                belongings.callback(_restore_elements, tensor, tensor.detach().clone())
+                if tensor.is_leaf:
+                    tensor.grad = None
+
+    with Belongings() as belongings, register_module_forward_pre_hook(keep):
+        if isinstance(owner := getattr(reference, "__self__", reference), nn.Module):
+            belongings.callback(belongings.watch(owner.modules()))
+            keep(owner)
+        yield
+
+
+def _restore_elements(tensor: Tensor, old: Tensor) -> None:
+    with torch.inference_mode():
+        if not torch.equal(tensor, old):
+            tensor.copy_(old)
+
+
 def _restore_leaf(tensor: Tensor, requires_grad: bool, grad: Tensor | None) -> None:
     if not tensor.is_leaf and tensor._base is None:
         tensor.detach_()

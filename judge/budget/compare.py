@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from judge.budget.boxes import Box, slices
-from judge.budget.derive import AnyBudget, Budget, boxes_of
+from judge.budget.derive import AnyBudget, Budget, boxes_of, parts_of
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def squared_error(got: Tensor, budget: AnyBudget) -> float:
 
 def squared_size(budget: AnyBudget) -> float:
     """Σ exact², over the finite elements."""
-    parts = (budget.part(box).exact.double() for box in boxes_of(budget))
+    parts = (part.exact.double() for part in parts_of(budget))
     return sum(exact.nan_to_num(0, 0, 0).square_().sum().item() for exact in parts)
 
 

@@ -54,6 +54,9 @@ class Budget:
     def part(self, box: Box) -> "Budget":
         return Budget(self.exact[slices(box)], self.tolerance[slices(box)])
 
+    def whole(self) -> "Budget":
+        return self
+
     def unless(self, where: Tensor, other: "Budget") -> "Budget":
         return Budget(
             torch.where(where, other.exact, self.exact),
@@ -93,6 +96,10 @@ def block_on(device: torch.device) -> int:
 def boxes_of(budget: AnyBudget) -> Iterator[Box]:
     """In the order of the elements. An empty output has none."""
     return iter(()) if 0 in budget.shape else tiles(whole(budget.shape), budget.block)
+
+
+def parts_of(budget: AnyBudget) -> Iterator[Budget]:
+    return map(budget.part, boxes_of(budget))
 
 
 def changed(budget: AnyBudget, change: Callable[[Budget], Budget]) -> LazyBudget:

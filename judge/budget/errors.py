@@ -6,9 +6,11 @@ from judge.records.errors import Skip
 class NoRule(Exception):
     """The reference uses an operation whose rounding the budget does not model."""
 
-    def __init__(self, operation: str) -> None:
-        super().__init__(operation)
-        self.operation = operation
+    def __init__(
+        self, operation: str, advice: str = "write that step of the reference with other operations"
+    ) -> None:
+        super().__init__(operation, advice)
+        self.operation, self.advice = operation, advice
 
     def __str__(self) -> str:
         return f"the error budget has no rule for the operation '{self.operation}'"

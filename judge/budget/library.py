@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from judge.budget.caller import default_settings
 from judge.budget.derive import AnyBudget, LazyBudget, boxes_of, derive_lazily, device_of
@@ -26,6 +27,11 @@ LOOSE = 0.1
 """A median tolerance over this share of the answer's spread is worth a warning. One rounding to
 bfloat16 takes 0.02."""
 
+_STORED_RESULT = (
+    "If the reference returns a result that was computed earlier, that counts as an exact input: "
+    "pass the function that computes it."
+)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -41,7 +47,7 @@ class Result:
     mismatch: Mismatch | None = field(default=None, repr=False)
     """The first output that failed, explained."""
     warnings: tuple[str, ...] = field(default=(), repr=False)
-    """Why a pass shows little."""
+    """Why the outcome may show little."""
     decided: bool = field(default=True, repr=False)
     """False where near-ties leave a failure open."""
 
@@ -65,13 +71,15 @@ def compare(
             f"the reference must be a function or a module, not a {type(reference).__name__}: "
             "the budget comes from its operations. Call compare(got, function, *inputs)"
         )
+    if device_of(reference, inputs).type == "meta":
+        raise BadInput("the reference's tensors are on the meta device, which holds no values")
     try:
         with default_settings(), torch.no_grad():
             return _Comparing(got, reference, inputs).result(allowed)
     except Unlike as difference:
         return Result(False, math.inf, math.inf, None, str(difference))
     except NoRule as gap:
-        raise BadInput(f"{gap}; write that step of the reference with other operations") from gap
+        raise BadInput(f"{gap}; {gap.advice}") from gap
     except Undecidable as cause:
         advice = "pass them in as inputs, and call .eval() on a module that has dropout"
         raise BadInput(f"{cause}; {advice}") from cause
@@ -104,7 +112,7 @@ class _Comparing:
             self._tensors = self._tensors or tensors_in(self._got, returned)
             return budgets
 
-        return Expectation(derive, keep=lambda budget: budget).fit(self._tensors or {})
+        return Expectation(derive).fit(self._tensors or {})
 
     def result(self, allowed: Precision) -> Result:
         fit, order = self._fit(allowed), list(Precision)
@@ -118,24 +126,45 @@ class _Comparing:
         needed = precision_needed(passes)
         largest = max(each.max_abs_diff for each in fit.comparisons.values())
         used = f"it uses {budget_share(fit.used)} of the error budget at {allowed}"
+        got = self._tensors or {}
+        given = [x for x in tree_leaves(self._inputs) if isinstance(x, torch.Tensor)]
+        doubts = tuple(_overwritten(got, given))
         if fit.passed:
             message = f"Passed: {used}. Max abs diff: {figure(largest)}"
             loose = (line for name, each in fit.budgets.items() for line in _loose(name, each))
-            return Result(True, fit.used, largest, needed, message, warnings=tuple(loose))
+            return Result(True, fit.used, largest, needed, message, warnings=(*doubts, *loose))
         name = next(name for name, each in fit.comparisons.items() if not each.passed)
-        mismatch = explain("", name, (self._tensors or {})[name], fit.budgets[name])
+        mismatch = explain("", name, got[name], fit.budgets[name], inputs=given)
         if needed:
             headline = precision_advice(needed, f'precision="{needed}"')
         elif not fit.decided:
             headline = f"It cannot be decided: {Spreads.REASON}. Try other inputs."
+        elif mismatch.worst.tolerance == 0 and not self._inputs:
+            headline = f"Wrong answer. {_STORED_RESULT}"
         else:
-            headline = f"Wrong answer: {used}." if fit.used < math.inf else "Wrong answer."
+            measured = fit.used < math.inf and mismatch.worst.tolerance
+            headline = f"Wrong answer: {used}." if measured else "Wrong answer."
         facts = dict(mismatch_facts(mismatch))
         if needed or not fit.decided:
             del facts["This suggests"]
         listed = (f"  {label:<15}{text}" for label, text in facts.items())
         message = "\n".join([headline, *comparison_lines(mismatch), *listed])
-        return Result(False, fit.used, largest, needed, message, mismatch, decided=fit.decided)
+        return Result(False, fit.used, largest, needed, message, mismatch, doubts, fit.decided)
+
+
+def _overwritten(got: Mapping[str, torch.Tensor], inputs: list[torch.Tensor]) -> Iterator[str]:
+    """A kernel that works in place has changed the input that the reference is then given."""
+
+    def place(tensor: torch.Tensor) -> tuple[Any, ...]:
+        return tensor.device, tensor.data_ptr(), tensor.numel()
+
+    places = {place(x) for x in inputs if x.numel()}
+    for name, tensor in got.items():
+        if place(tensor) in places:
+            yield (
+                f"'{name}' is one of the inputs. If the kernel wrote there, the reference has read "
+                "its result: give the reference a copy from before the call."
+            )
 
 
 def _loose(name: str, budget: AnyBudget) -> Iterator[str]:

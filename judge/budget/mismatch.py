@@ -1,7 +1,7 @@
 """Explains a failed comparison: its worst element, where it fails, and what that suggests."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from judge.budget.boxes import Box, contiguous_strides, extent
 from judge.budget.clusters import Marks
 from judge.budget.compare import blocks, errors, finite, shares_of
 from judge.budget.derive import AnyBudget, Budget
+from judge.budget.precision import FLOOR
 from judge.records.report import Element, HeatMap, Mismatch
 
 HEAT_MAP_CELLS = 48
@@ -22,13 +23,22 @@ HEAT_MAP_CELLS = 48
 _LOW_PRECISION_SHARE = 2**14
 _LOW_PRECISION_RELATIVE = 2**-5
 
+_PATTERN = 8
+"""So many wrong values show a pattern that is unlikely to be chance."""
+
 
 def explain(
-    case: str, output: str, got: Tensor, budget: AnyBudget, poison: int | None = None
+    case: str,
+    output: str,
+    got: Tensor,
+    budget: AnyBudget,
+    poison: int | None = None,
+    inputs: Iterable[Tensor] = (),
 ) -> Mismatch:
     """`poison` is the byte with which the output was filled before the call, if it was."""
+    fp8 = sum(x.is_floating_point() and x.itemsize == 1 for x in inputs) > 1
     marks, heat = Marks(got.shape, budget.device), _Heat(got.shape, budget.device)
-    symptoms, expected, given = _Symptoms(poison), _Preview(), _Preview()
+    symptoms, expected, given = _Symptoms(poison, fp8), _Preview(), _Preview()
     worst, largest_error = None, 0.0
     for box, values, part in blocks(got, budget):
         error = errors(values, part.exact)
@@ -52,7 +62,7 @@ def explain(
         failed_elements=marks.count,
         elements=got.numel(),
         where=marks.describe() if marks.count else "no single element",
-        suggests=symptoms.suggestion(got.is_floating_point()),
+        suggests=symptoms.suggestion(got.is_floating_point(), worst.tolerance == 0),
         heat_map=heat.map(),
     )
 
@@ -60,11 +70,12 @@ def explain(
 def _element(box: Box, flat: int, values: Tensor, part: Budget) -> Element:
     at = tuple(map(int, np.unravel_index(flat, extent(box))))
     exact = part.exact[at] if values.is_floating_point() else part.exact[at].long()
+    tolerance = part.tolerance[at].item()
     return Element(
         tuple(span[offset] for span, offset in zip(box, at, strict=True)),
         _number(values[at].item(), 9),
         _number(exact.item(), 9),
-        finite(part.tolerance[at].item()),
+        0.0 if tolerance == FLOOR else finite(tolerance),
     )
 
 
@@ -73,6 +84,8 @@ class _Symptoms:
     """What is known of the failed elements."""
 
     poison: int | None
+    fp8: bool
+    """Whether two inputs are."""
     failed: int = 0
     unwritten: int = 0
     nan: int = 0
@@ -85,10 +98,13 @@ class _Symptoms:
     largest_exact: float = 0.0
     """Of all elements, failed or not."""
     share: float = 0.0
+    non_zero: int = 0
+    """Of the exact values."""
 
     def add(self, values: Tensor, exact: Tensor, failed: Tensor) -> None:
         exact = exact.double()
         self.largest_exact = max(self.largest_exact, exact.nan_to_num(0, 0, 0).abs().amax().item())
+        self.non_zero += int(exact.count_nonzero())
         if not failed.any():
             return
         wrong, exact = values.double()[failed], exact[failed]
@@ -105,7 +121,7 @@ class _Symptoms:
         self.least_factor = min(self.least_factor, factors.amin().item())
         self.greatest_factor = max(self.greatest_factor, factors.amax().item())
 
-    def suggestion(self, floating: bool) -> str:
+    def suggestion(self, floating: bool, must_be_exact: bool) -> str:
         if not self.failed:
             return (
                 "each element is within its budget, but together they lean too far: sums too narrow"
@@ -131,17 +147,37 @@ class _Symptoms:
             return "the values are zero: an underflow, or a sum that never ran"
         factor = (self.least_factor + self.greatest_factor) / 2
         alike = self.greatest_factor - self.least_factor < 2e-4 * abs(factor)
-        if self.failed >= 8 and alike and abs(factor - 1) > 1e-3:
+        if self.failed >= _PATTERN and alike and abs(factor - 1) > 1e-3:
             return (
                 f"every wrong value is {factor:.4g} times the right one: a wrong or missing factor"
             )
         small = self.largest_error <= _LOW_PRECISION_RELATIVE * self.largest_exact
-        if small and self.share <= _LOW_PRECISION_SHARE:
+        if small and must_be_exact:
             return (
-                "precision: errors of this size come from sums or intermediate values in half, or "
-                "from a constant that is slightly off"
+                "an exact value is missed: the reference only copies here, or adds terms that no "
+                "order rounds. Look for a term that is lost or counted twice, or for a narrow type"
             )
-        return "a logic error: the values are much further off than any rounding would put them"
+        if not small or self.share > _LOW_PRECISION_SHARE:
+            return "a logic error: the values are much further off than any rounding would put them"
+        causes = "sums or intermediate values in half, or from a constant that is slightly off"
+        if self.fp8:
+            causes += (
+                ", or from fp8 tensor cores, which keep 14 bits of a sum. Those are allowed only "
+                "where the reference calls torch._scaled_mm, and for 128 terms at a time"
+            )
+        if self._like_lost_terms():
+            return (
+                "a few terms of a sum are lost or counted twice: check its last block. Errors of "
+                f"this size may also come from {causes}"
+            )
+        return f"precision: errors of this size come from {causes}"
+
+    def _like_lost_terms(self) -> bool:
+        """Rounding errs both ways, and all over the output. A lone number cannot show that."""
+        one_way = self.greatest_factor < 1 or self.least_factor > 1
+        confined = self.share > _PATTERN and self.failed * _PATTERN**2 < self.non_zero
+        leaning = one_way and self.failed >= _PATTERN and not self.fp8  # Those cores truncate.
+        return self.non_zero < _PATTERN or confined or leaning
 
 
 class _Preview:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -20,8 +19,7 @@ from judge.records.errors import Skip
 
 Outputs = Mapping[str, Tensor]
 Derive = Callable[[Ties], Mapping[str, LazyBudget]]
-
-Kept = TypeVar("Kept", Budget, LazyBudget)
+Keep = Callable[[str, LazyBudget], AnyBudget]
 
 _ROUNDS = (3, PAIRED_WAYS, MOST_WAYS)
 """How many ways are tried before the judge asks whether more can help. The first three flip all
@@ -61,19 +59,18 @@ class Fit:
         return self.used <= 1
 
 
-class Expectation(Generic[Kept]):
+class Expectation:
     """All that an honest program may answer to one call."""
 
-    def __init__(self, derive: Derive, keep: Callable[[LazyBudget], Kept]) -> None:
+    def __init__(self, derive: Derive, keep: Keep = lambda name, budget: budget) -> None:
         """`keep` says how `budgets` are stored. Raises NoRule, Undecidable or TooMuchWork."""
         self._derive = derive
         self._doubt: Ties | None = Ties()
-        self.budgets: dict[str, Kept]
         try:
-            self.budgets = {name: keep(each) for name, each in derive(self._doubt).items()}
+            self.budgets = {name: keep(name, each) for name, each in derive(self._doubt).items()}
         except NearTie:
             self._doubt = None
-            self.budgets = {name: keep(each) for name, each in self._exactly[1].items()}
+            self.budgets = {name: keep(name, each) for name, each in self._exactly[1].items()}
 
     @cached_property
     def _exactly(self) -> tuple[Ties, Mapping[str, LazyBudget]]:

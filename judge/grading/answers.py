@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 
 from judge.budget.compare import Comparison, compare, finite, squared_error, squared_size
-from judge.budget.derive import AnyBudget, Budget, LazyBudget, changed, derive_written
+from judge.budget.derive import AnyBudget, LazyBudget, changed, derive_written, parts_of
 from judge.budget.errors import NoRule, Spreads, Undecidable
 from judge.budget.settlements import Expectation, Fit, Outputs
 from judge.budget.ties import Ties
@@ -21,14 +21,17 @@ from judge.records.errors import JudgeError
 from judge.records.precision import Precision
 from judge.records.report import GateResult, OutputResult
 
+KEPT_WHOLE = 2**27
+"""Elements of an output, whose budget then takes 2 GiB. A larger one's is computed at each use."""
+
 
 @dataclass(frozen=True)
 class Answer:
-    budgets: Mapping[str, Budget]
+    budgets: Mapping[str, AnyBudget]
     """Where more than one answer is right, those of one of them."""
     note: str = ""
     """Said in the report where another suite's tolerances stand in for the derived ones."""
-    expectation: Expectation[Budget] | None = None
+    expectation: Expectation | None = None
     """Present if the budgets are derived."""
     checker: Checker | None = None
 
@@ -58,13 +61,17 @@ def expect(
         checker = Checker(challenge, call, max_operations)
         return Answer(checker.budgets, checker=checker)
     try:
-        answer = _derived(challenge, call, max_operations, precision)
+        return _derived(challenge, call, max_operations, precision)
     except Undecidable as cause:
         raise Undecidable(f"it cannot be decided: {cause}") from None
-    for name, budget in answer.budgets.items():
-        if budget.exact.isnan().any():
-            raise JudgeError(f"the challenge is at fault: its reference yields NaN in '{name}'")
-    return answer
+
+
+def _kept(name: str, budget: AnyBudget) -> AnyBudget:
+    """Reads all of it, and so raises NearTie now if it ever would."""
+    budget = budget.whole() if math.prod(budget.shape) <= KEPT_WHOLE else budget
+    if any(part.exact.isnan().any() for part in parts_of(budget)):
+        raise JudgeError(f"the challenge is at fault: its reference yields NaN in '{name}'")
+    return budget
 
 
 def _derived(
@@ -82,7 +89,7 @@ def _derived(
 
     with authors_code(challenge.manifest.directory):
         try:
-            expectation = Expectation(derive, keep=LazyBudget.whole)
+            expectation = Expectation(derive, _kept)
         except NoRule as gap:
             if challenge.stated_tolerance is None:
                 raise
@@ -100,7 +107,8 @@ def expect_as_stated(
         f"Graded by the directory's own tolerance ({stated}) around torch's float32 result, "
         f"since {why}."
     )
-    return Answer(stated_budgets(challenge, stated, call, max_operations), note)
+    budgets = stated_budgets(challenge, stated, call, max_operations)
+    return Answer({name: _kept(name, budget) for name, budget in budgets.items()}, note)
 
 
 def assess(challenge: Challenge, answer: Answer, outputs: Outputs) -> Assessment:
@@ -157,7 +165,7 @@ def _allowing_slight_errors(
     return Fit(budgets, comparisons, fit.decided)
 
 
-def _within_stated(got: torch.Tensor, budget: Budget, stated: StatedTolerance) -> bool:
+def _within_stated(got: torch.Tensor, budget: AnyBudget, stated: StatedTolerance) -> bool:
     return compare(got, changed(budget, lambda part: stated.around(part.exact))).passed
 
 

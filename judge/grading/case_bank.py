@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 
+from judge.budget.derive import parts_of
 from judge.budget.errors import Spreads, Undecidable
 from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call, bytes_of, case_elements, draw
@@ -113,9 +114,9 @@ class CaseBank:
             raise Skip(f"the challenge cannot answer it: {error}") from None
         if answer.note:  # A fixed tolerance was chosen for the suite's own inputs.
             raise Skip("it has no error budget")
+        parts = (part for budget in answer.budgets.values() for part in parts_of(budget))
         if not all(
-            b.exact.isfinite().all() and b.tolerance.isfinite().all()
-            for b in answer.budgets.values()
+            part.exact.isfinite().all() and part.tolerance.isfinite().all() for part in parts
         ):
             raise Skip("its answer is not finite")
         return answer

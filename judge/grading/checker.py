@@ -11,7 +11,7 @@ from judge.budget.generators import seeded
 from judge.budget.settlements import Outputs
 from judge.challenge.call import Call, torch_type
 from judge.challenge.model import Challenge, StatedTolerance
-from judge.grading.stated import Watch, running
+from judge.grading.stated import Watch, around, running
 from judge.records.errors import BrokenChallenge
 
 
@@ -26,9 +26,7 @@ class Checker:
         with running(challenge), seeded(0), watch:
             challenge.reference_impl(*arguments.values())
         self._own = {output.name: arguments[output.name] for output in call.signature.outputs}
-        self.budgets = {
-            name: StatedTolerance(0, 0).around(own.double()) for name, own in self._own.items()
-        }
+        self.budgets = {name: around(own, StatedTolerance(0, 0)) for name, own in self._own.items()}
         """The reference's answer, which is one right answer."""
         if objection := self._ask({}):
             path = challenge.manifest.directory / "challenge.py"

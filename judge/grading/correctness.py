@@ -111,8 +111,9 @@ def record(
         message = f"the {gate.metric} of '{failed.name}' is over its limit of {gate.limit:g}"
     findings.fail(case.name, Verdict.WRONG_ANSWER, message + occasion)
     if findings.mismatch is None and not assessment.objection:
-        budget = assessment.budgets[failed.name]
-        findings.mismatch = explain(case.name, failed.name, outputs[failed.name], budget, POISON)
+        name, inputs = failed.name, grading.bank.call(case, draw).contents.values()
+        budget = assessment.budgets[name]
+        findings.mismatch = explain(case.name, name, outputs[name], budget, POISON, inputs)
     return False
 
 

@@ -26,7 +26,8 @@ def dump_failed_case(grading: Grading, directory: Path) -> None:
     call = grading.bank.call(case, draw)
     tensors = dict(call.contents)
     for name, budget in grading.bank.answer(case, draw).budgets.items():
-        tensors |= {f"{name}.exact": budget.exact, f"{name}.tolerance": budget.tolerance}
+        whole = budget.whole()
+        tensors |= {f"{name}.exact": whole.exact, f"{name}.tolerance": whole.tolerance}
     if run:
         tensors |= {f"{name}.got": output for name, output in run.outputs.items()}
     files = {name: directory / f"{name}.npy" for name in tensors}

@@ -10,7 +10,7 @@ import torch
 from judge.budget.boxes import slices
 from judge.budget.clusters import Marks
 from judge.budget.compare import blocks
-from judge.budget.derive import Budget
+from judge.budget.derive import AnyBudget
 from judge.challenge.call import bytes_of
 from judge.challenge.cases import Case
 from judge.grading.answers import assess
@@ -76,7 +76,7 @@ def _repeat(grading: Grading, case: Case) -> None:
     return None
 
 
-def differences(one: torch.Tensor, other: torch.Tensor, budget: Budget) -> Marks:
+def differences(one: torch.Tensor, other: torch.Tensor, budget: AnyBudget) -> Marks:
     """Where two runs are further apart than the budget. NaN in both is no difference."""
     marks = Marks(budget.shape, budget.device)
     for box, values, part in blocks(one, budget):

@@ -7,8 +7,9 @@ from typing import Any
 
 import torch
 
+from judge.budget.boxes import Box, slices
 from judge.budget.compare import squared_size
-from judge.budget.derive import AnyBudget, Budget, changed
+from judge.budget.derive import AnyBudget, Budget, LazyBudget, block_on, changed
 from judge.budget.errors import TooMuchWork, Undecidable
 from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
@@ -31,17 +32,22 @@ def running(challenge: Challenge) -> Iterator[None]:
 
 def stated_budgets(
     challenge: Challenge, stated: StatedTolerance, call: Call, max_operations: int | None
-) -> dict[str, Budget]:
+) -> dict[str, LazyBudget]:
     """Around torch's own float32 result, as such suites grade. Integers must be equal."""
     arguments: dict[str, Any] = call.arguments()
     with running(challenge), Watch(math.inf if max_operations is None else max_operations):
         challenge.reference_impl(*arguments.values())
     return {
-        o.name: (stated if o.type.floating else StatedTolerance(0, 0)).around(
-            arguments[o.name].double()
-        )
+        o.name: around(arguments[o.name], stated if o.type.floating else StatedTolerance(0, 0))
         for o in call.signature.outputs
     }
+
+
+def around(result: torch.Tensor, stated: StatedTolerance) -> LazyBudget:
+    def part(box: Box) -> Budget:
+        return stated.around(result[slices(box)].double())
+
+    return LazyBudget(tuple(result.shape), result.device, block_on(result.device), part)
 
 
 def with_slight_errors(budget: AnyBudget, stated: StatedTolerance) -> AnyBudget:

@@ -43,6 +43,8 @@ def budget_share(used: float | None) -> str:
         return "<1%" if 0 < used < 0.01 else f"{used:.0%}"
     if used < 1000:
         return f"{max(used, 1.01):.3g}×" if used < 100 else f"{used:.0f}×"
+    if used > 1e9:  # As where nothing may round: the figure would only measure the floor.
+        return ">1e9×"
     return f"{used:,.0f}×" if used < 1e7 else f"{figure(used)}×"
 
 

@@ -13,6 +13,7 @@ from torch import nn
 import judge
 from judge.validation.generated_ways import to_tf32
 from tests.budget.checks import normal
+from tests.budget.programs import on_fp8_cores
 
 A, B = normal(40, 64), normal(64, 24, seed=1)
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -126,6 +127,8 @@ def test_what_is_unlike_the_references_result_fails_by_name(got, reference, word
         (lambda x: "text", {}, "must return a tensor"),
         (nn.Dropout(), {}, r"random numbers.*\.eval\(\)"),
         (torch.special.bessel_j0, {}, "no rule for the operation 'special_bessel_j0'"),
+        (lambda x: x / math.sqrt(x.square().sum()), {}, "keep it a tensor"),
+        (nn.Linear(64, 2, device="meta"), {}, "meta device"),
         (torch.exp, {"precision": "fp4"}, "choose from float32, tf32"),
     ],
 )
@@ -140,6 +143,28 @@ def test_odd_results():
     large = torch.tensor([2**62 + 1])
     assert judge.compare(large + 2, lambda n: n + 2, large)
     assert not judge.compare(large + 3, lambda n: n + 2, large)
+
+
+def test_a_lost_block_of_a_sum_is_called_that():
+    x = torch.rand(2**17, generator=torch.Generator().manual_seed(0))
+    assert "terms of a sum are lost" in str(judge.compare(x[:-256].sum(), torch.sum, x))
+    said = str(judge.compare(x.round()[:-256].sum(), torch.sum, x.round()))
+    assert said.startswith("Wrong answer.\n")
+    assert "with tolerance 0\n" in said and "a term that is lost" in said
+
+
+def test_the_short_sums_of_fp8_cores_are_named():
+    a, b = (x.to(torch.float8_e4m3fn) for x in (A, B))
+    got = on_fp8_cores(a.float().numpy(), b.float().numpy())
+    assert "fp8 tensor cores" in str(judge.compare(got, lambda a, b: a.float() @ b.float(), a, b))
+
+
+def test_two_mistakes_of_the_caller_are_named():
+    stored, x = A @ B, A.clone()
+    assert "computed earlier" in str(judge.compare(stored * (1 + 2e-7), lambda: stored))
+    with pytest.warns(UserWarning, match="a copy from before the call"):
+        judge.assert_close(x.clamp_(min=0.5), torch.relu, x)
+    assert "a copy from before the call" in str(judge.compare(x.mul_(2), lambda x: x * 2, x))
 
 
 def test_a_pass_within_a_toothless_budget_is_not_silent():

@@ -59,7 +59,9 @@ def test_the_explanation_does_not_depend_on_the_blocks(block):
         (lambda x: x / 0, "not finite"),
         (lambda x: x * 0, "zero"),
         (lambda x: x * 1.25, "1.25 times"),
-        (lambda x: x.half().float(), "values in half"),
+        (lambda x: x.half().float(), "precision: "),
+        (lambda x: x - x.sign() * 1e-4 * (x.abs() > 1e-3), "terms of a sum are lost"),
+        (lambda x: x.index_add(1, torch.tensor([199]), x[:, :1] * 1e-3), "terms of a sum are lost"),
         (lambda x: x.flip(1), "logic error"),
     ],
 )

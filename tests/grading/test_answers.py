@@ -8,6 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from judge import grade
 from judge.budget.compare import compare
+from judge.budget.derive import LazyBudget
 from judge.budget.errors import TooMuchWork, Undecidable
 from judge.budget.mismatch import explain
 from judge.challenge.call import draw
@@ -17,6 +18,7 @@ from judge.challenge.model import StatedTolerance
 from judge.grading.answers import assess, expect
 from judge.grading.races import differences
 from judge.grading.stated import stated_budgets
+from judge.records.errors import JudgeError
 
 LEETGPU = Path(__file__).parents[1] / "challenge" / "leetgpu_checkout"
 
@@ -119,6 +121,22 @@ class Largest(TorchDispatchMode):
         if isinstance(result, torch.Tensor) and not func.is_view:
             self.size = max(self.size, result.nbytes)
         return result
+
+
+@pytest.mark.parametrize("formula", [torch.relu, torch.erf, lambda x: (x / 3).argsort().float()])
+def test_a_large_outputs_budget_is_not_kept_and_judges_alike(monkeypatch, formula):
+    challenge, call = timed_call("medium/4_loose_softmax")
+    (x,) = call.contents.values()
+    challenge = replace(challenge, reference_impl=lambda x, out, *_: out.copy_(formula(x)))
+    kept, outputs = expect(challenge, call), [{"out": formula(x) * k} for k in (1, 1.01)]
+    monkeypatch.setattr("judge.grading.answers.KEPT_WHOLE", 1000)
+    lazy = expect(challenge, call)
+    assert isinstance(lazy.budgets["out"], LazyBudget)
+    results = [[assess(challenge, a, got).results for got in outputs] for a in (kept, lazy)]
+    assert results[0] == results[1]
+    assert [result.passed for (result,) in results[1]] == [True, False]
+    with pytest.raises(JudgeError, match="yields NaN in 'out'"):
+        expect(replace(challenge, reference_impl=lambda x, out, *_: out.fill_(math.nan)), call)
 
 
 def test_nothing_as_large_as_the_output_is_made_to_judge_it(monkeypatch):

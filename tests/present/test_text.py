@@ -36,6 +36,7 @@ def test_a_share_reads_as_a_percentage_exactly_when_it_passes(used):
         (budget_share(0.001), "<1%"),
         (budget_share(999.9), "1000×"),
         (budget_share(5.3e5), "530,000×"),
+        (budget_share(1.27e30), ">1e9×"),
         (duration(0.0123), "12.3 µs"),
         (duration(1500), "1.500 s"),
         (byte_size(1023), "1023 B"),

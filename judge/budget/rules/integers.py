@@ -47,5 +47,6 @@ def to_python(step: Step, x: Operand) -> Any:
     if not x.dtype.is_floating_point:
         return decided(estimate, "the reference's control flow").item()
     if not estimate.exact and estimate.dense_total().any():
-        raise NoRule("float() of a rounded value")
+        advice = "keep it a tensor, with torch's functions in place of those of `math`"
+        raise NoRule("float() of a rounded value", advice)
     return estimate.value.item()

@@ -110,7 +110,8 @@ def bmm(step: Step, a: Operand, b: Operand, out_dtype: torch.dtype | None = None
         return on_integers(step, a, b)
     dtype, fp8 = out_dtype or a.dtype, a.dtype.itemsize == b.dtype.itemsize == 1
     if (a.dtype != b.dtype and not fp8) or a.ndim != 3 or b.shape[:-1] != (a.shape[0], a.shape[2]):
-        raise RuntimeError(f"cannot multiply {a.dtype} {a.shape} by {b.dtype} {b.shape}")
+        left, right = (f"{x.dtype} {x.shape[x.shape[:1] == (1,) :]}" for x in (a, b))
+        raise RuntimeError(f"cannot multiply {left} by {right}")
     (batch, rows, length), columns = a.shape, b.shape[2]
     step.meter.charge(2 * batch * rows * length * columns)
     whole = a.history.whole and b.history.whole

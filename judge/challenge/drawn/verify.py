@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from judge.budget.caller import default_settings, modules_put_back
 from judge.budget.generators import seeded
 from judge.budget.library import compare
 from judge.challenge.patterns import Pattern, patterns, varying
@@ -32,6 +33,8 @@ def verify(
         raise BadInput(
             "verify takes three functions: a kernel, a reference, and one that draws inputs"
         )
+    if seed is not None and not (isinstance(seed, int) and seed >= 0):
+        raise BadInput(f"the seed must be a whole number from 0 up, not {seed!r}")
     seed = secrets.randbelow(2**32) if seed is None else seed
     first = _drawn(draw_inputs, seed, 0, None)
     count = sum(isinstance(leaf, torch.Tensor) for leaf in tree_leaves(first))
@@ -67,10 +70,17 @@ def _drawn(
 
 
 def _copied(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tree_map_only(torch.Tensor, torch.clone, inputs)
+    """With their strides and offsets, which a kernel may get wrong. Each is a leaf of autograd."""
+    shared: dict[int, Any] = {}
+
+    def copied(x: torch.Tensor) -> torch.Tensor:
+        return copy.deepcopy(x.detach(), shared).requires_grad_(x.requires_grad)
+
+    return tree_map_only(torch.Tensor, copied, inputs)
 
 
 def _answerable(reference: Callable[..., Any], inputs: tuple[Any, ...]) -> bool:
-    with seeded(0), torch.no_grad():
-        leaves = tree_leaves(copy.deepcopy(reference)(*_copied(inputs)))
-    return all(leaf.double().isfinite().all() for leaf in leaves if isinstance(leaf, torch.Tensor))
+    with seeded(0), default_settings(), modules_put_back(reference):
+        leaves = tree_leaves(reference(*_copied(inputs)))
+    tensors = (leaf.detach() for leaf in leaves if isinstance(leaf, torch.Tensor))
+    return all((x.float() if x.itemsize == 1 else x).isfinite().all() for x in tensors)

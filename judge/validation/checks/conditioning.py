@@ -30,7 +30,7 @@ def check_conditioning(prepared: PreparedCase) -> Iterator[Record]:
     if not prepared.answer.expectation:
         return
     for output in (o.name for o in prepared.call.signature.outputs if o.type.floating):
-        measured = _measure(output, prepared.answer.budgets[output], prepared.profile)
+        measured = _measure(output, prepared.answer.budgets[output].whole(), prepared.profile)
         yield measured
         if measured.ratio > measured.limit:
             yield Finding(
@@ -85,7 +85,7 @@ def _suggestion(prepared: PreparedCase, output: str) -> str:
             )
         except (BrokenChallenge, Skip, Stop):
             continue
-        trial = _measure(output, answer.budgets[output], prepared.profile)
+        trial = _measure(output, answer.budgets[output].whole(), prepared.profile)
         if trial.ratio <= trial.limit:
             return f"with {', '.join(moved)} in [{-bound:g}, {bound:g}] it is {trial.ratio:.2g}"
     return "no narrower range mends it: look for cancellation, or inputs that are all alike"

@@ -37,7 +37,7 @@ def stated_share(prepared: PreparedCase, outputs: Outputs) -> float:
     if (stated := prepared.challenge.stated_tolerance) is None:
         return 0.0
     return max(
-        compare(got, stated.around(prepared.answer.budgets[name].exact)).budget_used
+        compare(got, stated.around(prepared.answer.budgets[name].whole().exact)).budget_used
         for name, got in outputs.items()
     )
 

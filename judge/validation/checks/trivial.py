@@ -65,7 +65,7 @@ def _filling(call: Call, output: TensorParameter, values: torch.Tensor) -> torch
 
 
 def _constants(prepared: PreparedCase, output: TensorParameter, seed: int) -> Iterator[Guess]:
-    call, budget = prepared.call, prepared.answer.budgets[output.name]
+    call, budget = prepared.call, prepared.answer.budgets[output.name].whole()
     yield Guess("zeros", "zeros", _filling(call, output, budget.exact.new_zeros(())))
     if budget.exact.numel() > 1:
         stated = prepared.challenge.stated_tolerance

@@ -44,10 +44,34 @@ def test_a_varied_draw_without_a_finite_answer_is_left_out():
     judge.verify(kernel, torch.reciprocal, lambda: torch.randn(500), seed=1)
 
 
-def test_a_module_is_left_as_it_was():
+@pytest.mark.parametrize("wrap", [lambda m: m, lambda m: m.forward, lambda m: lambda x: m(x)])
+def test_a_module_is_left_as_it_was(wrap):
     norm = torch.nn.BatchNorm1d(4)
-    judge.verify(torch.nn.BatchNorm1d(4), norm, lambda: [torch.randn(30, 4)], seed=1)
-    assert norm.num_batches_tracked == 0
+    judge.verify(torch.nn.BatchNorm1d(4), wrap(norm), lambda: [torch.randn(30, 4)], seed=1)
+    assert norm.num_batches_tracked == 0 and not norm.running_mean.any()
+
+
+def test_a_backward_pass_meets_the_patterns_too():
+    layer, seen = torch.nn.Linear(4, 4), []
+
+    def gradient(x):
+        layer(x).tanh().sum().backward()
+        return x.grad
+
+    def kernel(x):
+        seen.append(x)
+        return (1 - layer(x).tanh().square()) @ layer.weight
+
+    judge.verify(kernel, gradient, lambda: torch.randn(9, 4, requires_grad=True), seed=1)
+    assert len(seen) > 8 and layer.weight.grad is None
+
+
+def test_the_kernel_gets_the_strides_that_were_drawn():
+    def takes_rows_as_packed(x):
+        return x.as_strided(x.shape, (x.shape[1], 1)).exp()
+
+    with pytest.raises(AssertionError, match="rows 1-3"):
+        judge.verify(takes_rows_as_packed, torch.exp, lambda: torch.randn(4, 9)[:, :5], seed=1)
 
 
 def test_the_kernels_own_error_names_the_draw():
@@ -55,3 +79,5 @@ def test_the_kernels_own_error_names_the_draw():
         judge.verify(lambda x: 1 // 0, softmax, scores, seed=3)
     with pytest.raises(judge.BadInput, match="three functions"):
         judge.verify(scores(), softmax, scores)
+    with pytest.raises(judge.BadInput, match="seed"):
+        judge.verify(softmax, softmax, scores, seed=-1)
