@@ -9,10 +9,10 @@ import click
 from judge.challenge.catalogue import challenge_names, load_manifest
 from judge.forms.cache import cache_root
 from judge.forms.cuda.toolchain import find_toolkit, host_compiler
-from judge.forms.form import Build, Form
+from judge.forms.form import Build, Starter
 from judge.forms.probes import probe_scalars
 from judge.forms.submission import Submission
-from judge.forms.table import FORMS, compile_submission
+from judge.forms.table import STARTERS, compile_submission
 from judge.grading.startup import load_torch
 from judge.records.errors import JudgeError, Skip, Stop
 from judge.records.text import one_line
@@ -44,7 +44,7 @@ def _findings() -> Iterator[tuple[str, str, str]]:
     checks: dict[str, Callable[[], str]] = {
         "C++ compiler": lambda: str(host_compiler()),
         "CUDA compiler": lambda: str(find_toolkit().nvcc),
-        **{f"{name} form": partial(_builds, form) for name, form in FORMS.items()},
+        **{f"{name} form": partial(_builds, starter) for name, starter in STARTERS.items()},
         "GPU": _cards,
         "torch": _torch,
         "GPU runner": _runner,
@@ -63,9 +63,11 @@ def _findings() -> Iterator[tuple[str, str, str]]:
         yield f"containment: {layer.name}", health, detail
 
 
-def _builds(form: Form) -> str:
+def _builds(starter: Starter) -> str:
     manifest = load_manifest(challenge_names()[0])
-    submission = Submission.from_bytes(form.starter(manifest).encode(), f"starter{form.suffix}")
+    submission = Submission.from_bytes(
+        starter.render(manifest).encode(), starter.file_name("starter")
+    )
     compile_submission(Build(submission, manifest, probe_scalars(manifest)))
     return f"builds, into {cache_root()}"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from judge.challenge.catalogue import load_manifest
-from judge.forms.table import DEFAULT_FORM, FORMS
+from judge.forms.table import DEFAULT_STARTER, STARTERS
 from judge.records.errors import BadInput
 from judge.records.text import one_line
 
@@ -16,8 +16,8 @@ from judge.records.text import one_line
 @click.argument("file", required=False)
 @click.option(
     "--form",
-    type=click.Choice([str(name) for name in FORMS], case_sensitive=False),
-    default=str(DEFAULT_FORM.name),
+    type=click.Choice(list(STARTERS), case_sensitive=False),
+    default=DEFAULT_STARTER.name,
     show_default=True,
     help="Kernels with a launch plan, or a host function solve.",
 )
@@ -27,14 +27,14 @@ def command(challenge: str, file: str | None, form: str) -> None:
     FILE is CHALLENGE.cu unless given, and - is standard output. No file is ever overwritten.
     """
     manifest = load_manifest(challenge)
-    source = FORMS[form].starter(manifest)
+    source = STARTERS[form].render(manifest)
     if file == "-":
         click.echo(source.encode(), nl=False)
         return
     path = Path(file or ".")
     try:
         if path.is_dir():
-            path /= manifest.name + FORMS[form].suffix
+            path /= STARTERS[form].file_name(manifest.name)
         with path.open("x", encoding="utf-8") as output:
             output.write(source)
     except FileExistsError:

@@ -8,7 +8,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from judge.challenge.signature import ElementType
+from judge.challenge.signature import ElementType, Shape
+from judge.records.report import KernelResources
 
 Dim3 = tuple[int, int, int]
 Places = dict[str, tuple[int, int]]
@@ -22,6 +23,13 @@ REHEARSAL = "rehearsal"
 class ScalarArgument(Struct, frozen=True):
     type: ElementType
     value: bool | int | float
+
+
+class Layout(Struct, frozen=True):
+    """Of a contiguous tensor."""
+
+    type: ElementType
+    shape: Shape
 
 
 class Launch(Struct, frozen=True):
@@ -79,6 +87,7 @@ class Invoke(Struct, tag=True):
     """Gives each buffer an allocation of its own, whose ends a tool can see."""
     apart: bool = False
     """Each buffer's place is within the arena that it owns."""
+    layouts: dict[str, Layout] = {}
 
 
 Request = Install | Load | MapArena | TakeBaton | Invoke
@@ -94,6 +103,12 @@ class Fault(StrEnum):
     GUARD = "guard"
     OVER_LIMIT = "over_limit"
     CARD_FULL = "card_full"
+    COMPILE = "compile"
+    """Python's import, or a compiler that it started, rejected the file."""
+    EXCEPTION = "exception"
+    WRONG_RESULT = "wrong_result"
+    """What was returned cannot be the outputs."""
+    NEEDS_GPU = "needs_gpu"
 
 
 class Reply(Struct, frozen=True):
@@ -104,10 +119,18 @@ class Reply(Struct, frozen=True):
     detail: str = ""
     milliseconds: Annotated[float, Meta(ge=0)] = 0.0
     peak_bytes: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
+    log: str = ""
+    """A compiler's output or a traceback, with only the user's own lines."""
+    kernels: tuple[KernelResources, ...] = ()
+    """Those that were compiled as it ran."""
+    tf32_lines: tuple[int, ...] = ()
+    """Where a `tl.dot` multiplied float32 operands in TF32."""
+    notes: tuple[str, ...] = ()
 
 
 class RequestFailed(Exception):
     """Ends a request in the child, with the fault to report."""
 
-    def __init__(self, fault: Fault, detail: str, status: int = 0) -> None:
-        self.reply = Reply(fault=fault, status=status, detail=detail)
+    def __init__(self, fault: Fault, detail: str, status: int = 0, log: str = "") -> None:
+        super().__init__(detail)
+        self.reply = Reply(fault=fault, status=status, detail=detail, log=log)

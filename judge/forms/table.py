@@ -1,13 +1,14 @@
 """The forms of submission. A file has the first that claims it."""
 
-from judge.forms.form import Build, Form, Program
+from judge.forms.form import Build, Form, Program, Starter
 from judge.forms.plan import PLAN
 from judge.forms.solve import SOLVE
 from judge.forms.submission import Submission
 
 FORMS: dict[str, Form] = {form.name: form for form in (PLAN, SOLVE)}
-DEFAULT_FORM = PLAN
-SUFFIXES = sorted({form.suffix for form in FORMS.values()})
+STARTERS: dict[str, Starter] = {s.name: s for form in FORMS.values() for s in form.starters}
+DEFAULT_STARTER = STARTERS["plan"]
+SUFFIXES = sorted({form.language.suffix for form in FORMS.values()})
 
 
 def form_of(submission: Submission) -> Form:

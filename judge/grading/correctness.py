@@ -55,8 +55,7 @@ def _check_case(grading: Grading, case: Case) -> None:
         raise
     draw, run, assessment = _decided_run(grading, case)
     grading.first_runs[case.name], grading.draws[case.name] = run, draw
-    findings.peak_scratch_bytes = max(findings.peak_scratch_bytes or 0, run.scratch_bytes)
-    findings.note_once(*run.notes)
+    findings.observe(run)
     if run.doubt and not assessment.passed:
         raise Stop(Verdict.NEEDS_GPU, f"the answer is wrong on the CPU, but {run.doubt}")
     first_failure = not grading.failed_runs

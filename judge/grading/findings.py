@@ -6,10 +6,11 @@ from judge.forms.cuda.logs import CompilerLog
 from judge.forms.form import Program
 from judge.forms.submission import Submission
 from judge.forms.table import form_of
-from judge.records.errors import CompileError, Stop
+from judge.records.errors import Stop
 from judge.records.precision import Precision
 from judge.records.report import (
     CaseResult,
+    KernelResources,
     Mismatch,
     Origin,
     Race,
@@ -20,7 +21,7 @@ from judge.records.report import (
 )
 from judge.records.text import counted, describe_scalars
 from judge.records.verdict import Verdict
-from judge.runner.interface import Device
+from judge.runner.interface import Device, Run
 
 
 @dataclass
@@ -40,6 +41,17 @@ class Findings:
     printed: str = ""
     peak_scratch_bytes: int | None = None
     tool_output: dict[str, str] = field(default_factory=dict)
+    kernels: dict[str, KernelResources] = field(default_factory=dict)
+    """Of those that were compiled as it ran, each one's heaviest build."""
+    tf32_lines: set[int] = field(default_factory=set)
+
+    def observe(self, run: Run) -> None:
+        self.peak_scratch_bytes = max(self.peak_scratch_bytes or 0, run.scratch_bytes)
+        self.note_once(*run.notes)
+        self.tf32_lines.update(run.tf32_lines)
+        for kernel in run.kernels:
+            builds = (self.kernels.get(kernel.name, kernel), kernel)
+            self.kernels[kernel.name] = max(builds, key=lambda k: (k.spill_bytes, k.registers))
 
     def note_once(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]
@@ -49,19 +61,19 @@ class Findings:
         if undecidable:
             self.unchecked.append(case)
 
-    def fail(self, case: str, verdict: Verdict, message: str) -> None:
+    def fail(self, case: str, verdict: Verdict, message: str, log: str = "") -> None:
         status = Status.SKIPPED if verdict.undecided else Status.FAILED
         self.cases[case] = replace(self.cases[case], status=status, message=message)
         scalars = describe_scalars(self.cases[case].scalars)
         where = f"case '{case}'" + (f" ({scalars})" if scalars else "")
-        self.faults.append(Stop(verdict, f"{where}: {message}"))
+        self.faults.append(Stop(verdict, f"{where}: {message}", log))
 
     def report(
         self, challenge: str, version: str, submission: Submission, seed: int, device: Device | None
     ) -> Report:
         verdict, message = self.conclude(bool(device and device.emulated))
-        logs = [fault.log for fault in self.faults if isinstance(fault, CompileError)]
-        log = "".join(logs) or (self.program.log if self.program else "")
+        program = self.program
+        log = "".join(fault.log for fault in self.faults) or (program.log if program else "")
         return Report(
             challenge=challenge,
             verdict=verdict,
@@ -83,7 +95,7 @@ class Findings:
             compiler_output=log,
             diagnostics=CompilerLog(log).diagnostics(submission.name),
             output=self.printed,
-            kernels=self.program.resources if self.program else (),
+            kernels=(*(program.resources if program else ()), *self.kernels.values()),
             peak_scratch_bytes=self.peak_scratch_bytes,
             tool_output=self.tool_output,
         )

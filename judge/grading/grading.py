@@ -45,5 +45,5 @@ class Grading:
         try:
             yield
         except Stop as stop:
-            self.findings.fail(case.name, stop.verdict, stop.message)
+            self.findings.fail(case.name, stop.verdict, stop.message, stop.log)
             raise Halt from stop

@@ -8,9 +8,11 @@ from judge.budget.needed import precision_advice, precision_needed
 from judge.challenge.call import case_elements
 from judge.challenge.cases import Case
 from judge.grading.answers import assess
+from judge.grading.findings import Findings
 from judge.grading.grading import Grading
 from judge.records.errors import Skip, Stop
 from judge.records.precision import Precision
+from judge.records.text import listed
 from judge.records.verdict import Verdict
 
 
@@ -22,9 +24,24 @@ def find_precision_needed(grading: Grading) -> None:
     needed = findings.precision_needed = precision_needed(lambda at: _passes(grading, at))
     if needed and findings.mismatch:
         first, advice = findings.faults[0], precision_advice(needed, f"--precision {needed}")
+        if needed is Precision.TF32 and findings.tf32_lines:
+            advice = f"The answers are right only at tf32 precision. {_about_dots(findings)}"
         findings.faults[0] = Stop(first.verdict, f"{advice} The first to fail is {first.message}")
         cause = f"precision: it needs {needed}. If it rounds no operand, a constant is slightly off"
         findings.mismatch = replace(findings.mismatch, suggests=cause)
+    forbidden = findings.tf32_lines and grading.bank.precision is Precision.FLOAT32
+    if forbidden and findings.faults and needed is not Precision.TF32:
+        findings.note_once(f"TF32 alone does not explain the failure. But {_about_dots(findings)}")
+
+
+def _about_dots(findings: Findings) -> str:
+    assert findings.program is not None
+    file = findings.program.submission.name
+    places = listed([f"{file}:{line}" for line in sorted(findings.tf32_lines)])
+    return (
+        f"tl.dot cuts its float32 operands to TF32 at {places}, as Triton does unless told "
+        'otherwise. Give it input_precision="ieee" or "tf32x3", or allow it with --precision tf32.'
+    )
 
 
 def _passes(grading: Grading, precision: Precision) -> bool:

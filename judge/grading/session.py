@@ -99,7 +99,7 @@ class Session:
         scalars = [case_scalars(bank.manifest, case) for case in (*bank.suite.cases, *bank.drawn)]
         scalars += probe_scalars(bank.manifest)
         return compile_submission(
-            Build(submission, bank.manifest, scalars, self.device.target, pauses_in)
+            Build(submission, bank.manifest, scalars, self.device.target, pauses_in, bank.precision)
         )
 
     def build_ahead(self, submission: Submission, bank: CaseBank) -> None:
@@ -128,7 +128,8 @@ class Session:
             progress(Progress("compiling", submission.name))
             if not self._bank:
                 with while_torch_loads(self._choice[0]):
-                    build = Build(submission, manifest, probe_scalars(manifest), self.device.target)
+                    scalars, target = probe_scalars(manifest), self.device.target
+                    build = Build(submission, manifest, scalars, target, None, options.precision)
                     findings.program = compile_submission(build)
                     self._builder.submit(self.device.prepare, findings.program, manifest)
                     progress(Progress("loading the challenge"))

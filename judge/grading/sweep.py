@@ -84,7 +84,8 @@ def run_sweep(
         runners = {}
         for name, submission in files.items():
             progress(Progress("compiling", name))
-            program = compile_submission(Build(submission, manifest, scalars, device.target))
+            build = Build(submission, manifest, scalars, device.target, precision=bank.precision)
+            program = compile_submission(build)
             runner = stack.enter_context(device.open(program, manifest))
             if not isinstance(runner, CardRunner):
                 raise JudgeError("times need a GPU")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judge.challenge.model import Challenge
-from judge.forms.table import FORMS
+from judge.forms.table import STARTERS
 from judge.present.statement import statement_html
 from judge.present.templating import STYLESHEET, environment
 from judge.records.errors import BadInput
@@ -25,10 +25,10 @@ def write_site(directory: Path, challenges: Sequence[Challenge]) -> Path:
     }
     for manifest, challenge in zip(manifests, challenges, strict=True):
         files[f"{manifest.name}.html"] = pages.get_template("site_challenge.html").render(
-            manifest=manifest, forms=FORMS.values(), statement=statement_html(challenge)
+            manifest=manifest, starters=STARTERS.values(), statement=statement_html(challenge)
         )
-        for name, form in FORMS.items():
-            files[f"starters/{manifest.name}_{name}{form.suffix}"] = form.starter(manifest)
+        for name, starter in STARTERS.items():
+            files[starter.file_name(f"starters/{manifest.name}_{name}")] = starter.render(manifest)
     try:
         (directory / "starters").mkdir(parents=True, exist_ok=True)
         for name, content in files.items():

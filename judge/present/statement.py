@@ -10,7 +10,7 @@ from judge.challenge.manifest import Limits
 from judge.challenge.model import Challenge
 from judge.challenge.signature import Signature
 from judge.forms.cuda.starter import layout
-from judge.forms.table import FORMS
+from judge.forms.table import STARTERS
 from judge.present.case_table import METRICS
 from judge.present.evaluation import worked_example
 from judge.present.prose import render_prose
@@ -42,7 +42,7 @@ def statement_html(challenge: Challenge, *, terminal: bool = False) -> Markup:
         value_ranges=_value_ranges(manifest.limits, manifest.signature),
         tolerances=best_known(challenge, suite),
         metrics=METRICS,
-        forms=FORMS.values(),
+        starters=STARTERS.values(),
     )
     return Markup(fragment)
 

@@ -15,20 +15,19 @@ class BrokenChallenge(BadInput):
 
 
 class Stop(Exception):
-    """Ends a grading with a verdict."""
+    """Ends a grading with a verdict. `log` is a compiler's output or a traceback, with the user's
+    file name and line numbers."""
 
-    def __init__(self, verdict: Verdict, message: str) -> None:
+    def __init__(self, verdict: Verdict, message: str, log: str = "") -> None:
         super().__init__(message)
         self.verdict = verdict
         self.message = message
+        self.log = log
 
 
 class CompileError(Stop):
-    """`log` is the compiler's own output, with the user's file name and line numbers."""
-
     def __init__(self, message: str, log: str = "") -> None:
-        super().__init__(Verdict.COMPILE_ERROR, message)
-        self.log = log
+        super().__init__(Verdict.COMPILE_ERROR, message, log)
 
 
 class JudgeError(Stop):

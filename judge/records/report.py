@@ -31,6 +31,7 @@ class Origin(StrEnum):
 class FormName(StrEnum):
     PLAN = "plan"
     SOLVE = "solve"
+    PYTHON = "python"
 
 
 @dataclass(frozen=True)
@@ -135,7 +136,7 @@ class KernelResources:
     name: str
     registers: int
     shared_bytes: int
-    """Static shared memory."""
+    """What the compiler has fixed: static shared memory, or all that a Triton kernel has."""
     stack_bytes: int
     spill_bytes: int
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from judge.challenge.call import Call
     from judge.challenge.manifest import Manifest
     from judge.forms.form import Program, Target
-    from judge.records.report import SkippedCheck
+    from judge.records.report import KernelResources, SkippedCheck
     from judge.runner.cards import Card
 
 
@@ -51,6 +51,10 @@ class Run:
     repeatable: bool = field(default=False, kw_only=True)
     """Nothing was left to chance: neither the order of threads nor what any memory held."""
     notes: Sequence[str] = field(default=(), kw_only=True)
+    kernels: Sequence[KernelResources] = field(default=(), kw_only=True)
+    """Those that were compiled as it ran."""
+    tf32_lines: Sequence[int] = field(default=(), kw_only=True)
+    """Where a `tl.dot` multiplied float32 operands in TF32."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from judge.challenge.catalogue import challenge_hash, challenge_names, load_manifest
 from judge.challenge.manifest import Manifest
-from judge.forms.table import FORMS
+from judge.forms.table import STARTERS
 from judge.records.errors import BadInput
 
 
@@ -17,8 +17,7 @@ class Offered:
 
     @cached_property
     def starters(self) -> dict[str, str]:
-        """By form."""
-        return {str(name): form.starter(self.manifest) for name, form in FORMS.items()}
+        return {name: starter.render(self.manifest) for name, starter in STARTERS.items()}
 
     def changed_on_disk(self) -> bool:
         try:

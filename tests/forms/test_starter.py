@@ -9,7 +9,7 @@ from judge.forms.form import Build
 from judge.forms.plan.launches import resolve
 from judge.forms.plan.syntax import parse_plan
 from judge.forms.submission import Submission
-from judge.forms.table import FORMS, compile_submission, form_of
+from judge.forms.table import FORMS, STARTERS, compile_submission, form_of
 from judge.records.report import FormName
 
 AWKWARD = """\
@@ -25,7 +25,7 @@ time_limit: 1
 
 
 def submission(manifest, form):
-    return Submission.from_bytes(FORMS[form].starter(manifest).encode(), "starter.cu")
+    return Submission.from_bytes(STARTERS[form].render(manifest).encode(), "starter.cu")
 
 
 def awkward(directory, shape):
@@ -36,17 +36,18 @@ def awkward(directory, shape):
 @pytest.mark.parametrize("name", challenge_names())
 def test_catalogue_starters_have_their_form_and_pass_every_argument(name):
     manifest = load_manifest(name)
-    assert [form_of(submission(manifest, form)).name for form in FormName] == list(FormName)
+    for form in FORMS.values():
+        assert all(form_of(submission(manifest, s.name)) is form for s in form.starters)
     (launch,) = parse_plan(submission(manifest, FormName.PLAN), manifest.signature).launches
     assert list(map(str, launch.args)) == [p.name for p in manifest.signature.parameters]
 
 
-@pytest.mark.parametrize("form", FormName)
+@pytest.mark.parametrize("form", STARTERS)
 def test_awkward_names_types_and_an_empty_output_compile_and_launch(tmp_path, form):
     manifest = awkward(tmp_path, "(n + 1) // 2, n - 1")
     sizes = [{"n": n, "threads": 0.5} for n in (1, 100)]
     program = compile_submission(Build(submission(manifest, form), manifest, sizes))
-    if form is FormName.PLAN:
+    if form == "plan":
         grids = [resolve(program, manifest, scalars).entries[0].launch.grid[0] for scalars in sizes]
         assert grids == [1, 20]
 
@@ -57,5 +58,5 @@ def test_a_shape_that_c_cannot_spell_gets_a_fixed_grid(tmp_path, shape):
     if shape is None:
         unshaped = [dataclasses.replace(t, dimensions=None) for t in manifest.signature.tensors]
         manifest = dataclasses.replace(manifest, signature=Signature(tuple(unshaped)))
-    assert "solve_grid(1);" in FORMS[FormName.SOLVE].starter(manifest)
-    assert "grid: [sm_count]" in FORMS[FormName.PLAN].starter(manifest)
+    assert "solve_grid(1);" in STARTERS[FormName.SOLVE].render(manifest)
+    assert "grid: [sm_count]" in STARTERS[FormName.PLAN].render(manifest)

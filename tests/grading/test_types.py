@@ -9,7 +9,7 @@ import pytest
 
 from judge.challenge.catalogue import load_challenge
 from judge.forms.submission import Submission
-from judge.forms.table import FORMS
+from judge.forms.table import STARTERS
 from judge.grading.options import Options
 from judge.present.evaluation import influence, worked_example
 from judge.present.statement import statement_html
@@ -107,7 +107,7 @@ def test_a_bool_must_be_zero_or_one_and_is_dumped_as_it_was_stored(session, chal
 
 
 def test_the_starter_compiles_and_fails_every_output(session, challenge):
-    starter = FORMS["plan"].starter(load_challenge(challenge).manifest)
+    starter = STARTERS["plan"].render(load_challenge(challenge).manifest)
     report = grade(session, challenge, starter)
     assert "never written" in report.mismatch.suggests
     assert not any(output.passed for case in report.cases for output in case.outputs)

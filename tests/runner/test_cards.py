@@ -83,7 +83,7 @@ def test_a_mode_that_admits_no_second_process_is_named(machine, monkeypatch, mod
     machine(COMPUTE_MODE=int(getattr(driver.cuda.CUcomputemode, f"CU_COMPUTEMODE_{mode}")))
     with pytest.raises(JudgeError, match="--compute-mode=DEFAULT"):
         choose_device("auto")
-    monkeypatch.setattr(doctor, "FORMS", {})
+    monkeypatch.setattr(doctor, "STARTERS", {})
     result = CliRunner().invoke(cli, ["doctor"])
     (line,) = (line for line in result.stdout.splitlines() if line.split()[1:3] == ["GPU", "the"])
     assert result.exit_code == 1 and line.startswith("broken") and "exclusive-process" in line

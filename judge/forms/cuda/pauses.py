@@ -11,7 +11,7 @@ from judge.challenge.signature import POISON
 from judge.forms.cache import cached
 from judge.forms.cuda.shared_memory import IGNORED, fill_shared_memory
 from judge.forms.cuda.toolchain import INCLUDE, find_toolkit, nvcc_command, run_compiler
-from judge.forms.form import Program, Target
+from judge.forms.form import CudaProgram, Target
 from judge.records.errors import CompileError, Skip
 
 _SITES = re.compile(
@@ -29,7 +29,7 @@ def insert_pauses(ptx: str) -> str:
     return _SITES.sub(lambda site: site[0] if site["ignored"] else f"{site[0]}\n{pause}", ptx)
 
 
-def build_paused(program: Program, shared_byte: int = POISON) -> Path:
+def build_paused(program: CudaProgram, shared_byte: int = POISON) -> Path:
     """A fatbin with the same kernels as the program. Raises Skip if only this build fails."""
     return assemble_paused(program.ptx, program.target, program.options, shared_byte)
 

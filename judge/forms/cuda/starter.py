@@ -4,6 +4,7 @@ import re
 
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import TensorParameter
+from judge.forms.templates import render
 from judge.records.text import one_line
 
 # Reads the same in Python and in C, once // is /.
@@ -11,17 +12,9 @@ _PLAIN_ARITHMETIC = re.compile(r"(?:\w+\b(?!\s*[(\w])|//|\*(?!\*)|[-+() ])+")
 
 
 def cuda_starter(template: str, manifest: Manifest) -> str:
-    import jinja2
-
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("judge.forms", "."),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
     signature = manifest.signature
-    return templates.get_template(template).render(
+    return render(
+        template,
         title=one_line(manifest.title),
         signature=signature,
         names=", ".join(parameter.name for parameter in signature.parameters),

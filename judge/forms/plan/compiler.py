@@ -57,14 +57,14 @@ def build_plan_form(form: Form, build: Build) -> PlanProgram:
         form,
         submission,
         target,
-        plan.options,
-        Emulation("#include <nvrtc_names.h>", "", entries),
         entry / "kernels.cubin",
-        entry / "kernels.ptx",
         log.messages,
         tuple(resources[kernel.symbol] for kernel in kernels.values()),
-        plan,
-        kernels,
+        options=plan.options,
+        emulation=Emulation("#include <nvrtc_names.h>", "", entries),
+        ptx=entry / "kernels.ptx",
+        plan=plan,
+        kernels=kernels,
     )
 
 

@@ -8,7 +8,7 @@ from enum import IntEnum
 from judge.challenge.expressions import Expression, ExpressionError, Scalars
 from judge.challenge.manifest import MIB, Manifest
 from judge.challenge.signature import ElementType, Signature
-from judge.forms.form import Program, Target, Work
+from judge.forms.form import CudaProgram, Target, Work
 from judge.forms.messages import Dim3, Entry, Launch, ScalarArgument
 from judge.forms.plan.syntax import Plan, PlannedLaunch, plan_error
 from judge.records.errors import Stop
@@ -67,8 +67,8 @@ class Kernel:
     static_shared_bytes: int
 
 
-@dataclass(frozen=True)
-class PlanProgram(Program):
+@dataclass(frozen=True, kw_only=True)
+class PlanProgram(CudaProgram):
     plan: Plan
     kernels: Mapping[str, Kernel]
     """By their C++ names with template arguments, such as `attend<64>`."""

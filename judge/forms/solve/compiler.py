@@ -15,7 +15,7 @@ from judge.forms.cuda.toolchain import (
     nvcc_command,
     run_compiler,
 )
-from judge.forms.form import Build, Emulation, Form, Program
+from judge.forms.form import Build, CudaProgram, Emulation, Form
 from judge.forms.submission import Submission
 from judge.records.errors import CompileError, JudgeError
 
@@ -35,7 +35,7 @@ _UNDEFINED = re.compile(r"^\S[^`\n]*undefined reference to `(.*)'$", re.MULTILIN
 _LINK_WARNING = re.compile(r"undefined references? to `|: in function `")
 
 
-def build_solve_form(form: Form, build: Build) -> Program:
+def build_solve_form(form: Form, build: Build) -> CudaProgram:
     submission, signature, target = build.submission, build.manifest.signature, build.target
     toolkit = find_toolkit()
     front_end = [
@@ -83,16 +83,16 @@ def build_solve_form(form: Form, build: Build) -> Program:
 
     entry = cached(["solve", toolkit.identity, source, *command], make)
     log = CompilerLog((entry / "log").read_text("utf-8"))
-    return Program(
+    return CudaProgram(
         form,
         submission,
         target,
-        (),
-        Emulation(f'#include "{_ENTRY_HEADER}"', _entry_point(signature), {ENTRY: ENTRY}),
         entry / "solve.so",
-        entry / "kernels.ptx",
         log.messages,
         tuple(log.resources.values()),
+        options=(),
+        emulation=Emulation(f'#include "{_ENTRY_HEADER}"', _entry_point(signature), {ENTRY: ENTRY}),
+        ptx=entry / "kernels.ptx",
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 
 from judge.challenge.manifest import Manifest
-from judge.forms.form import H100, Program
+from judge.forms.form import H100, CudaProgram, Program
 from judge.runner.cpu.emulator.executable import build_executable
 from judge.runner.interface import Runner, WorkLimit
 
@@ -19,12 +19,14 @@ class CpuDevice:
         return nullcontext()
 
     def prepare(self, program: Program, manifest: Manifest) -> None:
+        assert isinstance(program, CudaProgram)
         build_executable(program)
 
     @contextmanager
     def open(self, program: Program, manifest: Manifest) -> Iterator[Runner]:
         from judge.runner.cpu.runner import CpuRunner
 
+        assert isinstance(program, CudaProgram)
         executable = build_executable(program)
         with closing(CpuRunner(executable, program, manifest)) as runner:
             yield runner

@@ -13,7 +13,7 @@ import numpy as np
 from judge.challenge.call import Call
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import Role
-from judge.forms.form import Program
+from judge.forms.form import CudaProgram
 from judge.forms.messages import ScalarArgument
 from judge.records.errors import Stop
 from judge.records.verdict import Verdict
@@ -81,7 +81,7 @@ def layout(call: Call) -> dict[str, slice]:
 
 
 def greeting(
-    executable: Executable, program: Program, manifest: Manifest, steps: int
+    executable: Executable, program: CudaProgram, manifest: Manifest, steps: int
 ) -> Iterator[object]:
     target = program.target
     yield from divmod(int(target.architecture.removeprefix("sm_").rstrip("af")), 10)
@@ -96,7 +96,7 @@ def greeting(
 
 
 def request(
-    program: Program,
+    program: CudaProgram,
     manifest: Manifest,
     call: Call,
     schedule: CpuSchedule,

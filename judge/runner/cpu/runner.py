@@ -10,7 +10,7 @@ import torch
 from judge.challenge.call import POISON, Call, bytes_of
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import Role
-from judge.forms.form import Program
+from judge.forms.form import CudaProgram
 from judge.records.errors import OverWorkLimit, Skip, Stop
 from judge.records.report import SkippedCheck
 from judge.records.verdict import Verdict
@@ -51,7 +51,7 @@ class CpuRun(Run):
 
 
 class CpuRunner:
-    def __init__(self, executable: Executable, program: Program, manifest: Manifest) -> None:
+    def __init__(self, executable: Executable, program: CudaProgram, manifest: Manifest) -> None:
         self._executable, self._program, self._manifest = executable, program, manifest
         self._places = Places(executable.path, program.submission)
         self._process: Process | None = None

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
 from judge.challenge.manifest import Manifest
+from judge.challenge.signature import POISON
 from judge.forms.cuda.driver import DriverError, cuda
-from judge.forms.cuda.pauses import build_paused
 from judge.forms.form import Program, Target
 from judge.records.errors import JudgeError, Skip
 from judge.runner.cards import Card
@@ -49,7 +49,7 @@ class GpuDevice:
             self._spares.fill(_SOLVE_PROCESSES)
         program.form.support()
         with suppress(Skip):  # The runner reports it.
-            build_paused(program)
+            program.form.paused(program, POISON)
 
     @contextmanager
     def open(self, program: Program, manifest: Manifest) -> Iterator[Runner]:

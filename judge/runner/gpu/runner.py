@@ -8,7 +8,6 @@ import torch
 
 from judge.challenge.call import POISON, Call
 from judge.challenge.manifest import MIB, Manifest
-from judge.forms.cuda.pauses import build_paused
 from judge.forms.form import Program
 from judge.forms.messages import Mode
 from judge.records.errors import Skip, Stop
@@ -95,14 +94,10 @@ class GpuRunner:
         mode = Mode.ZEROED if zeroed and Memory.SCRATCH in zeroed else Mode.POISONED
         build = _ZEROED_BUILD if zeroed and Memory.SHARED in zeroed else _PAUSED_BUILD
         with self._turns.sharing():
-            fills = zeroed is not None and self._uses_shared and PAUSED.name not in self._skipped
-            if schedule is PAUSED or fills:
+            fills = zeroed is not None and self._program.uses_shared
+            if schedule is PAUSED or (fills and PAUSED.name not in self._skipped):
                 return self._run_paused(call, mode, build)
             return self._run_plain(call, mode)
-
-    @functools.cached_property
-    def _uses_shared(self) -> bool:
-        return b".shared" in self._program.ptx.read_bytes()
 
     def _run_plain(self, call: Call, mode: Mode) -> Run:
         """A call that ran out of time on a card that others were using gets a fair try."""
@@ -231,8 +226,8 @@ class GpuRunner:
     def _loaded(self, build: str) -> Caller:
         caller = self._connected()
         if build not in caller.builds:
-            byte = _SHARED_BYTES.get(build)
-            caller.load(build, None if byte is None else build_paused(self._program, byte))
+            program, byte = self._program, _SHARED_BYTES.get(build)
+            caller.load(build, None if byte is None else program.form.paused(program, byte))
         return caller
 
     def _connected(self) -> Caller:

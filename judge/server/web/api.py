@@ -9,7 +9,7 @@ import msgspec
 from flask import Blueprint, Response, request, url_for
 
 from judge.forms.submission import Submission
-from judge.forms.table import DEFAULT_FORM, form_of
+from judge.forms.table import DEFAULT_STARTER, form_of
 from judge.records.errors import BadInput
 from judge.records.precision import Precision
 from judge.records.version import VERSION
@@ -140,7 +140,7 @@ def submit(name: str) -> Response:
 
 
 def _upload(challenge: str, source: bytes) -> submissions.Upload:
-    file = request.args.get("file") or challenge + DEFAULT_FORM.suffix
+    file = request.args.get("file") or DEFAULT_STARTER.file_name(challenge)
     mode = choice_argument("mode", Mode) or Mode.SUBMIT
     precision = choice_argument("precision", Precision) or Precision.FLOAT32
     key = request.headers.get("Idempotency-Key") or None

@@ -11,7 +11,7 @@ from flask import Blueprint, Flask, Response, g, request
 from flask_wtf import CSRFProtect
 from werkzeug.exceptions import SecurityError
 
-from judge.forms.table import FORMS
+from judge.forms.table import FORMS, STARTERS
 from judge.present.outline import verdict_tone
 from judge.present.report_page import report_html, verdict_name
 from judge.present.templating import STYLESHEET
@@ -100,6 +100,7 @@ def create_app(
         counted=text.counted,
         verdicts={verdict: verdict_name(verdict) for verdict in reversed(Verdict)},
         forms=FORMS,
+        starter_kinds=STARTERS,
         precisions=list(Precision),
         form_key=secrets.token_hex,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from judge.challenge.manifest import Manifest
 from judge.forms.submission import Submission
-from judge.forms.table import FORMS
+from judge.forms.table import STARTERS
 from judge.records.report import Report, Status
 from judge.records.verdict import Verdict
 from judge.validation.records import Finding, Graded, Kind, Record, Skipped
@@ -12,8 +12,10 @@ from judge.validation.records import Finding, Graded, Kind, Record, Skipped
 
 def starters(manifest: Manifest) -> list[Submission]:
     return [
-        Submission.from_bytes(form.starter(manifest).encode(), f"starter_{name}{form.suffix}")
-        for name, form in FORMS.items()
+        Submission.from_bytes(
+            starter.render(manifest).encode(), starter.file_name(f"starter_{name}")
+        )
+        for name, starter in STARTERS.items()
     ]
 
 

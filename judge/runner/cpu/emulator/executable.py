@@ -8,7 +8,7 @@ from pathlib import Path
 
 from judge.forms.cache import cached
 from judge.forms.cuda.toolchain import host_compiler, run_compiler
-from judge.forms.form import Program
+from judge.forms.form import CudaProgram
 from judge.records.errors import CompileError
 from judge.records.report import KernelResources
 from judge.runner.cpu.emulator.gaps import LINES_TO_A_FILE, SOURCE_NAME, needs_gpu, read_gap
@@ -34,7 +34,7 @@ class Executable:
     """Of each variable that both passes define: the host's address, the device's, and its size."""
 
 
-def build_executable(program: Program) -> Executable:
+def build_executable(program: CudaProgram) -> Executable:
     """Raises Stop(NEEDS_GPU) for whatever fails: the real compiler has accepted this file."""
     standard = "c++20" if "c++20" in " ".join(program.options) else "c++17"
     files = {SOURCE_NAME: _source(program)}
@@ -62,7 +62,7 @@ def build_executable(program: Program) -> Executable:
     return Executable(entry / _PROGRAM, _kernels(entry, program.resources), _twins(entry))
 
 
-def _source(program: Program) -> str:
+def _source(program: CudaProgram) -> str:
     macros = {}
     for option in program.options:
         if option.startswith("-D"):

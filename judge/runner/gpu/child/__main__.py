@@ -12,7 +12,7 @@ from typing import NoReturn
 import msgspec
 
 from judge.forms.cuda.driver import OUT_OF_MEMORY, SHAREABLE, DriverError, Mapping, checked, cuda
-from judge.forms.form import Loader
+from judge.forms.form import Loader, Runtime
 from judge.forms.messages import (
     MAX_PACKET,
     Fault,
@@ -29,7 +29,11 @@ from judge.forms.table import FORMS
 from judge.runner.gpu.baton import Baton
 from judge.runner.gpu.child.timer import Timer
 
-_LOADERS = {name: resolve_name(form.loader) for name, form in FORMS.items()}
+_LOADERS = {
+    name: resolve_name(form.loader)
+    for name, form in FORMS.items()
+    if form.runtime is Runtime.NATIVE
+}
 """Imported at the start, which no grading waits for."""
 _MAX_DESCRIPTORS = 4
 
