@@ -18,6 +18,7 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from judge.records.errors import JudgeError
+from judge.sandbox.forks import Fork
 from judge.sandbox.policy import Policy
 from judge.sandbox.probe import layers
 from judge.sandbox.warden import orders as protocol
@@ -180,7 +181,7 @@ class Confined:
 
 
 def spawn(
-    command: Sequence[str | Path] | Callable[[], int],
+    command: Sequence[str | Path] | Fork | Callable[[], int],
     policy: Policy,
     env: Mapping[str, str] = _NO_VARIABLES,
     pass_fds: Sequence[int] = (),
@@ -194,17 +195,25 @@ def spawn(
     out, to show what each of the others does alone.
     """
     present = {layer.name for layer in layers() if layer.present}.difference(_without)
-    start = partial(forked, command) if callable(command) else executed
+    start: Callable[..., Warden]
+    argv, parent = ["a fork"], os.getpid()
+    if isinstance(command, Fork):
+        start, parent = partial(command.server.fork, command), command.server.pid
+    elif callable(command):
+        start = partial(forked, command)
+    else:
+        start, argv = executed, list(map(str, command))
     if protocol.MOUNTS not in present:
         present.discard(protocol.PIDS)
     try:
         if policy.gpu:
             _load_driver()
         orders = protocol.Orders(
-            argv=["a fork"] if callable(command) else list(map(str, command)),
+            argv=argv,
+            forked=start is not executed,
             env={**policy.environment(), **{name: str(value) for name, value in env.items()}},
             pass_fds=list(pass_fds),
-            judge=os.getpid(),
+            parent=parent,
             layers=present,
             workdir=str(policy.workdir.resolve()),
             workdir_as_named=str(policy.workdir.absolute()),

@@ -81,15 +81,17 @@ class Policy:
 
     def environment(self) -> dict[str, str]:
         workdir = str(self.workdir.resolve())
-        return {
-            **inherited_environment(),
-            "PATH": "/usr/local/bin:/usr/bin:/bin",
-            "HOME": workdir,
-            "TMPDIR": workdir,
-            "LANG": "C.UTF-8",
-            # Importing numpy would otherwise start a thread for each core.
-            "OMP_NUM_THREADS": "1",
-        }
+        return {**plain_environment(), "HOME": workdir, "TMPDIR": workdir}
+
+
+def plain_environment() -> dict[str, str]:
+    return {
+        **inherited_environment(),
+        "PATH": "/usr/local/bin:/usr/bin:/bin",
+        "LANG": "C.UTF-8",
+        # Importing numpy would otherwise start a thread for each core.
+        "OMP_NUM_THREADS": "1",
+    }
 
 
 def inherited_environment() -> dict[str, str]:

@@ -5,6 +5,7 @@ import subprocess
 import traceback
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NoReturn
 
 import psutil
 
@@ -32,17 +33,25 @@ def executed(streams: Sequence[int], pass_fds: Sequence[int]) -> Warden:
 def forked(function: Callable[[], int], streams: Sequence[int], pass_fds: Sequence[int]) -> Warden:
     if pid := os.fork():
         return psutil.Process(pid)
+    try:
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        become_warden(function, pass_fds)
+    finally:
+        os._exit(1)
+
+
+def become_warden(function: Callable[[], int | None], pass_fds: Sequence[int]) -> NoReturn:
+    """In a new fork, whose standard streams lead to the judge."""
     code = 1
     try:
         os.setsid()
-        for number, stream in enumerate(streams):
-            os.dup2(stream, number)
         _close_all_but(pass_fds)
         orders, _ = confined_process()
         _close_all_but(pass_fds)
         os.environ.clear()
         os.environ.update(orders.env)
-        code = function()
+        code = function() or 0
     except BaseException:
         os.write(2, traceback.format_exc().encode(errors="replace"))
     finally:

@@ -90,7 +90,7 @@ def _watch(orders: Orders, tree: Tree, status_pipe: int) -> str | None:
         ready = dict(poller.poll(_PERIOD * 1000))
         message = _receive() if _LIFELINE in ready else ()
         # A process that the judge forked can hold the lifeline open after the judge is gone.
-        if message is None or os.getppid() != orders.judge:
+        if message is None or os.getppid() != orders.parent:
             return _ORPHANED
         match message:
             case (protocol.KILL, _):

@@ -28,9 +28,11 @@ class Orders(SimpleNamespace):
     """A policy and a command, as plain values."""
 
     argv: list[str]
+    forked: bool
     env: dict[str, str]
     pass_fds: list[int]
-    judge: int
+    parent: int
+    """The judge, or its fork server."""
     layers: set[str]
     workdir: str
     workdir_as_named: str

@@ -132,7 +132,8 @@ def _refusals(orders: Orders) -> list[Rule]:
         rules.append(("connect", _ERRNO | errno.ENOENT, b""))
         for kind in (_SOCK_DGRAM, _SOCK_RAW):
             rules.append(("socket socketpair", refuse, _equal(1, kind, 0xF)))
-    if MOUNTS not in layers:
+    # In a fork, /proc/self/exe still leads to the interpreter on the machine's own, writable mount.
+    if MOUNTS not in layers or orders.forked:
         # Landlock guards neither a file's metadata nor, before ABI 3, its truncation by a reader.
         rules.append((_METADATA, refuse, b""))
         rules += [("ioctl", refuse, _equal(1, n)) for n in (_FS_IOC_SETFLAGS, _FS_IOC_FSSETXATTR)]

@@ -43,6 +43,7 @@ def _apply(layers: set[str]) -> None:
         disk_bytes=1 << 20,
         files=16,
         threads=16,
+        forked=False,
         profiler=False,
         compiler=False,
     )

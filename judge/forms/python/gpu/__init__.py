@@ -1,0 +1,1 @@
+"""A Python submission's process on a card."""

@@ -1,0 +1,65 @@
+"""The fork server of Python submissions, which has imported torch and Triton."""
+
+import ctypes
+import os
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from judge.forms.cache import cache_root, cached
+from judge.forms.cuda.toolchain import host_compiler, run_compiler
+from judge.records.errors import JudgeError
+from judge.sandbox import ForkServer, SharedServer
+
+PRELOADED = ("triton", "triton.runtime.interpreter", "triton.backends.nvidia.compiler", "torch")
+"""None may start CUDA as it is imported, as torch.utils.cpp_extension does."""
+_DETOUR = Path(__file__).with_name("gpu") / "detour.c"
+_SERVER = SharedServer(f"{__name__}:preload")
+
+
+def torch_server() -> ForkServer:
+    """Starts it if need be, and does not wait for its imports."""
+    return _SERVER(str(build_detour()) if _torch_has_cuda() else "", str(cache_root() / "triton"))
+
+
+def build_detour() -> Path:
+    command: list[str | Path] = [
+        *(host_compiler(), "-x", "c", "-O1", "-shared", "-fPIC", "-Wl,--as-needed"),
+        *(_DETOUR, "-ldl", "-o", "detour.so"),
+    ]
+
+    def make(workdir: Path) -> None:
+        finished = run_compiler(command, workdir, [_DETOUR])
+        if finished.returncode:
+            raise JudgeError(f"the judge's own C does not build: {finished.output}")
+
+    return cached(["detour", _DETOUR.read_bytes()], make) / "detour.so"
+
+
+def _torch_has_cuda() -> bool:
+    spec = find_spec("torch")
+    library = (
+        Path(spec.origin).with_name("lib") / "libc10_cuda.so" if spec and spec.origin else None
+    )
+    return bool(library and library.exists())
+
+
+def preload(detour: str, triton_cache: str) -> None:
+    """Runs in the server."""
+    if detour:
+        ctypes.CDLL(detour, ctypes.RTLD_GLOBAL)
+    for module in PRELOADED:
+        import_module(module)
+    import_module("triton.runtime.cache").triton_key()  # It hashes hundreds of megabytes.
+    if detour:
+        _build_triton_driver(triton_cache)
+
+
+def _build_triton_driver(cache: str) -> None:
+    """gcc takes a second over it. It is linked to CUDA's driver, but calls nothing there yet."""
+    os.environ["TRITON_CACHE_DIR"] = cache
+    with suppress(Exception):  # The machine has no card, or else a child will meet it again.
+        driver = import_module("triton.backends.nvidia.driver").CudaDriver()
+        import_module("triton.runtime").driver.set_active(driver)
+    del os.environ["TRITON_CACHE_DIR"]
