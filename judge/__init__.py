@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from judge.budget.library import assert_close, compare
     from judge.challenge.cases import Case, constant, normal, uniform
     from judge.challenge.drawn.verify import verify
+    from judge.grading.pool.grader import Grader
     from judge.grading.session import grade
     from judge.records.report import Report
 
 __all__ = [
     "BadInput",
     "Case",
+    "Grader",
     "Report",
     "Verdict",
     "__version__",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(["assert_close", "compare"], "judge.budget.library"),
     **dict.fromkeys(["Case", "constant", "normal", "uniform"], "judge.challenge.cases"),
+    "Grader": "judge.grading.pool.grader",
     "Report": "judge.records.report",
     "verify": "judge.challenge.drawn.verify",
     "grade": "judge.grading.session",

@@ -1,6 +1,7 @@
 """Why a reference may get no budget."""
 
 from judge.records.errors import Skip
+from judge.records.verdict import SkipReason
 
 
 class NoRule(Exception):
@@ -18,6 +19,8 @@ class NoRule(Exception):
 
 class Undecidable(Skip):
     """Honest programs may disagree: a near-tie or torch's random numbers decide the output."""
+
+    code = SkipReason.UNDECIDABLE
 
 
 class NearTie(Undecidable):

@@ -1,7 +1,6 @@
 """`judge batch`: grade a folder, a course system's export or a manifest of files."""
 
 import json
-import os
 import time
 from collections import Counter
 from pathlib import Path
@@ -79,17 +78,13 @@ def command(
     from judge.batch.results import open_results
     from judge.batch.workers import grade_all
     from judge.grading.options import Options, new_seed
-    from judge.records.errors import JudgeError
+    from judge.grading.pool.dealer import count_cards, count_workers
     from judge.records.text import one_line
-    from judge.runner.cards import NO_CARD, card_count
 
     outputs = _checked_outputs(source, out, gradebook, reports)
     challenges, by_student = Challenges(named, folders), bool(gradebook or reports)
     jobs = find_jobs(source, challenges, by_student, outputs, complain)
-    cards = 0 if device == "cpu" else card_count()
-    if device == "gpu" and not cards:
-        raise JudgeError(NO_CARD)
-    workers = cards or min(8, len(os.sched_getaffinity(0)))
+    cards, workers = count_cards(device), count_workers(device)
     began = time.monotonic()
     with open_results(out, base_folder(source), jobs, bool(cards), seed, precision) as results:
         waiting = [job for job in jobs if job not in results.verdicts]

@@ -56,6 +56,8 @@ class Submission(Source):
     hash: str
     """Without headers, the file's SHA-256."""
     headers: tuple[Header, ...] = ()
+    refusal: str = ""
+    """Why no compiler is to see it. It then has no text, and its verdict is a compile error."""
 
     def write_headers(self, workdir: Path) -> None:
         for header in self.headers:
@@ -88,6 +90,20 @@ class Submission(Source):
     @classmethod
     def read(cls, path: str | Path) -> "Submission":
         return cls.from_bytes(read_source(path), Path(path).name, headers_under(Path(path).parent))
+
+    @classmethod
+    def given(cls, path: Path, source: str | bytes | None) -> "Submission":
+        """With `source`, nothing is read, and whatever it holds gets a verdict."""
+        if source is None:
+            return cls.read(path)
+        if not isinstance(source, str | bytes):
+            raise BadInput(f"source must be text, not a {type(source).__name__}")
+        content = source.encode(errors="replace") if isinstance(source, str) else source
+        try:
+            return cls.from_bytes(content, path.name)
+        except BadInput as error:
+            digest = hashlib.sha256(content).hexdigest()
+            return cls(_safe(path.name), "", digest, refusal=str(error))
 
 
 def read_source(path: str | Path, most: int = MAX_SOURCE_BYTES) -> bytes:

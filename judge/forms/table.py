@@ -4,6 +4,7 @@ from judge.forms.form import Build, Form, Program, Starter
 from judge.forms.plan import PLAN
 from judge.forms.solve import SOLVE
 from judge.forms.submission import Submission
+from judge.records.errors import CompileError
 
 FORMS: dict[str, Form] = {form.name: form for form in (PLAN, SOLVE)}
 STARTERS: dict[str, Starter] = {s.name: s for form in FORMS.values() for s in form.starters}
@@ -16,5 +17,7 @@ def form_of(submission: Submission) -> Form:
 
 
 def compile_submission(build: Build) -> Program:
+    if build.submission.refusal:
+        raise CompileError(build.submission.refusal)
     form = form_of(build.submission)
     return form.compile(form, build)

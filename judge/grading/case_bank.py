@@ -20,6 +20,7 @@ from judge.challenge.drawn.plan import plan_cases
 from judge.grading.answers import Answer, expect, expect_as_stated
 from judge.records.errors import BadInput, BrokenChallenge, JudgeError, Skip, did_you_mean
 from judge.records.precision import Precision
+from judge.records.verdict import SkipReason
 from judge.runner.interface import Device
 
 _DRAWN_SHARE = 12
@@ -28,6 +29,12 @@ _Key = tuple[str, int]
 
 REDRAWS = range(1001, 1004)
 """The draws that stand in for one on which near-ties spread. Timed calls take lower indices."""
+
+
+class _Unanswerable(Skip):
+    """Of a drawn case. Unlike a written one that cannot be decided, it is not run."""
+
+    code = SkipReason.UNDECIDABLE
 
 
 class CaseBank:
@@ -100,7 +107,7 @@ class CaseBank:
             return expect(self.challenge, self.call(case, index), operations, precision)
         try:
             if not within_limits(self.challenge, call := self.call(case, index)):
-                raise Skip("it breaks a limit")
+                raise _Unanswerable("it breaks a limit")
             answer = expect(
                 self.challenge, call, operations and operations // _DRAWN_SHARE, precision
             )
@@ -111,14 +118,14 @@ class CaseBank:
             torch.OutOfMemoryError,
             Undecidable,
         ) as error:
-            raise Skip(f"the challenge cannot answer it: {error}") from None
+            raise _Unanswerable(f"the challenge cannot answer it: {error}") from None
         if answer.note:  # A fixed tolerance was chosen for the suite's own inputs.
-            raise Skip("it has no error budget")
+            raise _Unanswerable("it has no error budget")
         parts = (part for budget in answer.budgets.values() for part in parts_of(budget))
         if not all(
             part.exact.isfinite().all() and part.tolerance.isfinite().all() for part in parts
         ):
-            raise Skip("its answer is not finite")
+            raise _Unanswerable("its answer is not finite")
         return answer
 
     def expect_of(self, call: Call) -> Answer:

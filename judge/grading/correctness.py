@@ -16,18 +16,18 @@ from judge.grading.overruns import stop_if_endless, withhold_pass
 from judge.grading.unwritten import name_unwritten
 from judge.records.errors import OverWorkLimit, Skip, Stop
 from judge.records.report import CaseResult, Origin, Progress, Status
-from judge.records.verdict import Verdict
+from judge.records.verdict import SkipReason, Verdict
 from judge.runner.interface import Run
 
 
 def list_cases(bank: CaseBank, cases: Sequence[Case], findings: Findings) -> None:
     for case in cases:
         scalars = dict(case_scalars(bank.manifest, case))
-        result = CaseResult(case.name, Status.SKIPPED, case.reason, scalars)
         origin = Origin.DRAWN if isinstance(case, DrawnCase) else Origin.WRITTEN
-        findings.cases[case.name] = replace(
-            result, message="the grading ended before it", origin=origin
+        findings.cases[case.name] = CaseResult(
+            case.name, Status.SKIPPED, case.reason, scalars, origin=origin
         )
+        findings.skip(case.name, "the grading ended before it", SkipReason.NOT_REACHED)
 
 
 def check_answers(grading: Grading, cases: Sequence[Case]) -> None:
@@ -42,7 +42,7 @@ def check_answers(grading: Grading, cases: Sequence[Case]) -> None:
                 if isinstance(skip, OverWorkLimit):
                     stop_if_endless(grading, case, skip)
                     overruns.append((case, skip))
-                findings.skip(case.name, str(skip), undecidable=isinstance(skip, Undecidable))
+                findings.skip(case.name, str(skip), skip.code)
     withhold_pass(grading, overruns)
 
 
@@ -98,6 +98,7 @@ def record(
         budget_used=_worst([result.budget_used for result in results]),
         outputs=results,
         message="",
+        skip_reason=None,
     )
     if not (failed := next((result for result in results if not result.passed), None)):
         return True

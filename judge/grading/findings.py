@@ -20,7 +20,7 @@ from judge.records.report import (
     Timing,
 )
 from judge.records.text import counted, describe_scalars
-from judge.records.verdict import Verdict
+from judge.records.verdict import SkipReason, Verdict
 from judge.runner.interface import Device, Run
 
 
@@ -56,14 +56,20 @@ class Findings:
     def note_once(self, *notes: str) -> None:
         self.notes += [note for note in notes if note not in self.notes]
 
-    def skip(self, case: str, reason: str, undecidable: bool = False) -> None:
-        self.cases[case] = replace(self.cases[case], status=Status.SKIPPED, message=reason)
-        if undecidable:
+    def skip(self, case: str, reason: str, code: SkipReason) -> None:
+        self.cases[case] = replace(
+            self.cases[case], status=Status.SKIPPED, message=reason, skip_reason=code
+        )
+        if code is SkipReason.UNDECIDABLE:
             self.unchecked.append(case)
 
     def fail(self, case: str, verdict: Verdict, message: str, log: str = "") -> None:
-        status = Status.SKIPPED if verdict.undecided else Status.FAILED
-        self.cases[case] = replace(self.cases[case], status=status, message=message)
+        if verdict.undecided:
+            self.skip(case, message, SkipReason(verdict.value))
+        else:
+            self.cases[case] = replace(
+                self.cases[case], status=Status.FAILED, message=message, skip_reason=None
+            )
         scalars = describe_scalars(self.cases[case].scalars)
         where = f"case '{case}'" + (f" ({scalars})" if scalars else "")
         self.faults.append(Stop(verdict, f"{where}: {message}", log))

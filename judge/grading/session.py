@@ -36,8 +36,9 @@ class Session:
         self._choice = (device, card, warm)
         self._device: Device | None = None
         self._bank: tuple[tuple[Path, str, int, Precision], CaseBank] | None = None
+        self._warmed_up = False
         self._unused_seed: int | None = None
-        self._rejected_ahead: dict[tuple[Submission, CaseBank], CompileError] = {}
+        self._rejected_ahead: dict[tuple[Submission, str, int], CompileError] = {}
         self._builder = ThreadPoolExecutor(1, "build")
 
     def __enter__(self) -> Self:
@@ -61,17 +62,26 @@ class Session:
         self, manifest: Manifest, seed: int, precision: Precision = Precision.FLOAT32
     ) -> CaseBank:
         """The last one is kept, so files that share a seed share its inputs and budgets."""
-        load_torch()
-        from judge.grading.case_bank import CaseBank
-
         key = (manifest.directory, challenge_hash(manifest.directory), seed, precision)
         if not self._bank or self._bank[0] != key:
             if self._bank:
                 self._bank[1].close()
             self._bank = None
-            self._rejected_ahead.clear()
-            self._bank = (key, CaseBank(manifest.directory, seed, self.device, precision))
+            self._bank = (key, self.new_bank(manifest.directory, seed, precision))
         return self._bank[1]
+
+    def new_bank(self, challenge: Path, seed: int, precision: Precision) -> CaseBank:
+        """It holds nothing until a case is drawn, so a thread may make one to build ahead for."""
+        load_torch()
+        from judge.grading.case_bank import CaseBank
+
+        return CaseBank(challenge, seed, self.device, precision)
+
+    def warm_up(self) -> None:
+        """Does now what a first grading would do beside its build."""
+        self._warmed_up = True
+        with while_torch_loads(self._choice[0]):
+            _ = self.device
 
     def prepare(self, challenge: str | Path, precision: Precision = Precision.FLOAT32) -> None:
         """Draws and derives now what the next grading that names no seed will use."""
@@ -94,7 +104,7 @@ class Session:
     ) -> Program:
         from judge.challenge.call import case_scalars
 
-        if error := self._rejected_ahead.pop((submission, bank), None):
+        if error := self._rejected_ahead.pop((submission, bank.manifest.name, bank.seed), None):
             raise CompileError(error.message, error.log)
         scalars = [case_scalars(bank.manifest, case) for case in (*bank.suite.cases, *bank.drawn)]
         scalars += probe_scalars(bank.manifest)
@@ -108,7 +118,8 @@ class Session:
             try:
                 program = self.compile(submission, bank)
             except CompileError as error:  # The cache keeps no failures.
-                self._rejected_ahead[submission, bank] = error.with_traceback(None)
+                key = (submission, bank.manifest.name, bank.seed)
+                self._rejected_ahead[key] = error.with_traceback(None)
             else:
                 self.device.prepare(program, bank.manifest)
 
@@ -126,7 +137,7 @@ class Session:
         findings = Findings(options.precision)
         try:
             progress(Progress("compiling", submission.name))
-            if not self._bank:
+            if not (self._bank or self._warmed_up):
                 with while_torch_loads(self._choice[0]):
                     scalars, target = probe_scalars(manifest), self.device.target
                     build = Build(submission, manifest, scalars, target, None, options.precision)
@@ -156,14 +167,18 @@ def grade(
     challenge: str | Path,
     file: str | Path,
     *,
+    source: str | bytes | None = None,
     device: str = "auto",
     seed: int | None = None,
     case: str | None = None,
     dump: str | Path | None = None,
     precision: str = "float32",
 ) -> Report:
-    """Grades one file, as `judge run` does. Raises BadInput where that would exit with 2."""
+    """Grades one file, as `judge run` does. Raises BadInput where that would exit with 2.
+
+    With `source`, the file is only a name.
+    """
     folder = None if dump is None else as_path(dump, "dump")
     options = Options(seed, case, folder, precision=Precision.named(precision))
     with Session(device) as session:
-        return session.grade(challenge, Submission.read(as_path(file, "file")), options)
+        return session.grade(challenge, Submission.given(as_path(file, "file"), source), options)

@@ -19,6 +19,7 @@ from judge.grading.grading import Grading
 from judge.grading.roofline import least_time
 from judge.records.errors import JudgeError, Skip
 from judge.records.report import Progress, Status, Timing
+from judge.records.verdict import SkipReason
 from judge.runner.interface import CardRunner, Stopwatch, TimedRun
 from judge.runner.samples import SETTLED_MS, Median, lower_quartile
 
@@ -149,7 +150,7 @@ def _check_sample(
         grading.findings.note_once(*assessment.notes)
         checked += 1
     if not checked:
-        grading.findings.skip(case.name, "no timed call could be decided", undecidable=True)
+        grading.findings.skip(case.name, "no timed call could be decided", SkipReason.UNDECIDABLE)
     return checked or None
 
 

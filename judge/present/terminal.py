@@ -1,5 +1,6 @@
 """A report in the terminal. Every string goes through `Text`, so none is read as markup."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.console import Console, RenderableType
@@ -20,7 +21,7 @@ from judge.present.blocks import (
     Tone,
     Verbatim,
 )
-from judge.present.console import print_trimmed, print_unwrapped, standard_output
+from judge.present.console import MAX_WIDTH, print_trimmed, print_unwrapped, standard_output
 from judge.records.report import Report
 from judge.records.text import counted, listed, one_line, visible
 
@@ -56,6 +57,16 @@ def print_report(report: Report, console: Console | None = None) -> None:
     console.line()
     replay = Text(f"  To replay, add: {one_line(outline.replay(report))}", "dim")
     print_unwrapped(console, Text.assemble(verdict, replay))
+
+
+def report_text(report: Report) -> str:
+    """The same in any terminal, notebook or environment."""
+    text = io.StringIO()
+    plain = Console(
+        file=text, width=MAX_WIDTH, color_system=None, force_terminal=False, force_jupyter=False
+    )
+    print_report(report, plain)
+    return text.getvalue()
 
 
 def labelled(rows: Iterable[tuple[Text, RenderableType]], gap: int = 1) -> Table:

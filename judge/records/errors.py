@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-from judge.records.verdict import Verdict
+from judge.records.verdict import SkipReason, Verdict
 
 
 class BadInput(Exception):
@@ -40,9 +40,14 @@ class JudgeError(Stop):
 class Skip(Exception):
     """A case or a check cannot be made here. The report lists it with this reason."""
 
+    code = SkipReason.TOO_LARGE
+    """For a case. A subclass has its own if the cause is not the case's size."""
+
 
 class OverWorkLimit(Skip):
     """Emulating the submission took more steps than the CPU allows one call."""
+
+    code = SkipReason.TOO_SLOW
 
     def __init__(self, message: str, steps: int, stuck: bool) -> None:
         super().__init__(message)

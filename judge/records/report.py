@@ -11,7 +11,7 @@ from enum import StrEnum
 from typing import Any
 
 from judge.records.precision import Precision
-from judge.records.verdict import Verdict
+from judge.records.verdict import SkipReason, Verdict
 from judge.records.version import VERSION
 
 SCHEMA = 1
@@ -66,6 +66,7 @@ class CaseResult:
     message: str = ""
     """Why it failed or was skipped."""
     origin: Origin = Origin.WRITTEN
+    skip_reason: SkipReason | None = None
 
 
 @dataclass(frozen=True)
@@ -200,6 +201,12 @@ class Report:
 
     def to_json(self, indent: int | None = None) -> str:
         return json.dumps(self.to_dict(), indent=indent, allow_nan=False)
+
+    def to_text(self) -> str:
+        """What `judge run` prints, without colour."""
+        from judge.present.terminal import report_text
+
+        return report_text(self)
 
 
 @dataclass(frozen=True)

@@ -33,3 +33,14 @@ class Verdict(StrEnum):
     @property
     def exit_code(self) -> int:
         return 0 if self.passed else 3 if self.undecided else 1
+
+
+class SkipReason(StrEnum):
+    """Why a case was not decided."""
+
+    NOT_REACHED = "not_reached"
+    TOO_LARGE = "too_large"
+    TOO_SLOW = "too_slow"
+    UNDECIDABLE = "undecidable"
+    NEEDS_GPU = "needs_gpu"
+    JUDGE_ERROR = "judge_error"

@@ -12,13 +12,11 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
-from judge.batch import workers
 from judge.batch.challenges import Challenges
 from judge.batch.jobs import find_jobs
 from judge.batch.results import open_results, result_line
 from judge.challenge.catalogue import challenge_hash
 from judge.cli import cli
-from judge.grading.session import Session
 from judge.records.errors import BadInput
 from judge.runner.cpu.device import CpuDevice
 
@@ -107,13 +105,6 @@ def test_hidden_files_are_not_graded(tmp_path):
     for name in ("a.cu", "._a.cu", ".ipynb_checkpoints/a.cu"):
         (tmp_path / name).touch()
     assert [job.label for job in find_jobs(tmp_path, CAUSAL)] == ["a.cu"]
-
-
-def test_a_file_that_breaks_the_judge_does_not_end_the_batch(tmp_path, monkeypatch):
-    (tmp_path / "a.cu").write_text("int x;")
-    (job,) = find_jobs(tmp_path, CAUSAL)
-    monkeypatch.setattr(Session, "grade", lambda *_: 1 / 0)
-    assert "ZeroDivisionError" in workers._grade(Session(), job, 0)["error"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

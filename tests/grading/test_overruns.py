@@ -70,6 +70,7 @@ def test_a_slow_kernel_only_has_its_largest_case_skipped(grade):
     report = grade(f"for (int again = 0; again < 30; ++again) {{ {RIGHT} __syncwarp(); }}")
     assert report.verdict == "provisional"
     assert [case.name for case in report.cases if "steps" in case.message] == ["of_50000"]
+    assert [case.name for case in report.cases if case.skip_reason == "too_slow"] == ["of_50000"]
 
 
 def test_a_wrong_answer_still_outranks_it(grade):

@@ -24,6 +24,7 @@ def test_a_pass(grade, session, host):
     if session.device.emulated:
         assert (report.verdict, report.timing) == (Verdict.PROVISIONAL, None)
         assert [case.status for case in report.cases[:3]] == ["passed", "passed", "skipped"]
+        assert [case.skip_reason for case in report.cases[:3]] == [None, None, "too_large"]
     else:
         assert report.verdict is Verdict.ACCEPTED
         assert 0 < report.timing.low_ms <= report.timing.median_ms <= report.timing.high_ms
@@ -61,6 +62,7 @@ def test_a_later_memory_error_outranks_a_wrong_answer(grade):
     report = grade("if (i < N + (N > 3)) y[i] = 0;")
     assert report.verdict is Verdict.MEMORY_ERROR and "'y'" in report.message
     assert [case.status for case in report.cases] == [Status.FAILED, Status.FAILED, Status.SKIPPED]
+    assert [case.skip_reason for case in report.cases] == [None, None, "not_reached"]
 
 
 def test_what_it_prints_is_shown_once_and_capped(grade):

@@ -1,0 +1,1 @@
+"""Many gradings at once, over one warm process for each card."""
