@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from judge.challenge.catalogue import challenge_names
+
 ROOT = Path(__file__).parents[1]
 KERNEL = ROOT / "submissions/causal_attention/accepted/1_naive.cu"
 
@@ -42,6 +44,7 @@ def test_an_installed_judge_grades(source, tmp_path):
 
     shutil.copy(KERNEL, tmp_path)
     judge = tmp_path / "env/bin/judge"
-    assert len(json.loads(run(judge, "list", "--json", cwd=tmp_path))) == 15
+    listed = json.loads(run(judge, "list", "--json", cwd=tmp_path))
+    assert [entry["name"] for entry in listed] == challenge_names()
     words = ("run", "causal_attention", KERNEL.name, "--case", "over_32", "--json")
     assert json.loads(run(judge, *words, cwd=tmp_path))["verdict"] == "provisional"

@@ -2,6 +2,8 @@
 format: 1
 title: Attention with linear biases
 difficulty: medium
+topic: Masks and biases
+order: 220
 signature:
   Q: in float32[M, d]
   K: in float32[N, d]

@@ -3,6 +3,8 @@
 format: 1
 title: Attention with sinks
 difficulty: medium
+topic: Masks and biases
+order: 210
 signature:
   Q: in float32[M, d]
   K: in float32[M, d]

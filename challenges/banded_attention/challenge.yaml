@@ -7,6 +7,8 @@
 format: 1
 title: Banded attention over a long context
 difficulty: hard
+topic: Attention at scale
+order: 420
 signature:
   Q: in float32[num_heads, num_queries, head_dim]
   K: in float16[num_keys, head_dim]

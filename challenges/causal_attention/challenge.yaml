@@ -2,6 +2,8 @@
 format: 1
 title: Causal attention
 difficulty: medium
+topic: Attention
+order: 110
 signature:
   Q: in float32[M, d]
   K: in float32[M, d]

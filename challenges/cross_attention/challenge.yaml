@@ -2,6 +2,8 @@
 format: 1
 title: Cross-attention
 difficulty: medium
+topic: Attention
+order: 130
 signature:
   Q: in float32[M, H, D]
   K: in float32[N, H, D]

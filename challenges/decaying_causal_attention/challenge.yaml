@@ -2,6 +2,8 @@
 format: 1
 title: Decaying causal attention
 difficulty: medium
+topic: Masks and biases
+order: 230
 signature:
   Q: in float32[seq_len, d_model]
   K: in float32[seq_len, d_model]

@@ -4,6 +4,8 @@
 format: 1
 title: Decode attention
 difficulty: hard
+topic: Attention at scale
+order: 400
 signature:
   Q: in float32[batch, num_q_heads, head_dim]
   K: in float32[batch, num_kv_heads, cache_len, head_dim]

@@ -6,6 +6,8 @@
 format: 1
 title: Attention with a bias per distance
 difficulty: hard
+topic: Attention at scale
+order: 410
 signature:
   Q: in float16[H, L, d]
   K: in float16[H, L, d]

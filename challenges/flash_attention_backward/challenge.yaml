@@ -14,6 +14,8 @@
 format: 1
 title: FlashAttention, backward
 difficulty: hard
+topic: Attention in training
+order: 320
 signature:
   Q: in float32[H, M, d]
   K: in float32[H, N, d]

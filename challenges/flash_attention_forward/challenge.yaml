@@ -10,6 +10,8 @@
 format: 1
 title: FlashAttention, forward
 difficulty: hard
+topic: Attention in training
+order: 310
 signature:
   Q: in float32[H, M, d]
   K: in float32[H, N, d]

@@ -3,6 +3,8 @@
 format: 1
 title: Grouped-query attention
 difficulty: medium
+topic: Attention
+order: 140
 signature:
   Q: in float32[num_q_heads, seq_len, head_dim]
   K: in float32[num_kv_heads, seq_len, head_dim]

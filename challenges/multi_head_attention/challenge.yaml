@@ -3,6 +3,8 @@
 format: 1
 title: Multi-head attention
 difficulty: medium
+topic: Attention
+order: 120
 signature:
   Q: in float32[N, d_model]
   K: in float32[N, d_model]

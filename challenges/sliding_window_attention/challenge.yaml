@@ -2,6 +2,8 @@
 format: 1
 title: Sliding-window attention
 difficulty: easy
+topic: Masks and biases
+order: 200
 signature:
   Q: in float32[M, d]
   K: in float32[M, d]

@@ -2,6 +2,8 @@
 format: 1
 title: Softmax attention
 difficulty: easy
+topic: Attention
+order: 100
 signature:
   Q: in float32[M, d]
   K: in float32[N, d]

@@ -2,6 +2,8 @@
 format: 1
 title: Softmax attention, backward
 difficulty: hard
+topic: Attention in training
+order: 300
 signature:
   Q: in float32[M, d]
   K: in float32[N, d]

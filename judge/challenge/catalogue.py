@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judge.challenge import DATA_ROOT
 from judge.challenge.formats import format_of
-from judge.challenge.manifest import Manifest
+from judge.challenge.manifest import PLACING, Manifest
 from judge.challenge.sources import find_sources, read_source
 from judge.records.errors import BadInput, did_you_mean
 from judge.records.version import BUDGET_VERSION
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from judge.challenge.model import Challenge
 
 CATALOGUE = DATA_ROOT / "challenges"
+# A second colon may begin another key, as in {topic: Sums, time_limit: 1}.
+_PLACING_LINE = re.compile(rf"({'|'.join(PLACING)}) *:[^:]*".encode(), re.IGNORECASE)
 
 
 def challenge_names() -> list[str]:
@@ -63,10 +66,13 @@ def load_challenge(challenge: str | Path) -> "Challenge":
 
 
 def challenge_hash(directory: Path) -> str:
-    """Its version: covers all that decides a verdict, and so not the statement."""
+    """Its version: covers all that decides a verdict, and so not the statement or the topic."""
     files = find_sources(directory / "challenge.py", format_of(directory).import_roots(directory))
     files |= {path.name: path for path in directory.glob("challenge.yaml")}
     digest = hashlib.sha256(f"budget {BUDGET_VERSION}".encode())
     for name, path in sorted(files.items()):
-        digest.update(b"\0".join([os.fsencode(name), *read_source(path).splitlines(), b""]))
+        lines = read_source(path).splitlines()
+        if name == "challenge.yaml":
+            lines = [line for line in lines if not _PLACING_LINE.fullmatch(line)]
+        digest.update(b"\0".join([os.fsencode(name), *lines, b""]))
     return digest.hexdigest()

@@ -23,6 +23,8 @@ MIB = 2**20
 DEFAULT_DEVICE_MEMORY = 4096 * MIB
 DEFAULT_HOST_MEMORY = 4096 * MIB
 DIFFICULTIES = ("easy", "medium", "hard")
+PLACING = ("topic", "order")
+"""The keys that say only where a challenge is listed."""
 
 _TYPES = {name: kind for kind in ElementType for name in (kind.value, kind.c_name)} | {
     "__half": ElementType.FLOAT16,
@@ -92,6 +94,9 @@ class Manifest:
     """Bytes that a submission may take beyond its arguments."""
     host_memory_limit: int = DEFAULT_HOST_MEMORY
     gates: tuple[Gate, ...] = ()
+    topic: str = ""
+    order: float | None = None
+    """Its place in a list of challenges, lowest first."""
 
 
 def read_manifest(directory: Path) -> Manifest:
@@ -112,7 +117,7 @@ def _manifest(root: Node, directory: Path) -> Manifest:
         version.fail(f"this judge reads format {FORMAT}, not '{version.text()}'")
     fields = root.fields(
         ["format", "title", "signature", "time_limit"],
-        ["difficulty", "limits", "device_memory_mib", "host_memory_mib", "gates"],
+        ["difficulty", "limits", "device_memory_mib", "host_memory_mib", "gates", *PLACING],
     )
     absent = Node("", root.line)
     signature = _signature(fields["signature"])
@@ -134,6 +139,8 @@ def _manifest(root: Node, directory: Path) -> Manifest:
         device_memory_limit=memory("device_memory_mib", DEFAULT_DEVICE_MEMORY),
         host_memory_limit=memory("host_memory_mib", DEFAULT_HOST_MEMORY),
         gates=_gates(fields.get("gates", absent), signature),
+        topic=" ".join(fields.get("topic", absent).text().split()),
+        order=fields["order"].number() if "order" in fields else None,
     )
 
 

@@ -5,12 +5,13 @@ import json
 import click
 
 from judge.challenge.catalogue import challenge_names, load_manifest
+from judge.challenge.topics import by_topic
 
 
 @click.command("list")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list of objects.")
 def command(as_json: bool) -> None:
-    """List the challenges."""
+    """List the challenges by topic, in the order in which to learn them."""
     manifests = [load_manifest(name) for name in challenge_names()]
     if as_json:
         entries = [
@@ -18,6 +19,8 @@ def command(as_json: bool) -> None:
                 "name": manifest.name,
                 "title": manifest.title,
                 "difficulty": manifest.difficulty,
+                "topic": manifest.topic or None,
+                "order": manifest.order,
                 "signature": manifest.signature.declaration,
             }
             for manifest in manifests
@@ -26,6 +29,8 @@ def command(as_json: bool) -> None:
         return
     width = max((len(manifest.name) for manifest in manifests), default=0)
     colours = {"easy": "green", "medium": "yellow", "hard": "red"}
-    for manifest in manifests:
-        difficulty = click.style(f"{manifest.difficulty:6}", fg=colours[manifest.difficulty])
-        click.echo(f"{manifest.name:{width}}  {difficulty}  {manifest.title}")
+    for number, topic in enumerate(by_topic(manifests)):
+        click.secho("\n" * (number > 0) + topic.title, bold=True)
+        for manifest in topic.challenges:
+            difficulty = click.style(f"{manifest.difficulty:6}", fg=colours[manifest.difficulty])
+            click.echo(f"  {manifest.name:{width}}  {difficulty}  {manifest.title}")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judge.challenge.model import Challenge
+from judge.challenge.topics import by_topic
 from judge.forms.table import STARTERS
 from judge.present.statement import statement_html
 from judge.present.templating import STYLESHEET, environment
@@ -20,7 +21,7 @@ def write_site(directory: Path, challenges: Sequence[Challenge]) -> Path:
 
     pages = environment()
     files = {
-        "index.html": pages.get_template("site_index.html").render(manifests=manifests),
+        "index.html": pages.get_template("site_index.html").render(topics=by_topic(manifests)),
         STYLESHEET.name: STYLESHEET.read_text("utf-8"),
     }
     for manifest, challenge in zip(manifests, challenges, strict=True):

@@ -51,6 +51,7 @@ def test_a_manifest(tmp_path):
         ("[1, min(16, 2 * N)]", "[1]", ":9: a limit reads [lowest, highest]"),
         ("y: {", "x: {", ":12: 'x' is not an output"),
         ("0.5", "0", ":13: must be greater than zero"),
+        ("title: Copy", "title: Copy\norder: first", ":3: unknown name 'first'"),
         ("time_limit: 0.5", "", "'time_limit' is missing"),
     ],
 )
@@ -90,6 +91,8 @@ def test_the_hash_follows_the_tests_alone(tmp_path):
     before = challenge_hash(tmp_path)
     read(tmp_path, TEXT.replace("\n", "\r\n"))
     (tmp_path / "challenge.html").write_text("words")
+    assert challenge_hash(tmp_path) == before
+    read(tmp_path, TEXT + "Topic: Sums, and more\norder : 3\n")
     assert challenge_hash(tmp_path) == before
     read(tmp_path, TEXT.replace("16", "18"))
     assert challenge_hash(tmp_path) != before

@@ -8,20 +8,27 @@ from judge.challenge.call import case_scalars, draw
 from judge.challenge.catalogue import challenge_names, load_challenge
 
 
-def solved(name, case_name, seed=0):
+def solved(name, *case_names, seed=0):
+    """The first case that has one of the names."""
     challenge = load_challenge(name)
-    (case,) = (case for case in challenge.suite(seed).cases if case.name == case_name)
+    case = next(case for case in challenge.suite(seed).cases if case.name in case_names)
     call = draw(challenge.manifest, case, seed)
     arguments = call.arguments()
     challenge.reference_impl(*arguments.values())
     return challenge, call, arguments
 
 
+def coarse(challenge, tolerance):
+    """Two bfloat16 results may be a rounding apart, and one more if their operands were rounded."""
+    rounded = any(output.type == "bfloat16" for output in challenge.manifest.signature.outputs)
+    return 2**-6 if rounded else tolerance
+
+
 @pytest.mark.parametrize("name", challenge_names())
 def test_honest_ways_agree_with_the_reference(name):
-    challenge, call, expected = solved(name, "under_64")
-    tolerance = 5e-3 if challenge.manifest.gates else 2e-5
-    assert len(challenge.honest_ways) >= 4
+    challenge, call, expected = solved(name, "under_64", "ragged")
+    tolerance = coarse(challenge, 5e-3 if challenge.manifest.gates else 2e-5)
+    assert len(challenge.honest_ways) >= (4 if "attention" in name else 1)
     for way in challenge.honest_ways.values():
         arguments = call.arguments()
         way(*arguments.values())
@@ -29,15 +36,16 @@ def test_honest_ways_agree_with_the_reference(name):
 
 
 @pytest.mark.parametrize("name", challenge_names())
-def test_baselines_compute_the_first_output(name):
-    challenge, call, expected = solved(name, "under_64")
-    wanted = expected[challenge.manifest.signature.outputs[0].name].float().flatten().sort().values
+def test_baselines_compute_the_outputs(name):
+    challenge, call, expected = solved(name, "under_64", "ragged")
+    outputs = [expected[output.name] for output in challenge.manifest.signature.outputs]
     assert challenge.baselines
     for prepare in challenge.baselines.values():
         result = prepare(*call.arguments().values())()
-        first = result[0] if isinstance(result, tuple) else result
-        # A baseline keeps PyTorch's own layout of heads, so only the values are compared.
-        assert_close(first.float().flatten().sort().values, wanted, atol=5e-3, rtol=0)
+        for pair in zip(result if isinstance(result, tuple) else [result], outputs, strict=False):
+            # A baseline keeps PyTorch's own layout of heads, so only the values are compared.
+            got, wanted = (tensor.float().flatten().sort().values for tensor in pair)
+            assert_close(got, wanted, atol=coarse(challenge, 5e-3), rtol=coarse(challenge, 0))
 
 
 @pytest.mark.parametrize("name", challenge_names())

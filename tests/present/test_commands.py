@@ -28,6 +28,13 @@ def test_list_as_json():
     )
 
 
+def test_list_puts_each_challenge_under_its_topic_in_order():
+    entries = sorted(json.loads(judge("list", "--json").stdout), key=lambda entry: entry["order"])
+    groups = [group.splitlines() for group in judge("list").stdout.split("\n\n")]
+    listed = [(topic, row.split()[0]) for topic, *rows in groups for row in rows]
+    assert listed == [(entry["topic"], entry["name"]) for entry in entries]
+
+
 def test_start_never_overwrites(tmp_path):
     file = tmp_path / "causal_attention.cu"
     assert judge("start", "Causal-Attention", tmp_path, "--form", "SOLVE").exit_code == 0
@@ -58,7 +65,8 @@ def test_bad_input_is_one_message(arguments, cause, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", challenge_names())
 def test_show_has_a_formula_and_a_picture_and_no_markup(name):
     text = judge("show", name).stdout
-    assert "∑" in text and "↓" in text and "median tolerance" in text
+    assert "median tolerance" in text
+    assert "attention" not in name or ("∑" in text and "↓" in text)
     assert "\\" not in text and "</" not in text and "&amp;" not in text
     assert max(map(len, text.splitlines())) <= 80
 
@@ -68,7 +76,8 @@ def test_the_site_is_whole_and_needs_no_network(tmp_path, tags):
     pages = {path.stem: tags(path.read_text("utf-8")) for path in tmp_path.glob("*.html")}
     assert sorted(pages) == sorted(["index", *challenge_names()])
     for name, page in pages.items():
-        assert name == "index" or {"math", "svg"} <= {tag for tag, _ in page}
+        assert name == "index" or "math" in dict(page)
+        assert "attention" not in name or "svg" in dict(page)
         for tag, attributes in page:
             assert tag not in ("script", "style") and not {"style", "src"} & set(attributes)
             link = attributes.get("href", "#")

@@ -89,6 +89,8 @@ def _described(offered: Offered) -> dict[str, object]:
         "name": manifest.name,
         "title": manifest.title,
         "difficulty": manifest.difficulty,
+        "topic": manifest.topic or None,
+        "order": manifest.order,
         "hash": offered.hash,
         "cards": site().dispatcher.roster.cards(manifest.name),
     }

@@ -6,7 +6,7 @@ from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user, login_required
 
-from judge.challenge.manifest import DIFFICULTIES
+from judge.challenge.topics import by_topic
 from judge.server.store import results, submissions
 from judge.server.store.history import goes_on
 from judge.server.web import views
@@ -23,8 +23,9 @@ def catalogue() -> str:
         with site().database.read() as db:
             standings = results.standings(db, who.user_id, site().versions)
     manifests = [offered.manifest for offered in site().challenges.values()]
-    manifests.sort(key=lambda m: (DIFFICULTIES.index(m.difficulty), m.title.casefold()))
-    return render_template("catalogue.html", manifests=manifests, standings=standings)
+    return render_template(
+        "catalogue.html", topics=by_topic(manifests), total=len(manifests), standings=standings
+    )
 
 
 @blueprint.get("/challenges/<name>")

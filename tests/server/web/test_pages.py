@@ -159,3 +159,8 @@ def test_a_run_of_the_example_solves_nothing(desk):
         ada.submit(mode=mode)
         worker.grade(Verdict.PROVISIONAL)
         assert f"{solved} of 2 solved" in desk.browser("ada").get("/").text
+
+
+def test_the_catalogue_is_grouped_by_topic(desk):
+    found = re.findall(r'class="(?:topic|name)"[^>]*>([^<]+)', desk.http.get("/").text)
+    assert found[:3] == ["Attention", "Causal attention", "Other challenges"] and len(found) == 4
