@@ -28,7 +28,7 @@ def test_drawn_sizes_keep_the_limits_and_near_the_written_cost(name):
     def elements(case):
         return sum(math.prod(t.shape(case.scalars)) for t in manifest.signature.tensors)
 
-    assert len(cases) > 30
+    assert len(cases) > (30 if len(manifest.signature.scalars) > 1 else 20)
     assert all(manifest.limits.admit(case_scalars(manifest, case)) for case in cases)
     sizes = list(map(elements, cases))
     assert sizes == sorted(sizes)

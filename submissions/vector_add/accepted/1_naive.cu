@@ -1,0 +1,13 @@
+// One thread for each element. The last block's spare threads do nothing.
+/* judge
+launches:
+  - kernel: add
+    grid: [cdiv(N, 256)]
+    block: [256]
+    args: [A, B, C, N]
+*/
+
+__global__ void add(const float* A, const float* B, float* C, int N) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < N) C[i] = A[i] + B[i];
+}
