@@ -17,7 +17,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a server or a browser."""
+    return len(os.sched_getaffinity(0)) + 1
+
+
 def pytest_collection_modifyitems(items):
+    # The longest go first, so that no core is idle at the end.
+    items.sort(key=lambda item: item.path.name != "test_submissions.py")
     marked = [item for item in items if item.get_closest_marker("gpu")]
     if marked:
         from judge.runner.cards import card_count
