@@ -32,15 +32,15 @@ HEADERS = {
     "algorithm": '#include "judge_min_max.h"\n#include <cuda/std/__algorithm_>',
     "cub/cub.cuh": '#include "judge_cub.h"',
 }
-# Patterns for headers that are mostly host code, which NVRTC refuses.
+# Patterns for the rest of the host's headers. Those of C++ have no suffix.
 _HOST_HEADERS = (
-    r"thrust/.* cub/(device|iterator)/.* cub/util_.* nvtx3/.* nvToolsExt.* cu(rand|fft|sparse).* "
-    r"cusolver.* sys/.* (ctype|errno|malloc|memory|stdarg|time|unistd)\.h atomic bitset cctype "
-    r"cerrno chrono cinttypes complex cstdarg ctime deque exception [fios]stream iomanip iterator "
-    r"list map memory mutex new optional queue random set stack stdexcept string string_view "
-    r"thread unordered_(map|set) variant vector"
+    r"[a-z_]+ (sys|bits|ext|linux|experimental)/.* \w+intrin\.h (alloca|complex|ctype|dirent|dlfcn"
+    r"|endian|errno|fcntl|fenv|getopt|iso646|libgen|locale|malloc|memory|omp|pthread|sched|semaphore"
+    r"|setjmp|signal|stdalign|stdarg|strings|tgmath|time|uchar|unistd|wchar|wctype)\.h"
 )
-_INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+[<"]([\w/.]++)[>"]', re.MULTILINE)
+_INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+[<"](\w[\w/.+-]*+)[>"]', re.MULTILINE)
+_HEADER_AT_FAULT = re.compile(rb"^/.*\(\d+\): [a-z ]*error|cannot open source file", re.MULTILINE)
+_BANNED = b"is not allowed: write the kernels yourself"
 
 
 class Nvrtc:
@@ -90,11 +90,21 @@ def _strings(texts: Collection[str]) -> "ctypes.Array[ctypes.c_char_p]":
     return (ctypes.c_char_p * len(texts))(*(text.encode() for text in texts))
 
 
-def without_host_headers(source: str) -> str:
+def _is_for_host(header: str, library: str, options: list[str]) -> bool:
+    """Which of the toolkit's headers NVRTC refuses differs between toolkits, so each is tried."""
+    if header in HEADERS or ".." in header:
+        return False
+    if not any(Path(o[2:], header).is_file() for o in options if o.startswith("-I")):
+        return bool(re.fullmatch("|".join(_HOST_HEADERS.split()), header))
+    alone = Nvrtc(library, f"#include <{header}>".encode())
+    return not alone.compile([], options) and _BANNED not in alone.fetch("ProgramLog")
+
+
+def _without(headers: Collection[str], source: str) -> str:
     """Their namespaces stay, for `using namespace`, and so does every line's number."""
 
     def replacement(include: re.Match[str]) -> str:
-        if include[1] in HEADERS or not re.fullmatch("|".join(_HOST_HEADERS.split()), include[1]):
+        if include[1] not in headers:
             return include[0]
         library = include[1].partition("/")[0]
         return f"namespace {library} {{}}" if library in ("thrust", "cub") else ""
@@ -104,20 +114,24 @@ def without_host_headers(source: str) -> str:
 
 def main() -> None:
     request = json.loads(Path("request.json").read_bytes())
-    given = {path: path.read_bytes() for path in Path().glob("submission.*")}
-    lean = {path: without_host_headers(text.decode()).encode() for path, text in given.items()}
-    logs = []
+    library, options = request["library"], request["options"]
+
+    def attempt() -> tuple[Nvrtc, bool, bytes]:
+        nvrtc = Nvrtc(library, Path("submission.cu").read_bytes())
+        return nvrtc, nvrtc.compile(request["names"], options), nvrtc.fetch("ProgramLog")
+
+    nvrtc, accepted, log = attempt()
     # A header that is only included must neither block the file nor hide its real error.
-    for attempt in [given] if lean == given else [given, lean]:
-        for path, text in attempt.items():
-            path.write_bytes(text)
-        nvrtc = Nvrtc(request["library"], attempt[Path("submission.cu")])
-        accepted = nvrtc.compile(request["names"], request["options"])
-        logs.append(nvrtc.fetch("ProgramLog").rstrip(b"\0"))
-        if accepted:
-            break
-    needs_header = not accepted and re.search(rb'namespace "\w+" has no member', logs[-1])
-    sys.stdout.buffer.write(logs[0 if needs_header else -1])
+    if not accepted and _HEADER_AT_FAULT.search(log):
+        texts = {path: path.read_bytes().decode() for path in Path().glob("submission.*")}
+        included = {header for text in texts.values() for header in _INCLUDE.findall(text)}
+        if for_host := {header for header in included if _is_for_host(header, library, options)}:
+            for path, text in texts.items():
+                path.write_bytes(_without(for_host, text).encode())
+            nvrtc, accepted, lean_log = attempt()
+            needs_header = not accepted and re.search(rb'namespace "\w+" has no member', lean_log)
+            log = log if needs_header else lean_log
+    sys.stdout.buffer.write(log.rstrip(b"\0"))
     if not accepted:
         sys.exit(REJECTED)
     Path("kernels.cubin").write_bytes(nvrtc.fetch("CUBIN"))
