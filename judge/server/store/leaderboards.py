@@ -4,7 +4,9 @@ import math
 import statistics
 from bisect import bisect_left
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import msgspec
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
@@ -50,6 +52,12 @@ class Board:
     own: Rank | None
 
 
+class _Best(NamedTuple):
+    ms: float
+    id: int
+    user_id: int
+
+
 def _ranked(challenge: str, version: str) -> ColumnElement[bool]:
     current = (Entry.challenge == challenge) & (Entry.challenge_hash == version)
     return current & Entry.median_ms.is_not(None)
@@ -76,25 +84,35 @@ def has_outdated_times(db: Session, challenge: str, version: str) -> bool:
 
 def used_by(db: Session, challenge: str, user_id: int) -> list[Division]:
     """Where this user was lately graded: first where they got a time, and the latest first."""
-    query = select(Entry.precision, Entry.card, Entry.median_ms)
+    query = select(Entry.id, Entry.precision, Entry.card, Entry.median_ms)
     query = query.filter_by(user_id=user_id, challenge=challenge).order_by(Entry.id.desc())
-    rows = sorted(db.execute(query.limit(LATELY)), key=lambda row: row.median_ms is None)
-    return [Division(precision, card) for precision, card, _ in rows if card]
+    late = query.limit(LATELY).subquery().c
+    kinds = select(late.precision, late.card).group_by(late.precision, late.card)
+    latest = func.max(late.id)
+    kinds = kinds.order_by(latest.filter(late.median_ms.is_not(None)).desc(), latest.desc())
+    return [Division(precision, card) for precision, card in db.execute(kinds) if card]
+
+
+def _bests(db: Session, challenge: str, version: str, division: Division) -> list[_Best]:
+    """Fastest first. They come as one row: at each row the driver hands Python's lock to another
+    thread, and thousands of waits for it would take longer than the query."""
+    # Beside min(), SQLite takes a bare column from the row that holds the minimum.
+    query = select(func.min(Entry.median_ms).label("ms"), Entry.id, Entry.user_id)
+    query = query.where(_ranked(challenge, version)).filter_by(**vars(division))
+    rows = query.group_by(Entry.user_id).subquery()
+    listed = db.scalars(select(func.json_group_array(func.json_array(*rows.c)))).one()
+    return sorted(msgspec.json.decode(listed, type=list[_Best]))
 
 
 def board(
     db: Session, challenge: str, version: str, division: Division, page: int, viewer: int | None
 ) -> Board:
-    # Beside min(), SQLite takes a bare column from the row that holds the minimum.
-    ms = func.min(Entry.median_ms).label("ms")
-    query = select(Entry.id, Entry.user_id, ms).where(_ranked(challenge, version))
-    query = query.filter_by(**vars(division)).group_by(Entry.user_id).order_by(ms, Entry.id)
-    bests = db.connection().execute(query).all()
-
+    bests = _bests(db, challenge, version, division)
     leading = range(len(bests))[:PAGE]
     shown = range(len(bests))[(page - 1) * PAGE : page * PAGE]
-    own = [index for index, (_, user_id, _) in enumerate(bests) if user_id == viewer]
-    about = select(Entry.id, User.name, Entry.form, Entry.created, Entry.baseline_ms).join(User)
+    own = [index for index, best in enumerate(bests) if best.user_id == viewer]
+    times = (Entry.median_ms, Entry.baseline_ms)
+    about = select(Entry.id, User.name, Entry.form, Entry.created, *times).join(User)
     wanted = Entry.id.in_([bests[index].id for index in {*leading, *shown, *own}])
     details = {row.id: row for row in db.connection().execute(about.where(wanted))}
 
@@ -103,7 +121,7 @@ def board(
         # Times that read the same lie together, and end with this one.
         same = duration(best.ms)
         first = bisect_left(bests, True, hi=index, key=lambda other: duration(other.ms) == same)
-        return Rank(first + 1, index + 1, row.name, best.ms, row.form, row.created)
+        return Rank(first + 1, index + 1, row.name, row.median_ms, row.form, row.created)
 
     baselines = [details[bests[index].id].baseline_ms for index in leading]
     baseline_ms = statistics.median(baselines) if baselines else None
