@@ -2,12 +2,17 @@
 
 from judge.forms.form import Build, Form, Program, Starter
 from judge.forms.plan import PLAN
+from judge.forms.python.form import PYTHON
 from judge.forms.solve import SOLVE
 from judge.forms.submission import Submission
 from judge.records.errors import CompileError
 
-FORMS: dict[str, Form] = {form.name: form for form in (PLAN, SOLVE)}
-STARTERS: dict[str, Starter] = {s.name: s for form in FORMS.values() for s in form.starters}
+FORMS: dict[str, Form] = {form.name: form for form in (PYTHON, PLAN, SOLVE)}
+STARTERS: dict[str, Starter] = {
+    starter.name: starter
+    for form in sorted(FORMS.values(), key=lambda form: form.language.name)
+    for starter in form.starters
+}
 DEFAULT_STARTER = STARTERS["plan"]
 SUFFIXES = sorted({form.language.suffix for form in FORMS.values()})
 

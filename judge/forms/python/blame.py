@@ -1,9 +1,10 @@
 """Turns an exception into a fault at the user's own line, with none of the judge's frames."""
 
+import sys
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import FrameType
+from types import FrameType, TracebackType
 
 import torch
 from triton.compiler.errors import CompilationError
@@ -54,6 +55,14 @@ def current_line(frame: FrameType | None) -> int:
     while frame and not _is_users(frame):
         frame = frame.f_back
     return frame.f_lineno if frame else 0
+
+
+def traceback_here() -> TracebackType | None:
+    """The calls that are running, as if an exception had come up through all of them."""
+    here = None
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        here = TracebackType(here, frame, frame.f_lasti, line or 0)
+    return here
 
 
 def located(

@@ -1,12 +1,35 @@
 """The CPU as a Device."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext
+from typing import Any
 
 from judge.challenge.manifest import Manifest
-from judge.forms.form import H100, CudaProgram, Program
+from judge.forms.form import H100, CudaProgram, Program, Runtime
 from judge.runner.cpu.emulator.executable import build_executable
 from judge.runner.interface import Runner, WorkLimit
+
+
+def _emulating(program: CudaProgram, manifest: Manifest) -> AbstractContextManager[Runner]:
+    from judge.runner.cpu.runner import CpuRunner
+
+    return closing(CpuRunner(build_executable(program), program, manifest))
+
+
+def _interpreting(program: Program, manifest: Manifest) -> AbstractContextManager[Runner]:
+    from judge.runner.cpu.python.runner import InterpretingRunner
+
+    return closing(InterpretingRunner(program, manifest))
+
+
+_PREPARERS: dict[Runtime, Callable[[Any], object]] = {
+    Runtime.NATIVE: build_executable,
+    Runtime.PYTHON: lambda _: None,
+}
+_OPENERS: dict[Runtime, Callable[[Any, Manifest], AbstractContextManager[Runner]]] = {
+    Runtime.NATIVE: _emulating,
+    Runtime.PYTHON: _interpreting,
+}
 
 
 class CpuDevice:
@@ -19,17 +42,10 @@ class CpuDevice:
         return nullcontext()
 
     def prepare(self, program: Program, manifest: Manifest) -> None:
-        assert isinstance(program, CudaProgram)
-        build_executable(program)
+        _PREPARERS[program.form.runtime](program)
 
-    @contextmanager
-    def open(self, program: Program, manifest: Manifest) -> Iterator[Runner]:
-        from judge.runner.cpu.runner import CpuRunner
-
-        assert isinstance(program, CudaProgram)
-        executable = build_executable(program)
-        with closing(CpuRunner(executable, program, manifest)) as runner:
-            yield runner
+    def open(self, program: Program, manifest: Manifest) -> AbstractContextManager[Runner]:
+        return _OPENERS[program.form.runtime](program, manifest)
 
     def close(self) -> None:
-        """No process is started ahead: each is the submission's own program."""
+        """No process is started ahead: each is the submission's own."""
