@@ -6,6 +6,7 @@ from typing import Any
 
 from judge.challenge.manifest import Manifest
 from judge.forms.form import H100, CudaProgram, Program, Runtime
+from judge.forms.python.server import torch_server
 from judge.runner.cpu.emulator.executable import build_executable
 from judge.runner.interface import Runner, WorkLimit
 
@@ -24,7 +25,7 @@ def _interpreting(program: Program, manifest: Manifest) -> AbstractContextManage
 
 _PREPARERS: dict[Runtime, Callable[[Any], object]] = {
     Runtime.NATIVE: build_executable,
-    Runtime.PYTHON: lambda _: None,
+    Runtime.PYTHON: lambda _: torch_server(),
 }
 _OPENERS: dict[Runtime, Callable[[Any, Manifest], AbstractContextManager[Runner]]] = {
     Runtime.NATIVE: _emulating,

@@ -10,14 +10,16 @@ import msgspec
 from judge.challenge.manifest import MIB, Manifest
 from judge.forms.messages import MAX_PACKET
 from judge.forms.python.package import COMPILE_SECONDS
+from judge.forms.python.server import torch_server
 from judge.records.errors import JudgeError, Stop
 from judge.records.verdict import Verdict
 from judge.runner.child_process import ChildProcess, explain_death
 from judge.runner.cpu.python.protocol import Outcome, Request
-from judge.sandbox import python_command, python_policy, spawn
+from judge.sandbox import python_policy, spawn
 
 OWN_MEMORY = 1024 * MIB
 """torch, Triton's compiler and the tensors, which do not count against a submission."""
+_SERVE = "judge.runner.cpu.python.child.main:serve"
 
 
 class Process(ChildProcess):
@@ -29,10 +31,9 @@ class Process(ChildProcess):
             self._tensors = os.memfd_create("tensors")
             self._resources.callback(os.close, self._tensors)
             policy = python_policy(workdir, memory_bytes=memory, disposable=True)
-            command = python_command(
-                "judge.runner.cpu.python.child.main", str(fd), str(self._tensors)
-            )
-            self.confined = spawn(command, policy, {}, [fd, self._tensors])
+            command = torch_server().command(_SERVE, fd, self._tensors)
+            env = {"TRITON_CACHE_DIR": str(workdir.resolve() / "triton")}
+            self.confined = spawn(command, policy, env, [fd, self._tensors])
         self._channel.settimeout(COMPILE_SECONDS)
         try:
             self._receive()

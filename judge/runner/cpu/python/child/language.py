@@ -91,8 +91,15 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         return ast.copy_location(ast.Pass(), node)  # A card checks it only with TRITON_DEBUG.
 
-    def visit_While(self, node: ast.While) -> ast.AST:
+    def visit_If(self, node: ast.If | ast.IfExp | ast.While) -> ast.AST:
         self.generic_visit(node)
+        node.test = _hook("truth", node.test)
+        return node
+
+    visit_IfExp = visit_If
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        self.visit_If(node)
         node.body.insert(0, ast.copy_location(ast.Expr(_hook("turn", ast.Constant(None))), node))
         scope = ast.withitem(_hook("looping", ast.Constant(None)))
         return ast.copy_location(ast.With([scope], [node]), node)
@@ -124,7 +131,7 @@ class Language:
             for settled in ("static_print", "static_assert", "assume"):
                 scope.set_attr(module, settled, lambda *args, **options: None)
         scope.set_attr(tl.tensor, "__index__", lambda tensor: int(tensor.handle.data.item()))
-        scope.set_attr(tl.tensor, "__bool__", _truth)
+        scope.set_attr(tl.tensor, "__bool__", lambda tensor: True)  # Triton's own `if mask:`.
         try:
             yield
         finally:
@@ -187,6 +194,13 @@ class Language:
                 return value
         return functools.reduce(combine, tensors) if tensors else value
 
+    def truth(self, value: Any) -> bool:
+        if not isinstance(value, tl.tensor):
+            return bool(value)
+        if value.handle.data.size > 1:
+            raise reductions.BranchOnBlock("it cannot branch on a block")
+        return bool(numbers(value.handle).item())
+
     def negated(self, value: Any) -> Any:
         return self._semantic.not_(value) if isinstance(value, tl.tensor) else not value
 
@@ -226,9 +240,3 @@ class Language:
 
 def _static_range(arg1: int, arg2: int | None = None, step: int | None = None) -> range:
     return range(*((0, arg1) if arg2 is None else (arg1, arg2)), step or 1)
-
-
-def _truth(tensor: tl.tensor) -> bool:
-    if tensor.handle.data.size > 1:
-        raise reductions.BranchOnBlock("it cannot branch on a block")
-    return bool(numbers(tensor.handle).item())

@@ -4,7 +4,6 @@ import mmap
 import os
 import shutil
 import socket
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -106,7 +105,3 @@ def serve(channel: int, shared: int) -> None:
             return
         request = msgspec.msgpack.decode(packet, type=Request)
         outcome = child.load(request, *fds) if isinstance(request, Import) else child.call(request)
-
-
-if __name__ == "__main__":
-    serve(*map(int, sys.argv[1:]))
