@@ -19,7 +19,7 @@ SOURCES = Path(__file__).parent / "sources"
 
 @dataclass
 class Probe:
-    """A source whose `mode` argument picks one of the enumerators of its `enum Mode`."""
+    """A source whose `mode` argument picks one of the names in its `enum Mode` or `MODES`."""
 
     submission: Submission
     manifest: object
@@ -27,14 +27,16 @@ class Probe:
     device: str
 
     def line(self, marker):
-        """The place of the line that ends in `// marker`."""
-        lines = self.submission.text.splitlines()
-        (number,) = (n for n, text in enumerate(lines, 1) if text.endswith(f"// {marker}"))
+        """The place of the line that ends in `// marker` or `# marker`."""
+        lines, ends = self.submission.text.splitlines(), (f"// {marker}", f"# {marker}")
+        (number,) = (n for n, text in enumerate(lines, 1) if text.endswith(ends))
         return f"{self.submission.name}:{number}"
 
     def run(self, mode=None, values=None, schedule=PLAIN, zeroed=None):
         values = torch.arange(256.0) if values is None else values
-        modes = re.search(r"enum Mode \{(.*?)\}", self.submission.text, re.DOTALL)
+        modes = re.search(
+            r"(?:enum Mode \{|MODES = \()(.*?)(?:\}|\n\))", self.submission.text, re.DOTALL
+        )
         number = re.findall(r"\w+", modes[1]).index(mode) if mode else 0
         shapes = {"X": values.shape, "Y": values.shape}
         scalars = {"N": len(values), "mode": number}
@@ -51,7 +53,7 @@ def open_probe():
 
     def open_probe(source, device="cpu"):
         if (source, device) not in probes:
-            if source.endswith(".cu"):
+            if source.endswith((".cu", ".py")):
                 submission = Submission.read(SOURCES / source)
             else:
                 submission = Submission.from_bytes(source.encode(), "probe.cu")

@@ -164,5 +164,5 @@ def doubted(failure: RequestFailed) -> Reply:
         return reply
     if not _NEEDS_A_CARD.search(said):
         return reply
-    cause = f"the CPU cannot run this: {reply.detail}"
+    cause = f"{reply.detail.removesuffix('.')}; the CPU cannot run this"
     return msgspec.structs.replace(reply, fault=Fault.NEEDS_GPU, detail=cause)
