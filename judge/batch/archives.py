@@ -72,6 +72,8 @@ class Unpacker:
             if depth > MAX_DEPTH:
                 raise _Refused(f"is an archive within {MAX_DEPTH} others, which is the limit")
             members = _distinct(self._members(entry))
+            for member in (m for m in members if m.is_python and not m.fault):
+                self._counted(member.content(MAX_SOURCE_BYTES))  # `is_source` will read it.
             if (sources := sum(member.is_source for member in members)) > self.sources_left:
                 raise _Refused(f"passes the limit of {MAX_SOURCES} files to grade")
         except _Refused as refusal:

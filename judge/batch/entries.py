@@ -1,11 +1,13 @@
 """The files and folders that a batch finds, on the disk or in an archive."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from judge.forms.submission import HEADER_SUFFIXES, read_source
+from judge.forms.python.package import LANGUAGE, is_script
+from judge.forms.submission import HEADER_SUFFIXES, MAX_SOURCE_BYTES, read_source
 from judge.forms.table import SUFFIXES
 from judge.records.errors import BadInput
 
@@ -40,7 +42,15 @@ class Entry:
 
     @property
     def is_source(self) -> bool:
+        """A Python file must be read, since most are only scripts."""
+        if self.is_python:
+            with suppress(BadInput):  # Its job will say why.
+                return not is_script(self.content(MAX_SOURCE_BYTES))
         return self._ends(_SOURCE_SUFFIXES)
+
+    @property
+    def is_python(self) -> bool:
+        return self._ends((LANGUAGE.suffix, f"{LANGUAGE.suffix}.txt"))
 
     @property
     def is_header(self) -> bool:

@@ -30,7 +30,7 @@ from judge.records.text import byte_size, listed
 MAX_HELD_BYTES = 2 * 2**30
 """Of all the sources that wait in memory."""
 NO_CHALLENGE = Path()
-_NO_SOURCE = f"no {' or '.join(SUFFIXES)} file"
+_NO_SOURCE = f"no {' or '.join(SUFFIXES)} submission"
 
 
 @dataclass(frozen=True, order=True)

@@ -19,12 +19,13 @@ from judge.records.text import one_line
     type=click.Choice(list(STARTERS), case_sensitive=False),
     default=DEFAULT_STARTER.name,
     show_default=True,
-    help="Kernels with a launch plan, or a host function solve.",
+    help="CUDA with a launch plan or a host solve; or Python with Triton or torch.",
 )
 def command(challenge: str, file: str | None, form: str) -> None:
     """Write a starter file for a challenge.
 
-    FILE is CHALLENGE.cu unless given, and - is standard output. No file is ever overwritten.
+    FILE is CHALLENGE.cu or CHALLENGE.py unless given, and - is standard output. No file is ever
+    overwritten.
     """
     manifest = load_manifest(challenge)
     source = STARTERS[form].render(manifest)

@@ -141,9 +141,9 @@ def _decode(source: bytes, name: str) -> str:
     if len(source) > MAX_SOURCE_BYTES:
         raise BadInput(f"{name} is larger than the limit of 1 MiB")
     if source.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise BadInput(f"{name} is UTF-16, which the CUDA compiler cannot read; save as UTF-8")
+        raise BadInput(f"{name} is UTF-16, which the compilers cannot read; save as UTF-8")
     if b"\0" in source:
-        raise BadInput(f"{name} is a binary file, not CUDA source")
+        raise BadInput(f"{name} is a binary file, not source code")
     text = io.TextIOWrapper(io.BytesIO(source), "utf-8-sig", "replace").read()
     return _FALSE_CONTINUATION.sub("", text) if "\N{REPLACEMENT CHARACTER}" in text else text
 

@@ -14,10 +14,12 @@ from judge.records.errors import BrokenChallenge, did_you_mean
 from judge.records.verdict import Verdict
 
 # A verdict list, then the reason or the line's end: "// gpu: two warps a row" is only a comment.
-_OVERRIDE = re.compile(r"\s*//\s*(cpu|gpu)\s*:\s*(\w+(?:\s*\|\s*\w+)*)\s*(\(.+)?", re.IGNORECASE)
+_OVERRIDE = re.compile(
+    r"\s*(?://|#)\s*(cpu|gpu)\s*:\s*(\w+(?:\s*\|\s*\w+)*)\s*(\(.+)?", re.IGNORECASE
+)
 # Likewise, "// needs: a barrier here" is only a comment.
 _NEEDS = re.compile(
-    r"\s*//\s*needs\s*:\s*((?:sm[_ ]?\d|[\d.]+\s*[km]i?b)[^(]*)(\(.*)?", re.IGNORECASE
+    r"\s*(?://|#)\s*needs\s*:\s*((?:sm[_ ]?\d|[\d.]+\s*[km]i?b)[^(]*)(\(.*)?", re.IGNORECASE
 )
 _ARCHITECTURE = re.compile(r"sm_(\d{2,3})(a?)")
 _SHARED_MEMORY = re.compile(r"(\d+(?:\.\d+)?) ?kib(?: of)? shared(?: memory)?")

@@ -120,17 +120,20 @@ def test_nobody_is_dropped_in_silence(export, pack):
     assert {path: line.get("error", OK) for path, line in done.lines.items()} == {
         "ada/hw1.zip/hw1/deep.zip/a.cu": OK,
         "bo/reduce.cu.txt": OK,
-        "cy": "no .cu file was sent, only report.pdf, sum.cpp",
-        "di": "no .cu file was sent",
+        "cy": "no .cu or .py submission was sent, only report.pdf, sum.cpp",
+        "di": "no .cu or .py submission was sent",
         "ed/a.cu": "a.cu is empty",
-        "flo": "no .cu file was sent, only hw1.zip",
+        "flo": "no .cu or .py submission was sent, only hw1.zip",
     }
     assert list(done.rows) == [line["student"] for line in done.lines.values()]
     assert done.code == 3 and "nor in a student's folder: gus.pdf" in done.said
 
 
 def test_a_folder_without_a_submission_fails_only_a_class(export):
-    assert "names no .cu file" in export({"notes/a.md": ""}, "--challenge hw/sum", "").said
+    assert (
+        "names no .cu or .py submission"
+        in export({"notes/a.md": ""}, "--challenge hw/sum", "").said
+    )
     files = {"a.cu": OK, "notes/a.md": ""}
     assert (export(files, "--challenge hw/sum", "").code, export(files).code) == (0, 3)
 

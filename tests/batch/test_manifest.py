@@ -28,7 +28,7 @@ def test_a_manifest_as_people_save_it(write, batch, text):
         ("file|challenge\na.cu|causal_attention\n", "commas, semicolons or tabs"),
         ("file\na.cu\n", ":2: it needs a file, and a challenge"),
         ("file,challenge\na.cu,causal\n", ":2: unknown challenge"),
-        ("file\n", "names no .cu file"),
+        ("file\n", "names no .cu or .py submission"),
         ("file,File\na.cu,b.cu\n", ":1: two columns are named 'file'"),
         ("file,challenge\na.cu,hw/sum\na.cu,other/sum\n", "rename one"),
         ('file,challenge,note\na.cu,causal_attention,"late\nb.cu,causal_attention,\n', "quote"),

@@ -26,6 +26,8 @@ def test_a_new_challenge_passes_validation_with_its_submissions(tmp_path):
     assert {entry["file"]: entry["verdict"] for entry in challenge["submissions"]} == {
         "starter_plan.cu": "wrong_answer",
         "starter_solve.cu": "wrong_answer",
+        "starter_triton.py": "wrong_answer",
+        "starter_torch.py": "wrong_answer",
         "accepted/warp_per_row.cu": "provisional",
         "wrong_answer/one_pass_variance.cu": "wrong_answer",
     }

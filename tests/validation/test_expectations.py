@@ -24,6 +24,7 @@ def saved(tmp_path):
         ("race", "int x;", {"race"}, {"race"}),
         ("accepted", "// gpu: one warp a row", PASSES, PASSES),
         ("accepted", "// cpu: needs_gpu (uses wgmma)", {"needs_gpu"}, PASSES),
+        ("race", "import torch\n# cpu: provisional (one program)", PASSES, {"race"}),
         ("race", "\ufeff//GPU : Accepted|race (rare\r\n// on a card)", {"race"}, {*PASSES, "race"}),
     ],
 )

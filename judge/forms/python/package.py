@@ -24,6 +24,13 @@ _FIRST_STATEMENT = re.compile(
     |r?\"\"\"|r?''')""",
     re.VERBOSE | re.MULTILINE,
 )
+_ENTRY = re.compile(
+    rb"^(?:\xef\xbb\xbf)?[ \t]*+(?:def +solve\b|class +ModelNew\b|(?:solve|ModelNew) *=)",
+    re.MULTILINE,
+)
+_CODE = re.compile(
+    rb"^(?:import |from \S+ import |def |class |print\(|[\w.]+ ?= ?|#!)", re.MULTILINE
+)
 _STAR_IMPORT = re.compile(r"\bimport\s*\*")
 _FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 
@@ -47,6 +54,11 @@ def is_python(submission: Submission) -> bool:
     """By its name; or, since a pasted file may have any, by a first statement that C++ lacks."""
     named = submission.name.lower().removesuffix(".txt").endswith(LANGUAGE.suffix)
     return named or bool(_FIRST_STATEMENT.match(submission.text))
+
+
+def is_script(content: bytes) -> bool:
+    """Python that offers nothing to call, such as a test or a plot that lies beside a kernel."""
+    return not _ENTRY.search(content) and (not content.strip() or bool(_CODE.search(content)))
 
 
 def build_package(
