@@ -18,6 +18,8 @@ Places = dict[str, tuple[int, int]]
 MAX_PACKET = 2**17
 REHEARSAL = "rehearsal"
 """A build with no submitted code in it, by which the judge measures its own clock's overhead."""
+AHEAD = "ahead"
+"""A build whose calls only note the kernels that they would compile. To load it compiles those."""
 
 
 class ScalarArgument(Struct, frozen=True):
@@ -78,6 +80,18 @@ class TakeBaton(Struct, tag=True):
     pass
 
 
+class TakeGauge(Struct, tag=True):
+    pass
+
+
+class HandOn(Struct, tag=True):
+    """Packs what the submission has compiled into the descriptor that comes with it."""
+
+
+class TakeOver(Struct, tag=True):
+    """Unpacks what an earlier process of this grading has handed on."""
+
+
 class Invoke(Struct, tag=True):
     build: str
     mode: Mode
@@ -88,9 +102,11 @@ class Invoke(Struct, tag=True):
     apart: bool = False
     """Each buffer's place is within the arena that it owns."""
     layouts: dict[str, Layout] = {}
+    traced: bool = False
+    """Finds the share of the card's time that the submission's own kernels take."""
 
 
-Request = Install | Load | MapArena | TakeBaton | Invoke
+Request = Install | Load | MapArena | TakeBaton | TakeGauge | HandOn | TakeOver | Invoke
 
 
 class Fault(StrEnum):
@@ -111,6 +127,15 @@ class Fault(StrEnum):
     NEEDS_GPU = "needs_gpu"
 
 
+class Unchecked(StrEnum):
+    """What a loader could not do for this submission."""
+
+    PAUSES = "pauses"
+    PAUSES_IN_EXTENSIONS = "pauses_in_extensions"
+    ALLOCATIONS = "allocations"
+    LATER_ALLOCATIONS = "later_allocations"
+
+
 class Reply(Struct, frozen=True):
     ticket: int = 0
     fault: Fault = Fault.NONE
@@ -126,6 +151,10 @@ class Reply(Struct, frozen=True):
     tf32_lines: tuple[int, ...] = ()
     """Where a `tl.dot` multiplied float32 operands in TF32."""
     notes: tuple[str, ...] = ()
+    unchecked: frozenset[Unchecked] = frozenset()
+    defines_kernels: bool = False
+    """Such as are compiled at their first launch."""
+    own_share: Annotated[float, Meta(ge=0, le=1)] | None = None
 
 
 class RequestFailed(Exception):

@@ -8,6 +8,7 @@ from judge.challenge.call import case_scalars
 from judge.challenge.cases import Case
 from judge.challenge.manifest import MIB
 from judge.forms.form import Program
+from judge.grading.ahead import compile_ahead
 from judge.grading.case_bank import CaseBank
 from judge.grading.correctness import check_answers, list_cases
 from judge.grading.drawn import check_drawn_cases
@@ -48,6 +49,7 @@ def run_checks(
         grading = Grading(bank, cases, runner, findings, progress)
         with suppress(Halt):
             try:
+                compile_ahead(grading, bank.drawn if options.case is None else ())
                 check_answers(grading, cases)
             finally:
                 findings.printed = runner.printed  # Repeats would only print it all again.

@@ -47,6 +47,7 @@ def time_submission(grading: Grading, runner: CardRunner) -> None:
         if not (measured := measure(grading, case, stopwatch)):
             return
         baseline, baseline_ms = _best_baseline(grading, call, runner)
+        own_share = runner.own_share(call)
     median, method = measured
     with authors_code(bank.manifest.directory):
         flops = bank.challenge.flops(**call.scalars) if bank.challenge.flops else None
@@ -63,6 +64,7 @@ def time_submission(grading: Grading, runner: CardRunner) -> None:
         tflops=flops / median.value / 1e9 if flops else None,
         share_of_limit=floor.milliseconds / median.value,
         limit_method=floor.method,
+        own_kernel_share=own_share,
     )
 
 

@@ -157,6 +157,8 @@ class Timing:
     share_of_limit: float | None = None
     """The card's least possible time over the median."""
     limit_method: str = ""
+    own_kernel_share: float | None = None
+    """Of a Python submission's time on the card, that in its own kernels and not a library's."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from enum import Flag, auto
@@ -124,6 +124,21 @@ class CardRunner(Runner, Protocol):
     """What only a real card adds."""
 
     card: Card
+
+    def compile_ahead(
+        self, calls: Iterable[Call], meanwhile: Callable[[Callable[[], bool]], None]
+    ) -> None:
+        """Compiles side by side what these calls would compile one by one. They need no contents.
+
+        `meanwhile` may work for as long as its argument says so. Raises Stop if the submission
+        does not load.
+        """
+
+    def own_share(self, call: Call) -> float | None:
+        """Of the call's time on the card, that in the submission's own kernels.
+
+        None for a form that has no library to call, and where it cannot be found.
+        """
 
     def stopwatch(self, call: Call) -> AbstractContextManager[Stopwatch]:
         """For calls of this one's sizes. Meanwhile no other judge uses the card."""

@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from judge.forms.cache import cached
 from judge.forms.form import Target
 from judge.records.errors import CompileError, JudgeError
 from judge.sandbox import Cap, Finished, Policy, killed_from_outside, run
 
 INCLUDE = Path(__file__).parent / "include"
+_INTERPOSER = Path(__file__).with_name("interposer.cpp")
 COMPILE_SECONDS = 120
 CUDART = "libcudart.so.13"
 TOOLKIT_FIX = "pip install 'cuda-toolkit[nvcc,nvvm,crt,cccl,cudart,nvrtc]>=13.0.1,<13.1'"
@@ -79,15 +81,17 @@ def host_compiler() -> Path:
     return Path(compiler)
 
 
+def compiler_files() -> list[Path]:
+    prefix = host_compiler().resolve().parents[1]
+    return [find_toolkit().root, *(prefix / part for part in ("bin", "include", "lib", "libexec"))]
+
+
 def run_compiler(
     argv: Sequence[str | Path], workdir: Path, readable: Sequence[Path] = ()
 ) -> Finished:
     """Runs nvcc or g++ in `workdir`, able to read only the toolchain and `readable`."""
-    compiler = host_compiler()
-    prefix = compiler.resolve().parents[1]
-    own_files = [prefix / part for part in ("bin", "include", "lib", "libexec")]
-    policy = Policy(workdir, (find_toolkit().root, INCLUDE, *own_files, *readable))
-    search_path = f"{compiler.parent}:/usr/bin:/bin"
+    policy = Policy(workdir, (*compiler_files(), INCLUDE, *readable))
+    search_path = f"{host_compiler().parent}:/usr/bin:/bin"
     return run_contained(argv, policy, {"PATH": search_path})
 
 
@@ -108,3 +112,21 @@ def run_contained(argv: Sequence[str | Path], policy: Policy, env: dict[str, str
     if finished.returncode and shutil.disk_usage(policy.workdir).free < 2**24:
         raise JudgeError(f"the disk that holds {policy.workdir.parent} is full")
     return finished
+
+
+def build_interposer() -> Path:
+    toolkit = find_toolkit()
+    command: list[str | Path] = [
+        *(host_compiler(), "-std=c++17", "-O1", "-shared", "-fPIC"),
+        *(_INTERPOSER, "-o", "interposer.so"),
+        *(f"-I{toolkit.include}", f"-L{toolkit.lib}", f"-l:{CUDART}", f"-Wl,-rpath,{toolkit.lib}"),
+    ]
+
+    def make(workdir: Path) -> None:
+        finished = run_compiler(command, workdir, [_INTERPOSER])
+        if finished.returncode:
+            raise JudgeError(f"the judge's own C++ does not build: {finished.output}")
+
+    return (
+        cached(["interposer", toolkit.identity, _INTERPOSER.read_bytes()], make) / "interposer.so"
+    )

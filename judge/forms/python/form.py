@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from judge.forms.cuda.toolchain import build_interposer
 from judge.forms.form import Build, Form, Program, Runtime, Starter, one_host_call
 from judge.forms.python.package import LANGUAGE, build_package, is_python, may_define
 from judge.forms.python.starter import declaration, python_starter
@@ -37,4 +38,5 @@ PYTHON = Form(
     ),
     runs_host_code=True,
     zeroing="Add this line to solve, before the launch: {name}.zero_()",
+    support=lambda: [build_interposer()],
 )

@@ -15,8 +15,8 @@ from judge.records.errors import CompileError
 from judge.records.precision import Precision
 
 LANGUAGE = Language("Python", ".py")
-COMPILE_SECONDS = 120
-"""For importing the file, compiling its kernels and tuning them. None of that is ever timed."""
+COMPILE_SECONDS = 300
+"""For all that one grading compiles and tunes as it runs. None of that is ever timed."""
 
 _FIRST_STATEMENT = re.compile(
     r"""(?:[ \t]*+(?:\#[^\n]*+)?\n)*+

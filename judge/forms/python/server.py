@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import threading
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
@@ -12,7 +13,12 @@ from judge.forms.cuda.toolchain import host_compiler, run_compiler
 from judge.records.errors import JudgeError
 from judge.sandbox import ForkServer, SharedServer
 
-PRELOADED = ("triton", "triton.runtime.interpreter", "triton.backends.nvidia.compiler", "torch")
+PRELOADED = (
+    "torch",
+    "triton.runtime.interpreter",
+    "triton.backends.nvidia.compiler",
+    "judge.forms.python.gpu.loader",
+)
 """None may start CUDA as it is imported, as torch.utils.cpp_extension does."""
 _DETOUR = Path(__file__).with_name("gpu") / "detour.c"
 _SERVER = SharedServer(f"{__name__}:preload")
@@ -49,9 +55,12 @@ def preload(detour: str, triton_cache: str) -> None:
     """Runs in the server."""
     if detour:
         ctypes.CDLL(detour, ctypes.RTLD_GLOBAL)
+    # Triton's cache is keyed by a hash of hundreds of megabytes, which needs no interpreter lock.
+    hashing = threading.Thread(target=import_module("triton.runtime.cache").triton_key)
+    hashing.start()
     for module in PRELOADED:
         import_module(module)
-    import_module("triton.runtime.cache").triton_key()  # It hashes hundreds of megabytes.
+    hashing.join()
     if detour:
         _build_triton_driver(triton_cache)
 

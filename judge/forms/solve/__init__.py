@@ -4,8 +4,9 @@ from functools import partial
 
 from judge.forms.cuda.pauses import build_paused
 from judge.forms.cuda.starter import cuda_starter
+from judge.forms.cuda.toolchain import build_interposer
 from judge.forms.form import CUDA, Form, Runtime, Starter, one_host_call
-from judge.forms.solve.compiler import ENTRY, build_interposer, build_solve_form
+from judge.forms.solve.compiler import ENTRY, build_solve_form
 from judge.records.report import FormName
 
 SOLVE = Form(

@@ -11,17 +11,15 @@ from judge.forms.cuda.toolchain import (
     CUDART,
     INCLUDE,
     find_toolkit,
-    host_compiler,
     nvcc_command,
     run_compiler,
 )
 from judge.forms.form import Build, CudaProgram, Emulation, Form
 from judge.forms.submission import Submission
-from judge.records.errors import CompileError, JudgeError
+from judge.records.errors import CompileError
 
 ENTRY = "judge_solve"
 _ENTRY_HEADER = INCLUDE / "solve" / "judge_entry.h"
-_INTERPOSER = Path(__file__).with_name("interposer.cpp")
 _ENTRY_FILE = "(the judge's call of solve)"
 
 # The linker sends these to interposer.cpp, which the runner loads first.
@@ -126,29 +124,3 @@ def _without_link_warnings(log: str, submission: Submission, signature: Signatur
         if not _SUPPLIED_AT_RUN_TIME.fullmatch(symbol):
             raise CompileError(f"{submission.name} uses {symbol}, which it does not define")
     return "".join(line for line in log.splitlines(True) if not _LINK_WARNING.search(line))
-
-
-def build_interposer() -> Path:
-    toolkit = find_toolkit()
-    command: list[str | Path] = [
-        *(
-            host_compiler(),
-            "-std=c++17",
-            "-O1",
-            "-shared",
-            "-fPIC",
-            _INTERPOSER,
-            "-o",
-            "interposer.so",
-        ),
-        *(f"-I{toolkit.include}", f"-L{toolkit.lib}", f"-l:{CUDART}", f"-Wl,-rpath,{toolkit.lib}"),
-    ]
-
-    def make(workdir: Path) -> None:
-        finished = run_compiler(command, workdir, [_INTERPOSER])
-        if finished.returncode:
-            raise JudgeError(f"the judge's own C++ does not build: {finished.output}")
-
-    return (
-        cached(["interposer", toolkit.identity, _INTERPOSER.read_bytes()], make) / "interposer.so"
-    )

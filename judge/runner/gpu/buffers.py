@@ -7,6 +7,7 @@ check of them rests on the child's word, and nothing passes through the host.
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 
 import torch
 
@@ -66,6 +67,14 @@ def buffer_sizes(call: Call, scratch: Mapping[str, int]) -> dict[str, int]:
 
 def span(sizes: Mapping[str, int]) -> int:
     return GUARD + sum(_round_up(size, ALIGNMENT) + GUARD for size in sizes.values())
+
+
+def packed(sizes: Mapping[str, int]) -> dict[str, tuple[int, int]]:
+    """Places within the first `span` bytes, for a call that nothing checks."""
+    offsets = accumulate(
+        (_round_up(size, ALIGNMENT) + GUARD for size in sizes.values()), initial=GUARD
+    )
+    return {name: (offset, sizes[name]) for name, offset in zip(sizes, offsets, strict=False)}
 
 
 class Buffers:

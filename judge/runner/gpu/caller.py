@@ -14,21 +14,34 @@ from judge.challenge.call import POISON, Call, bytes_of
 from judge.challenge.manifest import MIB, Manifest
 from judge.forms.cuda.driver import DriverError
 from judge.forms.form import Program
-from judge.forms.messages import Install, Invoke, Load, MapArena, Mode, Reply, Request, TakeBaton
-from judge.records.errors import JudgeError, Stop
+from judge.forms.messages import (
+    AHEAD,
+    HandOn,
+    Install,
+    Invoke,
+    Load,
+    MapArena,
+    Mode,
+    Reply,
+    Request,
+    TakeBaton,
+    TakeOver,
+    Unchecked,
+)
+from judge.records.errors import Stop
 from judge.records.verdict import Verdict
 from judge.runner.gpu.baton import Baton, baton_file
-from judge.runner.gpu.buffers import Arena, Buffers, buffer_sizes, span
+from judge.runner.gpu.buffers import Arena, Buffers, buffer_sizes, packed, span
+from judge.runner.gpu.builds import Builds
 from judge.runner.gpu.edges import Placement
 from judge.runner.gpu.faults import raise_fault
-from judge.runner.gpu.process import Meanwhile, Process
+from judge.runner.gpu.process import START_SECONDS, Meanwhile, Process
 from judge.runner.gpu.usage import MemoryAccount, Usage
+from judge.runner.replies import layouts_of
 
 PLAIN_BUILD = "plain"
-LOAD_SECONDS = 10
-"""For loading a library, which runs its constructors."""
-FIRST_CALL_SECONDS = 1
-"""Added to the time limit of a build's first call, which loads its kernels."""
+_AHEAD_SECONDS = 2
+"""For a call that launches nothing. It may be waiting for what a kernel would have written."""
 _SMALLEST_ARENA = 64 * MIB
 _SMALLEST_OWN_ARENA = 16 * MIB
 _TIMED_SHIFT = 16 * MIB
@@ -47,14 +60,18 @@ class Staged:
 
 class Caller:
     def __init__(
-        self, process: Process, usage: Usage, program: Program, manifest: Manifest
+        self, process: Process, usage: Usage, program: Program, manifest: Manifest, builds: Builds
     ) -> None:
         self.process, self._program, self._manifest = process, program, manifest
-        limit = manifest.device_memory_limit
-        self.memory = MemoryAccount(usage, process.confined.pids, limit, program.static_bytes)
+        self._needs, self._builds = process.needs, builds
+        limit, pids = manifest.device_memory_limit, process.confined.pids
+        self.memory = MemoryAccount(
+            usage, pids, limit, program.static_bytes, self._needs.driver_bytes
+        )
+        self.unchecked: set[Unchecked] = set()
         self._arenas: dict[str, Arena] = {}
         """By the buffer that owns it. The one that buffers share has no name."""
-        self._called: set[str] = set()
+        self._called: set[object] = set()
         self.builds: set[str] = set()
         self.stretch = 1.0
         """How much a program that takes no turns slows the card, and so lengthens a time limit."""
@@ -65,9 +82,11 @@ class Caller:
         self.process.limit_host_memory(self._manifest.host_memory_limit)
         form, allowance = self._program.form, max(self.memory.limit - self.memory.static_bytes, 0)
         try:
-            self._send_files(Install(form.name, allowance), form.support())
+            self._send_files(Install(form.name, allowance), form.support(), START_SECONDS)
+            if self._needs.compiles:
+                self.process.watch_compiling(self._builds)
         except Stop as stop:
-            raise JudgeError(f"the GPU runner did not start: {stop.message}") from None
+            raise self.process.failure_to_start(stop) from None
         self.memory.own_bytes = self.memory.held()
 
     def close(self) -> None:
@@ -79,10 +98,30 @@ class Caller:
         while self._arenas:
             self._arenas.popitem()[1].close()
 
-    def load(self, build: str = PLAIN_BUILD, device_code: Path | None = None) -> None:
+    def load(
+        self,
+        build: str = PLAIN_BUILD,
+        device_code: Path | None = None,
+        meanwhile: Meanwhile | None = None,
+    ) -> Reply:
         """`device_code` replaces the program's own."""
-        self._send_files(Load(build), [self._program.binary, *filter(None, [device_code])])
+        if not self.builds and self._builds.archive is not None:
+            self._ask(TakeOver(), [self._builds.archive])
+        paths = [self._program.binary, *filter(None, [device_code])]
+        seconds = self._needs.load_seconds
+        try:
+            reply = self._send_files(Load(build), paths, seconds, meanwhile)
+        except Stop as stop:
+            if stop.verdict is Verdict.TIME_LIMIT:
+                stop = Stop(stop.verdict, f"did not load within the limit of {seconds:g} s")
+            raise stop from None
         self.builds.add(build)
+        return reply
+
+    def hand_on(self) -> None:
+        """Keeps what this child has compiled for the grading's later children."""
+        if self._needs.compiles:
+            self._builds.keep(lambda fd: self._ask(HandOn(), [fd]))
 
     def share_baton(self) -> Baton:
         """From now on, each timed call of host code waits for it."""
@@ -102,7 +141,9 @@ class Caller:
         shift = secrets.randbelow(room // _PAGE + 1) * _PAGE
         buffers = Buffers(memory[: len(memory) - shift], call, work.scratch)
         buffers.poison(zeroed_scratch=mode is Mode.ZEROED)
-        request = Invoke(build, mode, buffers.places, work.entries, private)
+        request = Invoke(
+            build, mode, buffers.places, work.entries, private, layouts=layouts_of(call)
+        )
         return Staged(buffers, request, sum(work.scratch.values()))
 
     def call(
@@ -128,8 +169,20 @@ class Caller:
             else:
                 memory[offset : offset + size].fill_(POISON)
         torch.cuda.synchronize()
-        request = Invoke(PLAIN_BUILD, Mode.POISONED, places, work.entries, apart=True)
+        layouts = layouts_of(call)
+        request = Invoke(
+            PLAIN_BUILD, Mode.POISONED, places, work.entries, apart=True, layouts=layouts
+        )
         self._invoke(request, sum(work.scratch.values()))
+
+    def call_ahead(self, call: Call) -> None:
+        """On zeros, only for the child to note what it would compile. An exception is no matter."""
+        work = self._program.form.work(self._program, self._manifest, call.scalars)
+        sizes = buffer_sizes(call, work.scratch)
+        self._lend(span(sizes))[: span(sizes)].zero_()
+        torch.cuda.synchronize()
+        request = Invoke(AHEAD, Mode.TIMED, packed(sizes), work.entries, layouts=layouts_of(call))
+        self.process.ask(request, _AHEAD_SECONDS + self._needs.first_call_seconds)
 
     def _invoke(
         self,
@@ -139,10 +192,11 @@ class Caller:
         slowdown: float = 1,
         meanwhile: Meanwhile | None = None,
     ) -> Reply:
-        build, limit = request.build, self._manifest.time_limit
-        first = 0 if build in self._called else FIRST_CALL_SECONDS
+        limit = self._manifest.time_limit
+        sizes = (request.entries, *request.layouts.values()) if self._needs.compiles else ()
+        first = 0 if (request.build, sizes) in self._called else self._needs.first_call_seconds
         seconds = limit * slowdown * self.stretch + first
-        self._called.add(build)
+        self._called.add((request.build, sizes))
         self.memory.seen_bytes = 0
         try:
             watch = partial(self.memory.check, scratch_bytes) if watched else None
@@ -151,8 +205,7 @@ class Caller:
             if stop.verdict is Verdict.TIME_LIMIT:
                 stop = Stop(stop.verdict, f"did not finish within the limit of {limit:g} s a call")
             raise stop from None
-        raise_fault(reply, self.memory)
-        return reply
+        return self._accepted(reply)
 
     def inspect(self, staged: Staged) -> None:
         """After a call: raises Stop if it took too much memory, or wrote where it must not."""
@@ -173,10 +226,22 @@ class Caller:
         self._ask(MapArena(arena.size, owner), [arena.fd])
         return arena.bytes
 
-    def _send_files(self, request: Request, paths: list[Path]) -> None:
+    def _send_files(
+        self,
+        request: Request,
+        paths: list[Path],
+        seconds: float,
+        meanwhile: Meanwhile | None = None,
+    ) -> Reply:
         """As descriptors: the judge never writes where a submission can plant a link."""
         with ExitStack() as stack:
-            self._ask(request, [stack.enter_context(path.open("rb")).fileno() for path in paths])
+            fds = [stack.enter_context(path.open("rb")).fileno() for path in paths]
+            return self._accepted(self.process.ask(request, seconds, fds, meanwhile=meanwhile))
 
     def _ask(self, request: Request, fds: Sequence[int]) -> None:
-        raise_fault(self.process.ask(request, LOAD_SECONDS, fds), self.memory)
+        self._accepted(self.process.ask(request, self._needs.load_seconds, fds))
+
+    def _accepted(self, reply: Reply) -> Reply:
+        raise_fault(reply, self.memory)
+        self.unchecked |= reply.unchecked
+        return reply

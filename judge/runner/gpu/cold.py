@@ -25,11 +25,15 @@ class ColdCache:
         """Keeps the stream busy while Python queues work, as the gate does for a plan."""
         torch.cuda._sleep(self._gate_cycles)
 
-    def time(self, function: Callable[[], object]) -> float:
+    def time(self, function: Callable[[], object], gated: bool = True) -> float:
+        """Unless `gated`, the time begins at the call, as that of a host `solve` does."""
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         self.flush()
-        self.hold()
+        if gated:
+            self.hold()
         start.record()
+        if not gated:
+            start.synchronize()
         function()
         end.record()
         torch.cuda.synchronize()

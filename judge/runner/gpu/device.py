@@ -7,19 +7,20 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import POISON
 from judge.forms.cuda.driver import DriverError, cuda
-from judge.forms.form import Program, Target
+from judge.forms.form import Program, Runtime, Target
 from judge.records.errors import JudgeError, Skip
 from judge.runner.cards import Card
+from judge.runner.gpu.runtimes import NEEDS
 from judge.runner.gpu.spares import Spares
 from judge.runner.gpu.turns import OWN_CONTEXTS, Turns
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import Runner
 
-_SOLVE_PROCESSES = 2
-"""A `solve` is timed in a process of its own."""
-_WARM_AWAKE = _SOLVE_PROCESSES + 1
-"""So that one is ready when a grading ends, whatever that grading took."""
-_WARM_ASLEEP = _SOLVE_PROCESSES
+_MOST_CHILDREN = {Runtime.NATIVE: 2, Runtime.PYTHON: 3}
+"""Of a grading that meets no fault. Host code is timed in a child of its own, and Triton's kernels
+are compiled in another."""
+_AWAKE, _ASLEEP = 3, 2
+"""The spare children of a warm device. One that is awake holds a context, of up to 0.5 GiB."""
 
 
 class GpuDevice:
@@ -30,12 +31,13 @@ class GpuDevice:
         self.target: Target = card.target
         self.tensor_device = f"cuda:{card.ordinal}"
         self._card = card
-        self._warm = warm
+        self._warm, self._opened = warm, False
+        self._stocked: set[Runtime] = set()
         self._usage = Usage(card)
         self._turns = Turns(card.uuid, self._drain)
-        self._spares = Spares(card, self._turns)
-        self._spares.fill(1)
-        self._restock()
+        self._spares = {runtime: Spares(card, self._turns, runtime) for runtime in Runtime}
+        NEEDS[Runtime.NATIVE].server()
+        self._restock(Runtime.NATIVE)
         # torch will find this context already made.
         device = cuda.CUdevice(card.ordinal)
         self._turns.in_background(lambda: cuda.cuDevicePrimaryCtxRetain(device))
@@ -45,11 +47,14 @@ class GpuDevice:
         return self._turns.sharing()
 
     def prepare(self, program: Program, manifest: Manifest) -> None:
-        if program.form.runs_host_code and not self._warm:
-            self._spares.fill(_SOLVE_PROCESSES)
-        program.form.support()
+        form = program.form
+        NEEDS[form.runtime].server()
+        form.support()
+        if not self._warm and (form.runs_host_code or not self._opened):
+            children = _MOST_CHILDREN[form.runtime] if form.runs_host_code else 1
+            self._spares[form.runtime].fill(children)
         with suppress(Skip):  # The runner reports it.
-            program.form.paused(program, POISON)
+            form.paused(program, POISON)
 
     @contextmanager
     def open(self, program: Program, manifest: Manifest) -> Iterator[Runner]:
@@ -62,7 +67,12 @@ class GpuDevice:
                 f"torch {torch.__version__} cannot use the GPU; install a CUDA build of torch, "
                 "or use --device cpu"
             )
-        runner = GpuRunner(self._card, self._spares, self._turns, self._usage, program, manifest)
+        runtime, self._opened = program.form.runtime, True
+        NEEDS[runtime].server().wait_ready()  # Before the turn, which others may be waiting for.
+        if runtime not in self._stocked:
+            self._restock(runtime)
+        spares = self._spares[runtime]
+        runner = GpuRunner(self._card, spares, self._turns, self._usage, program, manifest)
         try:
             with self.turn(), torch.cuda.device(self._card.ordinal), closing(runner):
                 yield runner
@@ -70,10 +80,11 @@ class GpuDevice:
             cause = str(error).partition("\n")[0].partition(". ")[0]
             raise JudgeError(f"the judge cannot use the card: {cause}") from error
         finally:
-            self._restock()
+            self._restock(runtime)
 
     def close(self) -> None:
-        self._spares.close()
+        for spares in self._spares.values():
+            spares.close()
         self._turns.close()
 
     def _drain(self) -> None:
@@ -81,6 +92,7 @@ class GpuDevice:
             with suppress(RuntimeError):  # The work that caused it has reported it.
                 torch.cuda.synchronize(self._card.ordinal)
 
-    def _restock(self) -> None:
+    def _restock(self, runtime: Runtime) -> None:
         if self._warm:
-            self._spares.fill_soon(_WARM_AWAKE, _WARM_ASLEEP)
+            self._stocked.add(runtime)
+            self._spares[runtime].fill_soon(_AWAKE, _ASLEEP)

@@ -8,6 +8,7 @@ from judge.forms.messages import Fault, Reply
 from judge.records.errors import JudgeError, Stop
 from judge.records.verdict import Verdict
 from judge.runner.gpu.usage import MemoryAccount
+from judge.runner.replies import raise_python_fault
 
 
 class KernelFault(Stop):
@@ -15,6 +16,8 @@ class KernelFault(Stop):
 
 
 def raise_fault(reply: Reply, memory: MemoryAccount) -> None:
+    if reply.fault is not Fault.NEEDS_GPU:  # Here it is forged, to get no verdict at all.
+        raise_python_fault(reply)
     detail = reply.detail[:1000]
     match reply.fault:
         case Fault.NONE:

@@ -1,10 +1,9 @@
-"""One contained child on the card: started ahead, used for one submission, then killed."""
+"""One contained child on the card: forked ahead, used for one submission, then killed."""
 
 import secrets
 import select
 import signal
 import socket
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,17 +11,20 @@ from pathlib import Path
 import msgspec
 
 from judge.challenge.manifest import MIB
-from judge.forms.cuda.toolchain import find_toolkit
-from judge.forms.messages import MAX_PACKET, Reply, Request
+from judge.forms.form import Runtime
+from judge.forms.messages import MAX_PACKET, Reply, Request, TakeGauge
 from judge.records.errors import JudgeError, Stop
 from judge.records.verdict import Verdict
 from judge.runner.cards import Card
 from judge.runner.child_process import ChildProcess, explain_death
+from judge.runner.gpu.builds import Builds, Deadline, Gauge, RunningDeadline
+from judge.runner.gpu.runtimes import NEEDS
 from judge.sandbox import python_command, python_policy, spawn
 
 START_SECONDS = 120
-OWN_HOST_MEMORY = 512 * MIB
-"""Python, CuPy and the driver, which do not count against a submission."""
+COMPILER_HOST_MEMORY = 8192 * MIB
+"""Beyond the limit, while it compiles: nvcc takes gigabytes over torch's headers."""
+_CHILD = "judge.runner.gpu.child.__main__"
 _WATCH_SECONDS = 0.004
 
 Meanwhile = Callable[[Callable[[], bool]], None]
@@ -30,16 +32,26 @@ Meanwhile = Callable[[Callable[[], bool]], None]
 
 
 class Process(ChildProcess):
-    def __init__(self, card: Card, tool: Sequence[str] = ()) -> None:
-        """Returns at once. `tool` is a command that runs the child, such as compute-sanitizer."""
-        readable = (find_toolkit().lib, *(Path(word).resolve().parent for word in tool[:1]))
+    gauge: Gauge | None = None
+
+    def __init__(
+        self, card: Card, runtime: Runtime = Runtime.NATIVE, tool: Sequence[str] = ()
+    ) -> None:
+        """Does not wait for CUDA. `tool` is a command that runs the child, such as ncu."""
+        self.needs = needs = NEEDS[runtime]
+        readable = (*needs.readable(), *(Path(word).resolve().parent for word in tool[:1]))
         env = {"CUDA_VISIBLE_DEVICES": card.uuid, "CUDA_CACHE_DISABLE": "1"}
         with self._starting(socket.SOCK_SEQPACKET) as (workdir, fd):
             policy = python_policy(
-                workdir, readable, gpu=True, disposable=True, profiler=bool(tool)
+                workdir, readable, gpu=True, disposable=True, profiler=bool(tool), **needs.caps
             )
-            command = python_command("judge.runner.gpu.child.__main__", str(fd))
-            self.confined = spawn([*tool, *command], policy, env, [fd])
+            env |= needs.set_up(workdir, card.target)
+            if tool:
+                command = [*tool, *python_command(_CHILD, str(fd))]
+                self.confined = spawn(command, policy, env, [fd])
+            else:
+                fork = needs.server().command(f"{_CHILD}:main", fd)
+                self.confined = spawn(fork, policy, env, [fd])
         self._poller = select.poll()
         self._poller.register(self._channel, select.POLLIN)
         self._ready = False
@@ -58,16 +70,31 @@ class Process(ChildProcess):
         with suppress(OSError):  # It has died, and the lack of a reply says why.
             self._channel.send(b"!", socket.MSG_NOSIGNAL)
         try:
-            self._receive(0, time.monotonic() + START_SECONDS)
+            self._receive(0, Deadline(START_SECONDS))
         except Stop as stop:
-            self.confined.kill()
-            cause = self.confined.output.strip().rpartition("\n")[2] or stop.message
-            raise JudgeError(f"the GPU runner did not start: {cause}") from None
+            raise self.failure_to_start(stop) from None
         self._ready = True
+
+    def failure_to_start(self, stop: Stop) -> JudgeError:
+        self.confined.kill()
+        cause = self.confined.output.strip().rpartition("\n")[2] or stop.message
+        return JudgeError(f"the GPU runner did not start: {cause}")
 
     def limit_host_memory(self, limit: int) -> None:
         self._host_limit = limit
-        self.confined.limit_memory(limit + OWN_HOST_MEMORY)
+        self._cap_host_memory(compiling=False)
+
+    def watch_compiling(self, builds: Builds) -> None:
+        """From now on, the time that it spends compiling is charged to `builds` instead."""
+
+        def share(fd: int) -> None:
+            self.ask(TakeGauge(), START_SECONDS, [fd])
+
+        self.gauge = Gauge(builds, share, self._cap_host_memory)
+
+    def _cap_host_memory(self, compiling: bool) -> None:
+        beyond = self.needs.own_host_bytes + (COMPILER_HOST_MEMORY if compiling else 0)
+        self.confined.limit_memory(self._host_limit + beyond)
 
     def ask(
         self,
@@ -87,16 +114,16 @@ class Process(ChildProcess):
             socket.send_fds(self._channel, [packet], fds, socket.MSG_NOSIGNAL)
         except OSError:
             raise self._death() from None
-        deadline = time.monotonic() + seconds
+        deadline = RunningDeadline(seconds, self.gauge) if self.gauge else Deadline(seconds)
         if meanwhile:
-            meanwhile(lambda: time.monotonic() < deadline and not self._poller.poll(0))
+            meanwhile(lambda: not self._poller.poll(0) and not deadline.passed())
         return self._receive(ticket, deadline, watch)
 
     def _receive(
-        self, ticket: int, deadline: float, watch: Callable[[], None] | None = None
+        self, ticket: int, deadline: Deadline, watch: Callable[[], None] | None = None
     ) -> Reply:
         while not self._poller.poll(1e3 * _WATCH_SECONDS):
-            if time.monotonic() > deadline:
+            if deadline.passed():
                 raise Stop(Verdict.TIME_LIMIT, "did not finish in time")
             if watch:
                 watch()

@@ -1,32 +1,36 @@
 """The runner interface on a card."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
 import torch
 
 from judge.challenge.call import POISON, Call
 from judge.challenge.manifest import MIB, Manifest
+from judge.forms.cuda.driver import DriverError
 from judge.forms.form import Program
-from judge.forms.messages import Mode
+from judge.forms.messages import AHEAD, Mode, Unchecked
 from judge.records.errors import Skip, Stop
 from judge.records.report import SkippedCheck
 from judge.records.verdict import Verdict
 from judge.runner.cards import Card
 from judge.runner.gpu import tools
 from judge.runner.gpu.buffers import buffer_sizes
+from judge.runner.gpu.builds import Builds
 from judge.runner.gpu.caller import PLAIN_BUILD, Caller
 from judge.runner.gpu.cold import ColdCache
 from judge.runner.gpu.edges import Edges, Placement
 from judge.runner.gpu.faults import KernelFault
-from judge.runner.gpu.process import Process
+from judge.runner.gpu.process import Meanwhile, Process
+from judge.runner.gpu.runtimes import NEEDS
 from judge.runner.gpu.spares import Spares
 from judge.runner.gpu.stopwatch import Unwitnessed, Witnessed
 from judge.runner.gpu.strangers import stretch
 from judge.runner.gpu.turns import Turns
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import PLAIN, Memory, Run, Schedule, Stopwatch, ToolRun
+from judge.runner.replies import observed
 
 AGAIN = Schedule(
     "again",
@@ -44,12 +48,29 @@ _QUICK_SECONDS = 0.002
 _SLOW_SECONDS = 0.05
 _SLOW_REPEATS = 3
 _PAUSED_SLOWDOWN = 4
+_TRACED_SLOWDOWN = 4
 _PAUSED_BUILD, _ZEROED_BUILD = "paused", "zeroed"
 _SHARED_BYTES = {_PAUSED_BUILD: POISON, _ZEROED_BUILD: 0}
 """What the builds with pauses fill shared memory with."""
 _MOST_PROBED_BYTES = 256 * MIB
 """A probe takes as much device memory again."""
 _EDGES = "reads outside buffers"
+_OWN_SHARE = "the share of its own kernels"
+_UNCHECKED = {
+    Unchecked.PAUSES: (PAUSED.name, "only Triton's kernels can be given them, and it has none"),
+    Unchecked.PAUSES_IN_EXTENSIONS: (
+        f"{PAUSED.name} in its extensions",
+        "only Triton's kernels can be given them",
+    ),
+    Unchecked.ALLOCATIONS: (
+        "poison and guard bands for torch's allocations",
+        "this build of torch does not let the judge see them",
+    ),
+    Unchecked.LATER_ALLOCATIONS: (
+        "poison and guard bands for some allocations",
+        "a call made hundreds of them or captured a CUDA graph, and then had torch's own cache",
+    ),
+}
 
 
 class GpuRunner:
@@ -69,6 +90,11 @@ class GpuRunner:
         self._skipped: dict[str, str] = {}
         self._slow_repeats = 0
         self._edges = Edges()
+        self._builds = Builds()
+
+    @property
+    def _compiles(self) -> bool:
+        return NEEDS[self._program.form.runtime].compiles
 
     @property
     def printed(self) -> str:
@@ -79,6 +105,10 @@ class GpuRunner:
         return [SkippedCheck(*entry) for entry in self._skipped.items()]
 
     def close(self) -> None:
+        self._retire()
+        self._builds.close()
+
+    def _retire(self) -> None:
         self._printed, caller, self._caller = self.printed, self._caller, None
         if caller:
             self._spares.retire(caller.process)
@@ -88,7 +118,31 @@ class GpuRunner:
         """Its context may be lost, or a kernel still running, so nothing goes on until it ends."""
         if self._caller:
             self._caller.process.close()
-        self.close()
+        self._retire()
+
+    def compile_ahead(self, calls: Iterable[Call], meanwhile: Meanwhile) -> None:
+        if not self._compiles:
+            return
+        with self._turns.sharing():
+            try:
+                caller = self._connected()
+                defines_kernels = caller.load().defines_kernels
+                caller.hand_on()
+            except Stop:
+                self._abort()
+                raise
+            if not defines_kernels:
+                return
+            try:
+                for call in calls:
+                    with suppress(DriverError):  # The card has no room for so large a case.
+                        caller.call_ahead(call)
+                caller.load(AHEAD, meanwhile=meanwhile)
+                caller.hand_on()
+            except Stop:  # A real call will meet it, unless it came of the kernels not running.
+                self._abort()
+            self._retire()  # It may remember what kernels that never ran have left.
+            self._printed = ""
 
     def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: Memory | None = None) -> Run:
         mode = Mode.ZEROED if zeroed and Memory.SCRATCH in zeroed else Mode.POISONED
@@ -170,7 +224,9 @@ class GpuRunner:
     @contextmanager
     def stopwatch(self, call: Call) -> Iterator[Stopwatch]:
         if witnessed := self._program.form.runs_host_code:
-            self.close()  # The clock's overhead is measured where no submitted code has run.
+            if self._caller:
+                self._caller.hand_on()
+            self._retire()  # The clock's overhead is measured where no submitted code has run.
         with self._alone() as caller:
             try:
                 cache = self._cache
@@ -178,10 +234,30 @@ class GpuRunner:
             except Stop:
                 self._abort()
                 raise
+        self._builds.seconds = 0  # A sweep goes on to its next size, which has a limit of its own.
+
+    def own_share(self, call: Call) -> float | None:
+        if not self._compiles:
+            return None
+        try:
+            with self._turns.alone():
+                caller = self._loaded(PLAIN_BUILD)
+                staged = caller.stage(call, Mode.TIMED)
+                staged.request.traced = True
+                staged.buffers.write_inputs()
+                torch.cuda.synchronize()
+                share = caller.call(staged, watched=False, slowdown=_TRACED_SLOWDOWN).own_share
+            reason = "CUPTI recorded no work on the card"
+        except Stop as stop:
+            self._abort()
+            share, reason = None, f"only the call under CUPTI failed: {stop.message}"
+        if share is None:
+            self._skipped[_OWN_SHARE] = reason
+        return share
 
     def time_torch(self, function: Callable[[], object]) -> float:
-        with self._turns.alone():
-            return self._cache.time(function)
+        with self._turns.alone():  # Python's pace is in a Python submission's time, so here too.
+            return self._cache.time(function, gated=not self._compiles)
 
     @contextmanager
     def _alone(self) -> Iterator[Caller]:
@@ -196,7 +272,8 @@ class GpuRunner:
         return ColdCache(self.card)
 
     def under_tool(self, tool: str, calls: Sequence[Call]) -> ToolRun:
-        with closing(self._new_caller(Process(self.card, tools.tool_command(tool)))) as caller:
+        process = Process(self.card, self._program.form.runtime, tools.tool_command(tool))
+        with closing(self._new_caller(process)) as caller:
             with suppress(Stop):  # A tool ends the child at a fault, and says more than we could.
                 caller.connect()
                 caller.load()
@@ -221,10 +298,13 @@ class GpuRunner:
             self._abort()
             raise
         peak = caller.memory.peak(staged.scratch_bytes, reply.peak_bytes)
-        return Run(staged.buffers.outputs, peak, reply.milliseconds / 1e3)
+        self._skipped |= dict(_UNCHECKED[check] for check in sorted(caller.unchecked))
+        return Run(staged.buffers.outputs, peak, reply.milliseconds / 1e3, **observed(reply))
 
     def _loaded(self, build: str) -> Caller:
         caller = self._connected()
+        if self._compiles and not caller.builds:
+            caller.load()  # Its other builds are made from this one.
         if build not in caller.builds:
             program, byte = self._program, _SHARED_BYTES.get(build)
             caller.load(build, None if byte is None else program.form.paused(program, byte))
@@ -242,4 +322,4 @@ class GpuRunner:
         return self._caller
 
     def _new_caller(self, process: Process) -> Caller:
-        return Caller(process, self._usage, self._program, self._manifest)
+        return Caller(process, self._usage, self._program, self._manifest, self._builds)

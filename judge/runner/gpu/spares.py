@@ -1,6 +1,6 @@
 """Starts children before they are needed and ends them afterwards, beside the grading.
 
-Loading Python and CuPy takes a second or more, but only of the host, so it may overlap anything.
+A child is forked from a server that has loaded its libraries, which uses only the host.
 Making or destroying a CUDA context uses the card, so it is a chore, which no timed call overlaps.
 """
 
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
+from judge.forms.form import Runtime
 from judge.runner.cards import Card
 from judge.runner.gpu.process import Process
 from judge.runner.gpu.turns import Turns
@@ -33,8 +34,8 @@ class _Spare:
 class Spares:
     """A chore's failure goes unseen: `take` starts another child, whose user then meets it."""
 
-    def __init__(self, card: Card, turns: Turns) -> None:
-        self._card, self._turns = card, turns
+    def __init__(self, card: Card, turns: Turns, runtime: Runtime = Runtime.NATIVE) -> None:
+        self._card, self._turns, self._runtime = card, turns, runtime
         self._waiting: deque[_Spare] = deque()
         self._lock = threading.Lock()
         self._filling = threading.Lock()
@@ -50,7 +51,7 @@ class Spares:
                             spare.waking = self._turns.in_background(spare.process.wait_ready)
                     if len(self._waiting) >= awake + asleep:
                         return
-                self._waiting.append(_Spare(Process(self._card)))
+                self._waiting.append(_Spare(Process(self._card, self._runtime)))
 
     def fill_soon(self, awake: int, asleep: int) -> None:
         self._turns.in_background(partial(self.fill, awake, asleep))
@@ -68,7 +69,7 @@ class Spares:
                         return spare.process
                     spare.close()
             spare.wait()
-        return Process(self._card)
+        return Process(self._card, self._runtime)
 
     def retire(self, process: Process) -> None:
         self._turns.in_background(process.close)

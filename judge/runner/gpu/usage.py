@@ -43,6 +43,7 @@ class MemoryAccount:
     find_pids: Callable[[], list[int]]
     limit: int
     static_bytes: int
+    driver_bytes: int = DRIVER_MEMORY
     own_bytes: int = 0
     """What the child held before any submitted code ran; 0 where the driver does not say."""
     seen_bytes: int = 0
@@ -60,14 +61,14 @@ class MemoryAccount:
     def check(self, scratch_bytes: int) -> None:
         if self.own_bytes:
             self.seen_bytes = max(self.seen_bytes, self.held())
-        if (taken := self.seen_bytes + scratch_bytes) > self.limit + DRIVER_MEMORY:
+        if (taken := self.seen_bytes + scratch_bytes) > self.limit + self.driver_bytes:
             raise self.over_limit(taken)
 
     def peak(self, scratch_bytes: int, allocated_bytes: int) -> int:
         """The exact count, unless the driver has seen much more."""
         counted = allocated_bytes + self.static_bytes
         unseen = self.seen_bytes - counted
-        return scratch_bytes + counted + (unseen if unseen > DRIVER_MEMORY else 0)
+        return scratch_bytes + counted + (unseen if unseen > self.driver_bytes else 0)
 
     def over_limit(self, taken: int | None) -> Stop:
         amount = f"{taken / MIB:,.0f} MiB of device memory" if taken else "all the device's memory"

@@ -143,7 +143,8 @@ def _refusals(orders: Orders) -> list[Rule]:
                 rules.append((name, refuse, truncating))
     if PIDS not in layers:
         # The tree stays one process group, which one signal ends however fast it forks.
-        rules.append(("setsid setpgid setpriority", refuse, b""))
+        rules.append(("setsid setpriority", refuse, b""))
+        rules.append(("setpgid", _ERRNO, b""))  # It seems to work, or ninja could start nothing.
         rules.append((_ON_ANY_PROCESS, refuse, _not_equal(0, 0)))
     if PIDS not in layers and not (LANDLOCK in layers and landlock.abi() >= landlock.SCOPE_ABI):
         rules.append((_SIGNALLING, refuse, _not_equal(0, os.getpid())))

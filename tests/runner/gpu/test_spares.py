@@ -16,7 +16,7 @@ def children(monkeypatch):
     started = []
 
     class Child:
-        def __init__(self, card):
+        def __init__(self, card, runtime):
             self.ready = self.closed = False
             self.confined = SimpleNamespace(poll=lambda: None, kill=lambda: None)
             self.may_end = threading.Event()
@@ -86,7 +86,7 @@ def test_a_child_that_died_waiting_is_passed_over(spares, children):
 
 
 def test_a_failure_to_start_is_reported_when_a_child_is_needed(spares, turns, monkeypatch):
-    def fail(card):
+    def fail(card, runtime):
         raise JudgeError("no sandbox")
 
     monkeypatch.setattr(module, "Process", fail)

@@ -1,1 +1,1 @@
-"""The contained side of the GPU runner. Nothing here imports torch or sees an expected value."""
+"""The contained side of the GPU runner. It sees no expected value, and itself needs no torch."""

@@ -16,6 +16,7 @@ from judge.forms.form import Loader, Runtime
 from judge.forms.messages import (
     MAX_PACKET,
     Fault,
+    HandOn,
     Install,
     Invoke,
     Load,
@@ -24,17 +25,15 @@ from judge.forms.messages import (
     Request,
     RequestFailed,
     TakeBaton,
+    TakeGauge,
+    TakeOver,
 )
+from judge.forms.python.compiling import GAUGE
+from judge.forms.python.gpu.kept import Kept
 from judge.forms.table import FORMS
 from judge.runner.gpu.baton import Baton
 from judge.runner.gpu.child.timer import Timer
 
-_LOADERS = {
-    name: resolve_name(form.loader)
-    for name, form in FORMS.items()
-    if form.runtime is Runtime.NATIVE
-}
-"""Imported at the start, which no grading waits for."""
 _MAX_DESCRIPTORS = 4
 
 
@@ -49,6 +48,7 @@ class Child:
         checked(cuda.cuCtxSetCurrent(context))
         self._timer = Timer(context)
         self._arenas: dict[str, Mapping] = {}
+        self._kept = Kept(Path.cwd())
         self._libc = ctypes.CDLL(None)
 
     def serve(self) -> None:
@@ -72,9 +72,10 @@ class Child:
     def _answer(self, request: Request, fds: list[int]) -> Reply:
         match request:
             case Install(form, allowance):
-                self._loader = _LOADERS[form](_copied(fds, "support"), allowance, self._give_up)
+                loader = resolve_name(FORMS[form].loader)
+                self._loader = loader(_copied(fds, "support"), allowance, self._give_up)
             case Load(build):
-                self._loader.load(build, *_copied(fds, build))
+                return self._loader.load(build, *_copied(fds, build)) or Reply()
             case MapArena(size, owner):
                 if owner in self._arenas:
                     self._arenas.pop(owner).close()
@@ -83,6 +84,12 @@ class Child:
                 checked(cuda.cuMemRelease(handle))
             case TakeBaton():
                 self._timer.baton = Baton(fds[0])
+            case TakeGauge():
+                GAUGE.share(fds[0])
+            case HandOn():
+                self._kept.pack(fds[0])
+            case TakeOver():
+                self._kept.unpack(fds[0])
             case Invoke():
                 return self._invoke(request)
         return Reply()
@@ -121,7 +128,18 @@ def _copied(fds: list[int], stem: str) -> list[Path]:
     return paths
 
 
-if __name__ == "__main__":
-    judge = socket.socket(fileno=int(sys.argv[1]))
+def preload() -> None:
+    """In the fork server of the forms that need no torch."""
+    for form in FORMS.values():
+        if form.runtime is Runtime.NATIVE:
+            resolve_name(form.loader)
+
+
+def main(fd: int) -> None:
+    judge = socket.socket(fileno=fd)
     if judge.recv(1):  # The judge wakes it.
         Child(judge).serve()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

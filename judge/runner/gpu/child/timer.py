@@ -39,16 +39,28 @@ class Timer:
             self._gate.value += 1
         return self._elapsed()
 
-    def host_call(self, solve: Callable[[], object], witnessed: bool) -> float:
-        """Milliseconds from the call until every stream has finished, whatever its flags."""
+    def host_call(
+        self,
+        solve: Callable[[], object],
+        witnessed: bool,
+        then: Callable[[object], None] | None = None,
+    ) -> float:
+        """Milliseconds from the call until every stream has finished, whatever its flags.
+
+        `then` gets what the call returned. It is outside this time, but inside the judge's own.
+        """
         if baton := self.baton if witnessed else None:
             baton.wait(Phase.GO)
         checked(cuda.cuEventRecord(self._start, _DEFAULT_STREAM))
         checked(cuda.cuEventSynchronize(self._start))
-        solve()
+        result = solve()
         checked(cuda.cuCtxRecordEvent(self._context, self._all_streams))
         checked(cuda.cuStreamWaitEvent(_DEFAULT_STREAM, self._all_streams, 0))
         checked(cuda.cuEventRecord(self._end, _DEFAULT_STREAM))
+        if then:
+            checked(cuda.cuEventSynchronize(self._end))
+            then(result)
+            checked(cuda.cuCtxSynchronize())
         if baton:
             checked(cuda.cuEventSynchronize(self._end))
             baton.set(Phase.DONE)

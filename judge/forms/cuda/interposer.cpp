@@ -1,4 +1,4 @@
-// Stands between a host `solve` and the CUDA runtime (see --wrap in build/solve_form.py).
+// Stands between host code and the CUDA runtime (see --wrap in solve/compiler.py, and detour.c).
 // It counts and caps allocations, poisons them, and puts guard bands around them.
 #include <cuda_runtime_api.h>
 #include <fatbinary_section.h>
@@ -115,6 +115,11 @@ void judge_configure(size_t bytes, void (*on_refusal)(size_t, bool)) {
     allowance = bytes;
     refused = on_refusal;
     cudaStreamCreateWithFlags(&own_stream, cudaStreamNonBlocking);
+}
+
+void judge_allow(size_t bytes) {
+    std::lock_guard hold(lock);
+    allowance = std::max(bytes, held);
 }
 
 void judge_replace_device_code(const void* fatbin) { replacement_code = fatbin; }

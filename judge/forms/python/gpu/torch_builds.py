@@ -1,0 +1,65 @@
+"""Keeps torch's own compilers, for extensions and for torch.compile, out of a call's time limit."""
+
+import hashlib
+import importlib.util
+import os
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from typing import Any
+
+from judge.forms.python.compiling import compiling
+from judge.forms.python.gpu import kept
+
+
+def watch_torch_builds() -> None:
+    """Both modules are slow to import, so each is hooked only if the submission imports it."""
+    _after_import("torch.utils.cpp_extension", _build_extensions_once)
+    _after_import("torch._dynamo.callback", _watch_dynamo)
+
+
+def _build_extensions_once(module: Any) -> None:
+    """ninja would build again in each process, since each has another folder."""
+    build = module._write_ninja_file_and_build_library
+
+    def build_once(name: str, sources: Sequence[str], build_directory: str, **options: Any) -> None:
+        recipe = repr((name, [Path(source).read_bytes() for source in sources], options))
+        key = hashlib.sha256(recipe.replace(os.environ["HOME"], "").encode()).hexdigest()
+        copy = Path(os.environ[kept.VARIABLE], f"{key}.so")
+        library = Path(build_directory, f"{name}.so")
+        if copy.exists():
+            shutil.copyfile(copy, library)
+            return
+        with compiling():
+            build(name=name, sources=sources, build_directory=build_directory, **options)
+        if library.exists():
+            copy.parent.mkdir(exist_ok=True)
+            shutil.copyfile(library, copy)
+
+    module._write_ninja_file_and_build_library = build_once
+
+
+def _watch_dynamo(module: Any) -> None:
+    stack = ExitStack()
+    module.on_compile_start(lambda _: stack.enter_context(compiling()))
+    module.on_compile_end(lambda _: stack.close())
+
+
+def _after_import(name: str, hook: Callable[[Any], None]) -> None:
+    class Finder:
+        def find_spec(self, wanted: str, *_: object) -> ModuleSpec | None:
+            if wanted != name:
+                return None
+            sys.meta_path.remove(self)
+            spec: Any = importlib.util.find_spec(name)
+            execute = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (execute(module), hook(module))
+            return spec
+
+    if name in sys.modules:
+        hook(sys.modules[name])
+    else:
+        sys.meta_path.insert(0, Finder())
