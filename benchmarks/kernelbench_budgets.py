@@ -5,7 +5,6 @@ python -m benchmarks.kernelbench_budgets CHECKOUT [--device cuda] [--jobs N] [LE
 Models stay in training mode, as KernelBench runs them. Exits with 1 if under 96% meet the goal.
 """
 
-import ast
 import copy
 import functools
 import math
@@ -21,6 +20,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from benchmarks.kernelbench_shrinking import find_problems, label, shrunk
 from benchmarks.processes import float32_pool
 from judge.budget.compare import compare
 from judge.budget.derive import derive_returned
@@ -28,37 +28,6 @@ from judge.budget.errors import NoRule, Undecidable
 
 HONEST = 0.6
 GOAL = 240 / 250
-
-SMALL = 8
-"""Numbers up to this are kept: they are kernel sizes, strides and dimensions."""
-
-SHRINKINGS = ((1 / 4, 16), (1 / 2, 4), (3 / 4, 2), (1, 1))
-"""The power to which sizes are raised, and the largest batch. The first that runs is used."""
-
-
-class Shrink(ast.NodeTransformer):
-    """Halves each number outside the model's code until it is about SMALL·(n/SMALL)^power.
-
-    Halving keeps small factors, and equal sizes stay equal.
-    """
-
-    def __init__(self, power: float, batch: int) -> None:
-        self.power, self.batch = power, batch
-
-    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
-        return node
-
-    def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        if ast.unparse(node.targets[0]) == "batch_size":
-            node.value = ast.parse(
-                f"min({ast.unparse(node.value)}, {self.batch})", mode="eval"
-            ).body
-        return self.generic_visit(node)
-
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        if type(node.value) is int and node.value > SMALL:
-            node.value >>= round((1 - self.power) * math.log2(node.value / SMALL))
-        return node
 
 
 @dataclass(frozen=True)
@@ -75,11 +44,10 @@ class Outcome:
         return f"{self.problem[:50]:50} {self.refusal or f'{figures}, {self.seconds:.1f} s'}"
 
 
-def run_shrunk(path: Path, device: str, power: float, batch: int) -> tuple[nn.Module, Any, Any]:
+def run_problem(source: str, device: str) -> tuple[nn.Module, Any, Any]:
     """The model as it was made, its inputs, and torch's result."""
     problem: dict[str, Any] = {"__name__": "problem"}
-    tree = Shrink(power, batch).visit(ast.parse(path.read_bytes()))
-    exec(compile(tree, path, "exec"), problem)
+    exec(source, problem)
     torch.manual_seed(0)
     model = problem["Model"](*problem["get_init_inputs"]()).to(device)
     inputs = tree_map_only(Tensor, lambda x: x.to(device), problem["get_inputs"]())
@@ -88,10 +56,10 @@ def run_shrunk(path: Path, device: str, power: float, batch: int) -> tuple[nn.Mo
 
 
 def measure(path: Path, device: str) -> Outcome:
-    name = f"{path.parent.name.removeprefix('level')}/{path.stem}"
-    for power, batch in SHRINKINGS:
+    name = label(path)
+    for source in shrunk(path):
         try:
-            model, inputs, result = run_shrunk(path, device, power, batch)
+            model, inputs, result = run_problem(source, device)
             break
         except Exception as error:
             failure = f"torch cannot run it: {error}"
@@ -116,10 +84,7 @@ def measure(path: Path, device: str) -> Outcome:
 @click.option("--device", default="cuda" if torch.cuda.is_available() else "cpu")
 @click.option("--jobs", default=1, help="Processes to work in.")
 def main(checkout: Path, problems: tuple[str, ...], device: str, jobs: int) -> None:
-    patterns = [f"level{each}_*.py" for each in problems] or ["level[123]/*.py"]
-    paths = [path for pattern in patterns for path in sorted(checkout.rglob(pattern))]
-    if not paths:
-        raise click.BadParameter(f"{checkout} holds no {' or '.join(patterns)}")
+    paths = find_problems(checkout, problems)
     outcomes = []
     with float32_pool(jobs) as pool:
         for outcome in pool.map(functools.partial(measure, device=device), paths):

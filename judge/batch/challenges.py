@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from judge.batch.entries import is_hidden, stem
-from judge.challenge.catalogue import CATALOGUE, challenge_names, locate
+from judge.batch.kernelbench_runs import Sample, is_problem, problem_number
+from judge.challenge.catalogue import CATALOGUE, challenge_names, locate, name_of
 from judge.records.errors import BadInput
 from judge.records.text import listed
 
 _LEVELS = 4
-"""A checkout of LeetGPU's has challenges/easy/1_vector_add/challenge.py."""
+"""A checkout of LeetGPU's has challenges/easy/1_vector_add/challenge.py, and KernelBench's
+has KernelBench/level1/19_ReLU.py."""
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -26,15 +28,26 @@ class Challenges:
         """Each student is to have sent these."""
         self._alone = self.default is not None and not folders
         catalogue = [] if chosen else [CATALOGUE / name for name in challenge_names()]
-        self._offered = list(dict.fromkeys(path.name for path in own or catalogue))
-        unnumbered = [(_key(re.sub(r"^\d+_", "", path.name)), path) for path in dict.fromkeys(own)]
+        self._offered = list(dict.fromkeys(name_of(path) for path in own or catalogue))
+        unnumbered = [
+            (_key(re.sub(r"^\d+_", "", name_of(path))), path) for path in dict.fromkeys(own)
+        ]
         names = [name for name, _ in unnumbered]
         self._by_key = {
-            **{_key(path.name): path for path in catalogue},
+            **{_key(name_of(path)): path for path in catalogue},
             **{name: path for name, path in unnumbered if names.count(name) == 1},
-            **{_key(path.name): path for path in own},
+            **{_key(name_of(path)): path for path in own},
         }
         self._by_key.pop("", None)
+        self._by_number = {n: path for path in own[::-1] if (n := problem_number(path))}
+
+    def problems_of(self, level: int) -> int:
+        return sum(number[0] == level for number in self._by_number)
+
+    def of_sample(self, sample: Sample) -> Path | None:
+        """A lone --challenge stands for any problem, unless it is numbered as another."""
+        unnumbered = self.default if self._alone and not self._by_number else None
+        return self._by_number.get((sample.level, sample.problem), unnumbered)
 
     def called(self, name: str) -> Path | None:
         """Whatever the letter case, and with or without spaces, - and _."""
@@ -68,7 +81,7 @@ class Challenges:
 def check_names(challenges: Iterable[Path], key: Callable[[str], str] = str) -> None:
     by_key: dict[str, Path] = {}
     for path in dict.fromkeys(challenges):
-        if (other := by_key.setdefault(key(path.name), path)) != path:
+        if (other := by_key.setdefault(key(name_of(path)), path)) != path:
             raise BadInput(f"results cannot tell {other} from {path}; rename one of them")
 
 
@@ -79,7 +92,11 @@ def _key(name: str) -> str:
 def _in_folder(folder: Path) -> list[Path]:
     """Only the nearest. Further down may lie students' work, and a challenge's code is trusted."""
     for level in range(_LEVELS):
-        files = sorted(folder.glob("*/" * level + "challenge.py"))
+        files = [*folder.glob("*/" * level + "challenge.py")]
+        files += filter(is_problem, folder.glob("*/" * (level - 1) + "*.py")) if level else ()
         if shown := [f for f in files if not any(map(is_hidden, f.relative_to(folder).parts))]:
-            return [file.parent.resolve() for file in shown]
-    raise BadInput(f"{folder} holds no challenge: no folder in it has a challenge.py")
+            return sorted({locate(file.parent.resolve() / file.name) for file in shown})
+    raise BadInput(
+        f"{folder} holds no challenge: no folder in it has a challenge.py, and no file defines "
+        "Model, get_inputs and get_init_inputs"
+    )

@@ -11,6 +11,7 @@ import msgspec
 
 from judge.batch.jobs import NO_CHALLENGE, Job
 from judge.batch.results import Line
+from judge.challenge.catalogue import name_of
 from judge.present.report_page import report_document
 from judge.present.spreadsheet import spreadsheet_csv
 from judge.records.report import Report, Status
@@ -76,13 +77,13 @@ class Gradebook:
                 row.counting[job.challenge] = max(rivals, key=lambda r: (r.rank, r.job.label))
         self._rows = dict(sorted(rows.items(), key=lambda item: (_sort_key(item[0]), item[0])))
         sent = {challenge for row in rows.values() for challenge in row.counting}
-        self._challenges = [*expected, *sorted(sent - {*expected}, key=lambda path: path.name)]
+        self._challenges = [*expected, *sorted(sent - {*expected}, key=name_of)]
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def table(self) -> bytes:
-        columns = [f"{path.name} {column}" for path in self._challenges for column in _COLUMNS]
+        columns = [f"{name_of(path)} {column}" for path in self._challenges for column in _COLUMNS]
         table: list[Sequence[Cell]] = [["student", *columns, "id", "notes"]]
         for name, row in self._rows.items():
             cells = [cell for challenge in self._challenges for cell in _cells(row, challenge)]
@@ -98,13 +99,13 @@ class Gradebook:
             own.mkdir(parents=True, exist_ok=True)
             remarks = sorted(row.unmatched)
             for challenge in self._challenges:
-                page, result = own / f"{challenge.name}.html", row.counting.get(challenge)
+                page, result = own / f"{name_of(challenge)}.html", row.counting.get(challenge)
                 if result and "verdict" in result.line:
                     page.write_text(report_document(msgspec.convert(result.line, Report)), "utf-8")
                 else:
                     page.unlink(missing_ok=True)
                     why = result.line["error"] if result else "no file was found for it"
-                    remarks.append(f"{challenge.name}: {why}")
+                    remarks.append(f"{name_of(challenge)}: {why}")
             (not_graded := own / "not_graded.txt").unlink(missing_ok=True)
             if remarks:
                 not_graded.write_text("".join(f"{one_line(each)}\n" for each in remarks), "utf-8")

@@ -12,10 +12,11 @@ from judge.batch.archives import open_export
 from judge.batch.challenges import Challenges, check_names
 from judge.batch.course_systems import Sender, Student
 from judge.batch.entries import Entry, is_archive, list_folder, stem
+from judge.batch.kernelbench_runs import Sample
 from judge.batch.manifest import Row, read_rows
 from judge.batch.student_files import StudentFiles
 from judge.batch.students import HandIn, Upload, sort_by_student
-from judge.challenge.catalogue import locate
+from judge.challenge.catalogue import is_problem_file, locate
 from judge.forms.submission import (
     MAX_SOURCE_BYTES,
     FindHeader,
@@ -114,12 +115,30 @@ def _in_export(
     folder = root.is_dir()
     listing = nullcontext([*list_folder(root, confined, outputs)]) if folder else open_export(root)
     with listing as entries:
+        # A run's folder holds prompts, logs and builds as well, and belongs to no student.
+        samples = [(e, s) for e in entries if e.read and (s := Sample.named(e.label))]
+        if samples and not confined:
+            yield from (_of_sample(entry, sample, challenges) for entry, sample in samples)
+            if others := [e.label for e in entries if e.is_source and not Sample.named(e.label)]:
+                warn(f"passed over, as not named like the run's other files: {listed(others)}")
+            return
         sorting = sort_by_student(entries, challenges, root.name)
         if sorting.strays:
             names = listed([entry.label for entry in sorting.strays])
             warn(f"passed over, as neither a submission nor in a student's folder: {names}")
         for hand_in in sorting.hand_ins:
             yield from _of_hand_in(hand_in, challenges, root.parts, confined)
+
+
+def _of_sample(entry: Entry, sample: Sample, challenges: Challenges) -> Job:
+    if not (problem := challenges.of_sample(sample)):
+        error = f"problem {sample.problem} of level {sample.level} is not among the challenges"
+        return Job(NO_CHALLENGE, None, entry.label, error)
+    try:  # A model's empty or hopeless completion is its failure, and gets a verdict.
+        content = entry.content(MAX_SOURCE_BYTES)
+    except BadInput as unreadable:
+        return Job(problem, None, entry.label, str(unreadable))
+    return Job(problem, Submission.given(Path(entry.parts[-1]), content), entry.label)
 
 
 def _of_hand_in(
@@ -202,7 +221,7 @@ def _listed_path(base: Path, file: str) -> Path:
 
 
 def _listed_challenge(name: str, base: Path, challenges: Challenges) -> Path:
-    if (base / name / "challenge.py").exists():
+    if (base / name / "challenge.py").exists() or is_problem_file(base / name):
         return locate(base / name)
     return (challenges.called(name) if "/" not in name else None) or locate(name)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from judge.batch.jobs import Job
-from judge.challenge.catalogue import challenge_hash
+from judge.challenge.catalogue import challenge_hash, name_of
 from judge.records.errors import BadInput
 from judge.records.precision import Precision
 from judge.records.verdict import Verdict
@@ -24,7 +24,12 @@ _OPENING = b'{"path": '
 
 
 def result_line(job: Job, outcome: Line) -> Line:
-    return {"path": job.label, "challenge": job.challenge.name, "student": job.student, **outcome}
+    return {
+        "path": job.label,
+        "challenge": name_of(job.challenge),
+        "student": job.student,
+        **outcome,
+    }
 
 
 class Results:
@@ -51,7 +56,7 @@ class Results:
 
 
 def _key(job: Job) -> tuple[str, str]:
-    return job.label, job.challenge.name
+    return job.label, name_of(job.challenge)
 
 
 @contextmanager
@@ -118,7 +123,7 @@ def _carry_over(
     settles: Callable[[Line], bool],
 ) -> dict[Job, str]:
     by_key = {_key(job): job for job in jobs}
-    sent = {(job.student, name) for job in jobs for name in (job.challenge.name, "")}
+    sent = {(job.student, name) for job in jobs for name in (name_of(job.challenge), "")}
     version = functools.cache(challenge_hash)
     verdicts = {}
     for number, text in enumerate(old, start=1):

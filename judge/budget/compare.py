@@ -37,6 +37,11 @@ def compare(got: Tensor, budget: AnyBudget) -> Comparison:
     return Comparison(largest, used, used <= 1)
 
 
+def within(got: Tensor, budget: AnyBudget) -> bool:
+    """As `compare(...).passed`, but it stops at the first block that fails."""
+    return all(bool((shares(values, part) <= 1).all()) for _, values, part in blocks(got, budget))
+
+
 def shares(got: Tensor, budget: Budget) -> Tensor:
     """|error| / tolerance of each element: 0 for equal infinities, infinite for NaN."""
     return shares_of(errors(got.to(budget.device), budget.exact), budget.tolerance)

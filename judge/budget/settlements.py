@@ -72,6 +72,11 @@ class Expectation:
             self._doubt = None
             self.budgets = {name: keep(name, each) for name, each in self._exactly[1].items()}
 
+    @property
+    def covers_ties(self) -> bool:
+        """Whether `budgets` hold every honest answer, so that one outside them is wrong."""
+        return self._doubt is not None
+
     @cached_property
     def _exactly(self) -> tuple[Ties, Mapping[str, LazyBudget]]:
         ties = Ties(EXACTLY)

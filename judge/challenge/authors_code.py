@@ -16,7 +16,7 @@ from judge.budget.caller import FLOAT32_PRODUCTS, default_settings
 from judge.budget.generators import seeded
 from judge.budget.pinned import fork_safe
 from judge.challenge import DATA_ROOT
-from judge.challenge.sources import find_sources
+from judge.challenge.sources import code_file, find_sources
 from judge.records.errors import BadInput, BrokenChallenge, Skip, Stop
 
 _LOADING = fork_safe(threading.RLock())
@@ -32,7 +32,7 @@ def as_torch_starts() -> Iterator[None]:
 
 
 @contextmanager
-def authors_code(directory: Path) -> Iterator[None]:
+def authors_code(location: Path) -> Iterator[None]:
     """Turns what a challenge's own code raises into its file, line and cause."""
     try:
         with as_torch_starts():
@@ -43,8 +43,8 @@ def authors_code(directory: Path) -> Iterator[None]:
         raise BrokenChallenge(f"{error.filename}:{error.lineno}: {error.msg}") from error
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [f"{f.filename}:{f.lineno}" for f in frames if directory in Path(f.filename).parents]
-        where = own[-1] if own else directory / "challenge.py"
+        own = [frame for frame in frames if Path(frame.filename).is_relative_to(location)]
+        where = f"{own[-1].filename}:{own[-1].lineno}" if own else code_file(location)
         raise BrokenChallenge(f"{where}: {type(error).__name__}: {error}") from error
 
 
@@ -56,7 +56,8 @@ def run_module(path: Path, roots: Sequence[Path]) -> types.ModuleType:
     shared = {DATA_ROOT, *(Path(entry).resolve() for entry in sys.path)} - {path.parent}
     sources = find_sources(path, roots).items()
     own = {re.split("[/.]", n)[0] for n, file in sources if all(r / n != file for r in shared)}
-    with _LOADING, _importing(roots, own), authors_code(path.parent), seeded(0):
+    location = path.parent if roots else path
+    with _LOADING, _importing(roots, own), authors_code(location), seeded(0):
         sys.modules[module.__name__] = module
         exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
     return module

@@ -17,8 +17,12 @@ from judge.challenge.expressions import Number, Scalars
 from judge.challenge.manifest import Manifest
 from judge.challenge.patterns import varying
 from judge.challenge.signature import POISON as POISON
-from judge.challenge.signature import ElementType, Shape, Signature, TensorParameter
+from judge.challenge.signature import ElementType, Role, Shape, Signature, TensorParameter
+from judge.challenge.sources import code_file
 from judge.records.errors import BrokenChallenge
+
+COMPARED_AT_ONCE = 2**27
+"""Bytes."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,13 @@ class Call:
         typed = raw if tensor.type is ElementType.BOOL else raw.view(torch_type(tensor.type))
         return typed.view(self.shapes[tensor.name])
 
-    def arguments(self) -> dict[str, torch.Tensor | Number]:
+    def arguments(self, copy_inputs: bool = True) -> dict[str, torch.Tensor | Number]:
         """Fresh copies in the signature's order, with poisoned outputs."""
         values: dict[str, torch.Tensor | Number] = dict(self.scalars)
         for tensor in self.signature.tensors:
             if tensor.name in self.contents:
-                values[tensor.name] = self.contents[tensor.name].clone()
+                held, copy = self.contents[tensor.name], copy_inputs or tensor.role is not Role.IN
+                values[tensor.name] = held.clone() if copy else held
             else:
                 shape = self.shapes[tensor.name]
                 size = (self.byte_size(tensor),)
@@ -60,6 +65,11 @@ def torch_type(element: ElementType) -> torch.dtype:
 def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
     # Not `reshape`, which keeps any stride for a single element.
     return tensor.contiguous().as_strided([tensor.numel()], [1]).view(torch.uint8)
+
+
+def same_bytes(one: torch.Tensor, other: torch.Tensor) -> bool:
+    """Of two tensors of one size. On a card, one comparison would take as much memory again."""
+    return all(map(torch.equal, *(bytes_of(t).split(COMPARED_AT_ONCE) for t in (one, other))))
 
 
 def holds(tensor: torch.Tensor, byte: int = POISON) -> torch.Tensor:
@@ -84,7 +94,7 @@ def case_scalars(manifest: Manifest, case: Case) -> Scalars:
     scalars = {}
     for scalar in manifest.signature.scalars:
         value = case.scalars[scalar.name]
-        with authors_code(manifest.directory):
+        with authors_code(manifest.location):
             scalars[scalar.name] = np.dtype(scalar.type.value).type(value).item()
         if not scalar.type.floating and scalars[scalar.name] != value:
             kind = "bool" if scalar.type is ElementType.BOOL else "integer"
@@ -94,7 +104,7 @@ def case_scalars(manifest: Manifest, case: Case) -> Scalars:
 
 def case_shapes(manifest: Manifest, case: Case) -> dict[str, Shape]:
     scalars = case_scalars(manifest, case)
-    with authors_code(manifest.directory):
+    with authors_code(manifest.location):
         return {
             t.name: t.shape(scalars) if t.dimensions is not None else tuple(case.shapes[t.name])
             for t in manifest.signature.tensors
@@ -106,7 +116,7 @@ def case_elements(manifest: Manifest, case: Case) -> int:
 
 
 def draw(manifest: Manifest, case: Case, seed: int, device: str = "cpu", index: int = 0) -> Call:
-    """Draws on the host, so that a seed gives the same inputs on every device.
+    """Draws on the host, so that a seed gives the same inputs on every device, unless it is bulky.
 
     Each case has a stream of its own, and each `index` another independent draw of it.
     """
@@ -117,10 +127,11 @@ def draw(manifest: Manifest, case: Case, seed: int, device: str = "cpu", index: 
     scalars, pattern = case_scalars(manifest, case), getattr(case, "pattern", None)
     # For an author who draws from a global generator. It must take nothing from `rng`'s stream.
     global_seed = int(np.random.SeedSequence([seed, name_digest, index, 1]).generate_state(1)[0])
-    with authors_code(manifest.directory), seeded(global_seed), varying(rng, pattern) as rng:
+    with authors_code(manifest.location), seeded(global_seed), varying(rng, pattern) as rng:
         if callable(given := case.inputs):
-            asks = "scalars" in inspect.signature(given).parameters
-            given = given(rng, shapes, scalars=scalars) if asks else given(rng, shapes)
+            offered = {"scalars": scalars, "device": device if case.bulky else "cpu"}
+            asked = offered.keys() & inspect.signature(given).parameters
+            given = given(rng, shapes, **{name: offered[name] for name in asked})
         if unknown := [name for name in given if name not in shapes]:
             raise _broken(manifest, case, f"gives '{unknown[0]}', which is not a tensor argument")
         if missing := [t.name for t in manifest.signature.inputs if t.name not in given]:
@@ -152,4 +163,4 @@ def _misfit(values: torch.Tensor, tensor: TensorParameter, shape: Shape) -> str:
 
 
 def _broken(manifest: Manifest, case: Case, problem: str) -> BrokenChallenge:
-    return BrokenChallenge(f"{manifest.directory / 'challenge.py'}: case '{case.name}' {problem}")
+    return BrokenChallenge(f"{code_file(manifest.location)}: case '{case.name}' {problem}")

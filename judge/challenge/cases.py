@@ -31,6 +31,8 @@ class Case:
     inputs: Mapping[str, Draw | ArrayLike] | JointDraw
     shapes: Mapping[str, Shape] = field(default_factory=dict, kw_only=True)
     """For tensors whose shape the signature does not give."""
+    bulky: bool = field(default=False, kw_only=True)
+    """Too large to draw on the host or to keep. Its `inputs` take the `device` to draw on."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class DrawnCase(Case):
     """One that the judge has made from a written case's inputs."""
 
     pattern: Pattern | None = None
+    usual_scale: bool = field(default=False, kw_only=True)
+    """Its values are no larger than the written case's, so a stated tolerance fits it too."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from judge.challenge import DATA_ROOT
 from judge.challenge.formats import format_of
 from judge.challenge.manifest import PLACING, Manifest
-from judge.challenge.sources import find_sources, read_source
+from judge.challenge.sources import code_file, find_sources, read_source
 from judge.records.errors import BadInput, did_you_mean
 from judge.records.version import BUDGET_VERSION
 
@@ -32,7 +32,7 @@ def folded_name(name: str) -> str:
 
 
 def locate(challenge: str | Path) -> Path:
-    """The directory of a catalogue name or of a path."""
+    """The directory, or the one file, of a catalogue name or of a path."""
     if not isinstance(challenge, str | os.PathLike):
         raise BadInput(f"challenge must be a name or a path, not a {type(challenge).__name__}")
     name = folded_name(str(challenge))
@@ -40,6 +40,8 @@ def locate(challenge: str | Path) -> Path:
         return CATALOGUE / name
     try:
         path = Path(challenge).resolve()
+        if is_problem_file(path):
+            return path
         directory = path.parent if path.stem == "challenge" and path.is_file() else path
         if (directory / "challenge.py").is_file() or (directory / "challenge.yaml").is_file():
             return directory
@@ -51,24 +53,38 @@ def locate(challenge: str | Path) -> Path:
     raise BadInput(f"unknown challenge '{challenge}'; {hint}")
 
 
+def is_problem_file(path: Path) -> bool:
+    """Whether it is to be read as a whole challenge, and not as part of a directory."""
+    if path.suffix.lower() != ".py" or not path.is_file():
+        return False
+    return path.stem != "challenge" or (
+        b"get_init_inputs" in read_source(path) and not path.with_suffix(".yaml").exists()
+    )
+
+
+def name_of(location: Path) -> str:
+    return location.stem if location.suffix.lower() == ".py" else location.name
+
+
 def load_manifest(challenge: str | Path) -> Manifest:
     """Needs no torch, except in a format whose signature is written in Python."""
-    read = format_of(directory := locate(challenge)).read_manifest
-    return read(directory) if read else load_challenge(directory).manifest
+    read = format_of(location := locate(challenge)).read_manifest
+    return read(location) if read else load_challenge(location).manifest
 
 
-def load_challenge(challenge: str | Path) -> "Challenge":
+def load_challenge(challenge: str | Path, seed: int = 0) -> "Challenge":
+    """`seed` sets the weights of a challenge that has some."""
     from judge.challenge.authors_code import run_module
 
-    format = format_of(directory := locate(challenge))
-    module = run_module(path := directory / "challenge.py", format.import_roots(directory))
-    return import_module(f"judge.challenge.formats.{format.module}").load(path, module)
+    format = format_of(location := locate(challenge))
+    module = run_module(path := code_file(location), format.import_roots(location))
+    return import_module(f"judge.challenge.formats.{format.module}").load(path, module, seed)
 
 
-def challenge_hash(directory: Path) -> str:
+def challenge_hash(location: Path) -> str:
     """Its version: covers all that decides a verdict, and so not the statement or the topic."""
-    files = find_sources(directory / "challenge.py", format_of(directory).import_roots(directory))
-    files |= {path.name: path for path in directory.glob("challenge.yaml")}
+    files = find_sources(code_file(location), format_of(location).import_roots(location))
+    files |= {path.name: path for path in location.glob("challenge.yaml")}
     digest = hashlib.sha256(f"budget {BUDGET_VERSION}".encode())
     for name, path in sorted(files.items()):
         lines = read_source(path).splitlines()

@@ -1,10 +1,13 @@
 """challenge.yaml: all that is known of a challenge without running its Python."""
 
 import keyword
+import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from judge.challenge.document import DocumentError, Node, read_document
 from judge.challenge.expressions import Expression, Scalars
@@ -13,6 +16,7 @@ from judge.challenge.signature import (
     Parameter,
     Role,
     ScalarParameter,
+    Shape,
     Signature,
     TensorParameter,
 )
@@ -25,6 +29,8 @@ DEFAULT_HOST_MEMORY = 4096 * MIB
 DIFFICULTIES = ("easy", "medium", "hard")
 PLACING = ("topic", "order")
 """The keys that say only where a challenge is listed."""
+STOCK_SETTINGS = "stock_settings"
+"""Among a call's scalars, it has a problem's solution run with torch's default use of TF32."""
 
 _TYPES = {name: kind for kind in ElementType for name in (kind.value, kind.c_name)} | {
     "__half": ElementType.FLOAT16,
@@ -81,6 +87,28 @@ class Gate:
 
 
 @dataclass(frozen=True)
+class Problem:
+    """A challenge that is one file with a model. A solution's process may know all of this."""
+
+    file: Path
+    source: str
+    seed: int
+    """For the weights, and for whatever the model draws as it runs."""
+    arguments: str
+    result: str
+    """How the signature's tensors are passed and returned, for `filled_in`."""
+    shapes: Mapping[str, Shape]
+    weight_bytes: int
+    all_float32: bool
+    """Then a solution's weights are cast to float32, as KernelBench casts them."""
+
+
+def filled_in(expression: str, tensors: Mapping[str, object]) -> Any:
+    """Only for the judge's own spelling of a nest of tensors and constants, such as `[A, 3.14]`."""
+    return eval(expression, {"__builtins__": {}, "inf": math.inf, "nan": math.nan}, dict(tensors))
+
+
+@dataclass(frozen=True)
 class Manifest:
     name: str
     directory: Path
@@ -97,6 +125,12 @@ class Manifest:
     topic: str = ""
     order: float | None = None
     """Its place in a list of challenges, lowest first."""
+    problem: Problem | None = None
+
+    @property
+    def location(self) -> Path:
+        """What names the challenge: its directory, or its one file."""
+        return self.problem.file if self.problem else self.directory
 
 
 def read_manifest(directory: Path) -> Manifest:

@@ -10,7 +10,7 @@ import torch
 from judge.budget.derive import Budget
 from judge.budget.generators import seeded
 from judge.challenge.authors_code import authors_code
-from judge.challenge.cases import Case
+from judge.challenge.cases import Case, DrawnCase
 from judge.challenge.manifest import Manifest
 from judge.records.errors import BrokenChallenge
 
@@ -23,15 +23,17 @@ Baseline = Callable[..., Callable[[], object]]
 
 @dataclass(frozen=True)
 class Suite:
-    example: Case
+    example: Case | None
     functional: tuple[Case, ...]
     performance: Case
     families: tuple[Case, ...] = ()
     """Where cases hold finished tensors: the same cases, generating theirs anew at each draw."""
+    drawn: tuple[DrawnCase, ...] = ()
+    """Where the format has a way of its own to draw further cases."""
 
     @property
     def cases(self) -> tuple[Case, ...]:
-        return (self.example, *self.functional, self.performance)
+        return tuple(filter(None, (self.example, *self.functional, self.performance)))
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,14 @@ class Challenge:
     foreign: bool = False
     """Another suite's problem, taken as it is: it may use torch's global generator at any time,
     have infinite or undecidable answers, and come with a page that is no template of ours."""
+    warm_up: Callable[[], object] | None = None
+    """Slow work on the host that the reference would otherwise do at its first call."""
+    draws_noise: bool = False
+    """The reference's answer is for one seed's random numbers, and others may be right too."""
 
     def suite(self, seed: int) -> Suite:
         """Runs the generators. Global generators are seeded too, for authors who use them."""
-        with authors_code(self.manifest.directory), seeded(seed):
+        with authors_code(self.manifest.location), seeded(seed):
             suite = self.generate()
         name, count = Counter(case.name for case in suite.cases).most_common(1)[0]
         if count > 1:

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import importlib.util
 import os
 import re
 import warnings
@@ -19,6 +20,16 @@ def read_source(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise BrokenChallenge(f"{path}: {error.strerror}") from None
+
+
+def source_text(path: Path) -> str:
+    """As Python reads it: in the encoding that it declares, without a BOM, lines ending in LF."""
+    return importlib.util.decode_source(read_source(path))
+
+
+def code_file(location: Path) -> Path:
+    """Of a challenge's directory, or of a challenge that is one file."""
+    return location if location.is_file() else location / "challenge.py"
 
 
 def find_sources(start: Path, roots: Sequence[Path]) -> dict[str, Path]:

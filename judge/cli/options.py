@@ -21,4 +21,7 @@ precision = click.option(
     help="The type to which a kernel may round the operands of its matrix products and "
     "convolutions. Sums stay float32, which is also the default.",
 )
+torch_compile = click.option(
+    "--torch-compile", is_flag=True, help="Also time the baseline under torch.compile."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

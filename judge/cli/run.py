@@ -27,6 +27,7 @@ _POLL_SECONDS = 0.05
 @options.as_json
 @options.seed
 @options.precision
+@options.torch_compile
 @click.option("--case", metavar="NAME", help="Run only this case.")
 @click.option(
     "--dump",
@@ -49,6 +50,7 @@ def command(
     as_json: bool,
     seed: int | None,
     precision: Precision,
+    torch_compile: bool,
     case: str | None,
     dump: Path | None,
     html: Path | None,
@@ -58,8 +60,9 @@ def command(
 ) -> None:
     """Grade one submission.
 
-    CHALLENGE is a name from `judge list` or the path of a challenge directory. The exit code is 0
-    for a pass, 1 for a rejection, 2 for a bad call and 3 where nothing could be decided.
+    CHALLENGE is a name from `judge list` or the path of a challenge: a directory, or a file in
+    KernelBench's format. The exit code is 0 for a pass, 1 for a rejection, 2 for a bad call and 3
+    where nothing could be decided.
     """
     from judge.challenge.catalogue import locate
     from judge.forms.submission import Submission
@@ -79,7 +82,7 @@ def command(
         raise BadInput(f"cannot write {html}: there is no folder {html.parent}")
     if html:
         require_writable(html)
-    chosen = Options(seed, case, dump, sanitize, profile, precision)
+    chosen = Options(seed, case, dump, sanitize, profile, precision, torch_compile)
     if watch and seed is None:
         chosen = dataclasses.replace(chosen, seed=new_seed())  # One edit's effect, not a draw's.
 

@@ -49,7 +49,7 @@ def command(
     with closing(Client(server, token)) as client:
         mode = "run" if example else "submit"
         # A directory stands for its name, as in `judge run`.
-        name = one_line(Path(challenge).absolute().name)
+        name = one_line(Path(challenge).absolute().name.removesuffix(".py"))
         number = client.submit(name, one_line(file.name), source, mode, card, precision).id
         click.echo(one_line(f"Submitted: {client.url}/submissions/{number}"), err=True)
         with progress_display() as progress:

@@ -187,6 +187,8 @@ class Form:
     starters: tuple[Starter, ...]
     runs_host_code: bool
     """Such code could change its timer and use streams, so it gets the checks for those."""
+    solves_problems: bool = False
+    """It is for the challenges that are one file with a model, and for no others."""
     zeroing: str = "Zero '{name}' first."
     """How to zero the output `name`, which has `elements` of the C `type`."""
     support: Callable[[], list[Path]] = list

@@ -28,6 +28,6 @@ def compile_ahead(grading: Grading, drawn: Sequence[Case]) -> None:
     if isinstance(grading.runner, CardRunner):
         calls = (
             Call(manifest.signature, case_scalars(manifest, case), case_shapes(manifest, case), {})
-            for case in cases
+            for case in (cases[:1] if manifest.problem else cases)  # A problem's have one shape.
         )
         grading.runner.compile_ahead(calls, derive)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import torch
 
-from judge.budget.compare import Comparison, compare, finite, squared_error, squared_size
-from judge.budget.derive import AnyBudget, LazyBudget, changed, derive_written, parts_of
-from judge.budget.errors import NoRule, Spreads, Undecidable
+from judge.budget.compare import Comparison, compare, finite, squared_error, squared_size, within
+from judge.budget.derive import AnyBudget, Budget, LazyBudget, changed, derive_written
+from judge.budget.errors import NearTie, NoRule, Spreads, Undecidable
 from judge.budget.settlements import Expectation, Fit, Outputs
 from judge.budget.ties import Ties
 from judge.challenge.authors_code import authors_code
@@ -16,13 +17,17 @@ from judge.challenge.call import Call
 from judge.challenge.manifest import Gate, Metric
 from judge.challenge.model import Challenge, StatedTolerance
 from judge.grading.checker import Checker
-from judge.grading.stated import SLIGHT, stated_budgets, with_slight_errors
+from judge.grading.stated import SLIGHT, stated_budgets, widened, with_slight_errors
 from judge.records.errors import JudgeError
 from judge.records.precision import Precision
 from judge.records.report import GateResult, OutputResult
 
 KEPT_WHOLE = 2**27
 """Elements of an output, whose budget then takes 2 GiB. A larger one's is computed at each use."""
+
+
+class YieldsNaN(JudgeError):
+    """The reference has no answer for a call."""
 
 
 @dataclass(frozen=True)
@@ -67,11 +72,16 @@ def expect(
 
 
 def _kept(name: str, budget: AnyBudget) -> AnyBudget:
-    """Reads all of it, and so raises NearTie now if it ever would."""
-    budget = budget.whole() if math.prod(budget.shape) <= KEPT_WHOLE else budget
-    if any(part.exact.isnan().any() for part in parts_of(budget)):
-        raise JudgeError(f"the challenge is at fault: its reference yields NaN in '{name}'")
-    return budget
+    """A large one raises YieldsNaN or NearTie only when it is read, and so is derived once."""
+
+    def checked(part: Budget) -> Budget:
+        if part.exact.isnan().any():
+            raise YieldsNaN(f"the challenge is at fault: its reference yields NaN in '{name}'")
+        return part
+
+    if math.prod(budget.shape) <= KEPT_WHOLE:
+        return checked(budget.whole())
+    return changed(budget, checked)
 
 
 def _derived(
@@ -81,13 +91,13 @@ def _derived(
 
     def derive(ties: Ties) -> dict[str, LazyBudget]:
         # A derivation writes to nothing, so the copies of the inputs need not be kept.
-        arguments = call.arguments() | dict(call.contents)
+        arguments = call.arguments(copy_inputs=False) | dict(call.contents)
         reference = challenge.reference_impl
         return derive_written(
             reference, arguments, outputs, max_operations, precision=precision, ties=ties
         )
 
-    with authors_code(challenge.manifest.directory):
+    with authors_code(challenge.manifest.location):
         try:
             expectation = Expectation(derive, _kept)
         except NoRule as gap:
@@ -104,7 +114,7 @@ def expect_as_stated(
     stated = challenge.stated_tolerance
     assert stated, "only another suite's problem has one"
     note = (
-        f"Graded by the directory's own tolerance ({stated}) around torch's float32 result, "
+        f"Graded by the challenge's own tolerance ({stated}) around torch's float32 result, "
         f"since {why}."
     )
     budgets = stated_budgets(challenge, stated, call, max_operations)
@@ -119,7 +129,7 @@ def assess(challenge: Challenge, answer: Answer, outputs: Outputs) -> Assessment
         off = math.inf if (objection := answer.checker.objection(outputs)) else 0.0
         fit = Fit(answer.budgets, dict.fromkeys(outputs, Comparison(off, off, not objection)))
     elif answer.expectation:
-        with authors_code(challenge.manifest.directory):
+        with authors_code(challenge.manifest.location):
             fit = answer.expectation.fit(outputs)
     else:
         fit = Fit.of(outputs, answer.budgets)
@@ -127,6 +137,13 @@ def assess(challenge: Challenge, answer: Answer, outputs: Outputs) -> Assessment
         fit = _allowing_slight_errors(fit, stated, outputs, notes)
     if not fit.passed and not fit.decided:
         raise Spreads
+    if not fit.passed and challenge.draws_noise:
+        raise Undecidable(
+            "it cannot be decided: Model draws random numbers as it runs, and the answer is not "
+            "the one that torch's draws give; draw them with the same torch functions"
+        )
+    # A problem's suite holds answers against torch's and not the exact ones, so it is asked apart.
+    asked = None if challenge.manifest.problem else stated
     results = []
     for name, got in outputs.items():
         comparison, budget = fit.comparisons[name], fit.budgets[name]
@@ -140,10 +157,23 @@ def assess(challenge: Challenge, answer: Answer, outputs: Outputs) -> Assessment
                 finite(comparison.max_abs_diff),
                 finite(comparison.budget_used),
                 tuple(gates),
-                _within_stated(got, answer.budgets[name], stated) if stated else None,
+                _within_stated(got, answer.budgets[name], asked) if asked else None,
             )
         )
     return Assessment(tuple(results), fit.budgets, notes, objection)
+
+
+def passes(challenge: Challenge, answer: Answer, outputs: Outputs) -> bool:
+    """As `assess(...).passed`, but a large answer that is plainly wrong is not read to its end."""
+    stated = challenge.stated_tolerance or StatedTolerance(0, 0)
+    if answer.expectation and answer.expectation.covers_ties:
+        lazy = {
+            n: b for n, b in answer.budgets.items() if isinstance(b, LazyBudget) and n in outputs
+        }
+        with suppress(NearTie), authors_code(challenge.manifest.location):
+            if not all(within(outputs[name], widened(each, stated)) for name, each in lazy.items()):
+                return False
+    return assess(challenge, answer, outputs).passed
 
 
 def _allowing_slight_errors(
@@ -153,12 +183,14 @@ def _allowing_slight_errors(
     budgets, comparisons = dict(fit.budgets), dict(fit.comparisons)
     for name, got in outputs.items():
         if got.is_floating_point() and not comparisons[name].passed:
+            if not within(got, widened(budgets[name], stated)):  # Quick, and needs no RMS.
+                continue
             wider = with_slight_errors(budgets[name], stated)
             if (comparison := compare(got, wider)).passed:
                 budgets[name], comparisons[name] = wider, comparison
                 notes.append(
                     f"Some elements of '{name}' are outside their error budget, as when a formula "
-                    "cancels more than the reference's. They pass, since the directory's own "
+                    "cancels more than the reference's. They pass, since the challenge's own "
                     f"tolerance ({stated}) holds and each error is under 1/{1 / SLIGHT:,.0f} of "
                     "the output's RMS."
                 )
@@ -166,7 +198,7 @@ def _allowing_slight_errors(
 
 
 def _within_stated(got: torch.Tensor, budget: AnyBudget, stated: StatedTolerance) -> bool:
-    return compare(got, changed(budget, lambda part: stated.around(part.exact))).passed
+    return within(got, changed(budget, lambda part: stated.around(part.exact)))
 
 
 def _gate(gate: Gate, got: torch.Tensor, budget: AnyBudget) -> GateResult:

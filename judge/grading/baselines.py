@@ -31,6 +31,17 @@ def baselines(challenge: Challenge) -> Mapping[str, Baseline]:
     return challenge.baselines or {"reference_impl": reference}
 
 
+def compiled(baseline: Baseline) -> Baseline:
+    """Under `torch.compile`. That happens at the first call, which is a warm-up."""
+
+    def prepare(*arguments: object) -> Callable[[], object]:
+        function = baseline(*arguments)
+        torch.compiler.reset()  # After eight functions in one process, it would compile no more.
+        return torch.compile(lambda: function(), dynamic=False)
+
+    return prepare
+
+
 def time_baseline(bank: CaseBank, baseline: Baseline, call: Call, runner: CardRunner) -> Median:
     """At the bank's precision. Raises torch.OutOfMemoryError where it does not fit."""
     if bank.precision in _AUTOCAST:
@@ -41,7 +52,7 @@ def time_baseline(bank: CaseBank, baseline: Baseline, call: Call, runner: CardRu
 
 
 @contextmanager
-def _torch_at(precision: Precision, device: str) -> Iterator[None]:
+def torch_at(precision: Precision, device: str) -> Iterator[None]:
     """As a user would ask torch for it. What autocast leaves in float32 may still use TF32."""
     matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
     # Only the newer settings can always be read, and only the older ones set both alike.
@@ -62,9 +73,9 @@ def _time(
     challenge: Challenge, baseline: Baseline, call: Call, runner: CardRunner, precision: Precision
 ) -> Median:
     times: list[float] = []
-    directory = challenge.manifest.directory
-    with authors_code(directory), torch.no_grad(), _torch_at(precision, call.device):
-        function = baseline(*call.arguments().values())
+    directory = challenge.manifest.location
+    with authors_code(directory), torch.no_grad(), torch_at(precision, call.device):
+        function = baseline(*call.arguments(copy_inputs=not challenge.manifest.problem).values())
         for _ in range(_WARM_UPS):
             function()
         while len(times) < _CALLS and (len(times) < 3 or sum(times) < _ENOUGH_MS):

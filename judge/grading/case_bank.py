@@ -12,7 +12,7 @@ import torch
 from judge.budget.derive import parts_of
 from judge.budget.errors import Spreads, Undecidable
 from judge.challenge.authors_code import authors_code
-from judge.challenge.call import Call, bytes_of, case_elements, draw
+from judge.challenge.call import Call, case_elements, draw, same_bytes
 from judge.challenge.cases import Case, DrawnCase
 from judge.challenge.catalogue import load_challenge
 from judge.challenge.drawn.admission import within_limits
@@ -26,6 +26,9 @@ from judge.runner.interface import Device
 _DRAWN_SHARE = 12
 """Where work is limited, a drawn case gets this much less than a written one: they are many."""
 _Key = tuple[str, int]
+
+_MOST_KEPT = 2**25
+"""Elements of a bulky case. Past this, only the latest draw stays on the card."""
 
 REDRAWS = range(1001, 1004)
 """The draws that stand in for one on which near-ties spread. Timed calls take lower indices."""
@@ -43,7 +46,7 @@ class CaseBank:
     def __init__(
         self, directory: Path, seed: int, device: Device, precision: Precision = Precision.FLOAT32
     ) -> None:
-        self.challenge = load_challenge(directory)
+        self.challenge = load_challenge(directory, seed)
         self.manifest = self.challenge.manifest
         self.seed = seed
         self.precision = precision
@@ -53,14 +56,17 @@ class CaseBank:
         self._drawing: dict[_Key, Future[Call]] = {}
         self._calls: dict[_Key, Call] = {}
         self._answers: dict[_Key, Answer | Skip] = {}
+        self._passing: _Key | None = None
 
     @cached_property
     def drawn(self) -> list[DrawnCase]:
-        with authors_code(self.manifest.directory):
+        with authors_code(self.manifest.location):
             return plan_cases(self.manifest, self.suite, self.seed)
 
     def close(self) -> None:
         self._drawers.shutdown(wait=False, cancel_futures=True)
+        self._calls.clear()  # At once: the next bank may need all of the card.
+        self._answers.clear()
 
     def select(self, name: str | None) -> tuple[Case, ...]:
         if name is None:
@@ -74,19 +80,39 @@ class CaseBank:
         """numpy draws without the interpreter's lock, so threads do it while the card works."""
         for case, index in ((case, index) for index in indices for case in cases):
             key = (case.name, index)
-            if key not in self._calls and key not in self._drawing and self._fits(case):
+            if key in self._calls or key in self._drawing or not self.fits(case):
+                continue
+            if self.challenge.warm_up and not self._calls and not self._drawing:
+                self._drawers.submit(self.challenge.warm_up)  # The reference reports a failure.
+            if not case.bulky:
                 arguments = (self.manifest, case, self.seed, "cpu", index)
                 self._drawing[key] = self._drawers.submit(draw, *arguments)
 
     def call(self, case: Case, index: int = 0) -> Call:
         """Raises Skip for a case that is too large for the device."""
         if (key := (case.name, index)) not in self._calls:
-            if not self._fits(case):
+            if not self.fits(case):
                 raise Skip("its tensors are too large for the CPU's work limit")
+            if case.bulky:
+                return self._draw_on_device(case, index)
             self.draw_ahead([case], [index])
             call, place = self._drawing.pop(key).result(), self.device.tensor_device
             contents = {name: tensor.to(place) for name, tensor in call.contents.items()}
             self._calls[key] = replace(call, contents=contents, device=place)
+        return self._calls[key]
+
+    def keeps(self, case: Case) -> bool:
+        return not case.bulky or case_elements(self.manifest, case) <= _MOST_KEPT
+
+    def _draw_on_device(self, case: Case, index: int) -> Call:
+        """That is quick, so a draw that has been dropped is simply made again."""
+        key = (case.name, index)
+        if index or not self.keeps(case):
+            if self._passing:
+                self._calls.pop(self._passing, None)
+                self._answers.pop(self._passing, None)
+            self._passing = key
+        self._calls[key] = draw(self.manifest, case, self.seed, self.device.tensor_device, index)
         return self._calls[key]
 
     def answer(self, case: Case, index: int = 0) -> Answer:
@@ -108,9 +134,8 @@ class CaseBank:
         try:
             if not within_limits(self.challenge, call := self.call(case, index)):
                 raise _Unanswerable("it breaks a limit")
-            answer = expect(
-                self.challenge, call, operations and operations // _DRAWN_SHARE, precision
-            )
+            share = 1 if self.suite.drawn else _DRAWN_SHARE
+            answer = expect(self.challenge, call, operations and operations // share, precision)
         except (
             BrokenChallenge,
             JudgeError,
@@ -118,11 +143,13 @@ class CaseBank:
             torch.OutOfMemoryError,
             Undecidable,
         ) as error:
+            if self.suite.drawn and isinstance(error, MemoryError | torch.OutOfMemoryError):
+                raise  # Without this case, a pass would show too little.
             raise _Unanswerable(f"the challenge cannot answer it: {error}") from None
-        if answer.note:  # A fixed tolerance was chosen for the suite's own inputs.
+        if answer.note and not case.usual_scale:  # Its tolerance suits the suite's own inputs.
             raise _Unanswerable("it has no error budget")
         parts = (part for budget in answer.budgets.values() for part in parts_of(budget))
-        if not all(
+        if self.keeps(case) and not all(
             part.exact.isfinite().all() and part.tolerance.isfinite().all() for part in parts
         ):
             raise _Unanswerable("its answer is not finite")
@@ -134,7 +161,8 @@ class CaseBank:
 
     def expect_as_stated(self, case: Case, index: int) -> Answer:
         """The last resort where near-ties spread. Raises Spreads if no tolerance is stated."""
-        if not self.challenge.stated_tolerance or isinstance(case, DrawnCase):
+        unusual = isinstance(case, DrawnCase) and not case.usual_scale
+        if not self.challenge.stated_tolerance or unusual:
             raise Spreads
         why = f"in case '{case.name}' {Spreads.REASON}"
         return expect_as_stated(self.challenge, self.call(case, index), self._operations(), why)
@@ -145,7 +173,7 @@ class CaseBank:
         if isinstance(case, DrawnCase):  # It can simply be dropped.
             return
         first, other = (self.call(case, index).contents for index in (0, REDRAWS[0]))
-        if not all(torch.equal(bytes_of(first[name]), bytes_of(other[name])) for name in first):
+        if not all(same_bytes(first[name], other[name]) for name in first):
             yield from REDRAWS
 
     def forget(self, case: Case) -> None:
@@ -157,6 +185,7 @@ class CaseBank:
     def _operations(self) -> int | None:
         return self.device.work_limit.operations if self.device.work_limit else None
 
-    def _fits(self, case: Case) -> bool:
-        limit = self.device.work_limit
-        return limit is None or case_elements(self.manifest, case) <= limit.elements
+    def fits(self, case: Case) -> bool:
+        limit, problem = self.device.work_limit, self.manifest.problem
+        weights = problem.weight_bytes // 4 if problem else 0
+        return limit is None or case_elements(self.manifest, case) + weights <= limit.elements

@@ -8,7 +8,7 @@ from judge.budget.mismatch import explain
 from judge.budget.settlements import Outputs
 from judge.challenge.call import POISON, case_scalars
 from judge.challenge.cases import Case, DrawnCase
-from judge.grading.answers import Assessment, assess
+from judge.grading.answers import Assessment, YieldsNaN, assess
 from judge.grading.case_bank import CaseBank
 from judge.grading.findings import Findings
 from judge.grading.grading import FailedRun, Grading
@@ -53,7 +53,13 @@ def _check_case(grading: Grading, case: Case) -> None:
     except Undecidable:
         grading.runner.run(grading.bank.call(case))  # It may still show a fault.
         raise
-    draw, run, assessment = _decided_run(grading, case)
+    try:
+        draw, run, assessment = _decided_run(grading, case)
+    except Undecidable:
+        grading.left_open.add(case.name)
+        raise
+    except YieldsNaN as cause:
+        raise Skip(cause.message) if isinstance(case, DrawnCase) else cause from None
     grading.first_runs[case.name], grading.draws[case.name] = run, draw
     findings.observe(run)
     if run.doubt and not assessment.passed:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from judge.challenge.manifest import Manifest
 from judge.forms.cuda.logs import CompilerLog
 from judge.forms.form import Program
 from judge.forms.submission import Submission
@@ -17,6 +18,7 @@ from judge.records.report import (
     Report,
     SkippedCheck,
     Status,
+    SuiteCheck,
     Timing,
 )
 from judge.records.text import counted, describe_scalars
@@ -40,6 +42,10 @@ class Findings:
     skipped: list[SkippedCheck] = field(default_factory=list)
     printed: str = ""
     peak_scratch_bytes: int | None = None
+    suite_check: SuiteCheck | None = None
+    one_case: bool = False
+    """Whether the caller chose a single case."""
+    manifest: Manifest | None = None
     tool_output: dict[str, str] = field(default_factory=dict)
     kernels: dict[str, KernelResources] = field(default_factory=dict)
     """Of those that were compiled as it ran, each one's heaviest build."""
@@ -93,7 +99,7 @@ class Findings:
             challenge_hash=version,
             source_hash=submission.hash,
             file=submission.name,
-            form=form_of(submission).name,
+            form=form_of(submission, self.manifest).name,
             skipped_checks=tuple(self.skipped),
             notes=tuple(self.notes),
             mismatch=self.mismatch,
@@ -104,6 +110,7 @@ class Findings:
             kernels=(*(program.resources if program else ()), *self.kernels.values()),
             peak_scratch_bytes=self.peak_scratch_bytes,
             tool_output=self.tool_output,
+            suite_check=self.suite_check,
         )
 
     def conclude(self, emulated: bool) -> tuple[Verdict, str]:
@@ -120,7 +127,7 @@ class Findings:
         if not passed:
             verdict = Verdict.NEEDS_GPU if emulated else Verdict.JUDGE_ERROR
             return verdict, f"no case could be decided: {skipped[0].message}"
-        if len(self.cases) == 1:
+        if self.one_case:
             return Verdict.PROVISIONAL, f"passed '{passed[0].name}', the only case that was run"
         written = len(passed) - drawn
         count = f"{written} of {written + len(skipped)}" if skipped else f"all {written}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 
@@ -38,6 +38,14 @@ class Grading:
     failed_runs: dict[str, FailedRun] = field(default_factory=dict)
     """By case: the first run that gave a wrong answer, which may be a repeat or a timed call."""
     reads_unwritten_shared: bool = False
+    left_open: set[str] = field(default_factory=set)
+    """The cases whose answers were off, in a way that may be honest."""
+
+    def release_outputs(self) -> None:
+        """Of the cases that are too large to keep."""
+        for case in self.cases:
+            if (run := self.first_runs.get(case.name)) and not self.bank.keeps(case):
+                self.first_runs[case.name] = replace(run, outputs={})
 
     @contextmanager
     def blaming(self, case: Case) -> Iterator[None]:

@@ -30,6 +30,8 @@ class Options:
     sanitize: bool = False
     profile: bool = False
     precision: Precision = Precision.FLOAT32
+    torch_compile: bool = False
+    """Also times the baseline under `torch.compile`."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "precision", Precision.named(self.precision))

@@ -20,6 +20,8 @@ from judge.grading.memory import check_memory
 from judge.grading.options import Options
 from judge.grading.precision import find_precision_needed
 from judge.grading.races import check_races
+from judge.grading.room import require_room
+from judge.grading.suite_check import try_suite_check
 from judge.grading.timing import time_submission
 from judge.records.errors import CompileError, Stop
 from judge.records.report import Progress, SkippedCheck
@@ -39,7 +41,9 @@ def run_checks(
 ) -> None:
     cases = bank.select(options.case)
     list_cases(bank, cases, findings)
+    findings.one_case = options.case is not None
     check_statically(program, bank, cases)
+    require_room(bank, cases, findings)
     findings.skipped += [
         SkippedCheck(f"containment: {layer.name}", layer.fix)
         for layer in layers()
@@ -55,13 +59,14 @@ def run_checks(
                 findings.printed = runner.printed  # Repeats would only print it all again.
             check_races(grading, cases)
             check_memory(grading, cases)
+            try_suite_check(grading)
             if grading.first_runs and not findings.faults and options.case is None:
                 check_drawn_cases(grading)
         if options.sanitize:
             sanitize(grading)
         if isinstance(runner, CardRunner) and not findings.faults and options.case is None:
             with suppress(Halt):
-                time_submission(grading, runner)
+                time_submission(grading, runner, options.torch_compile)
         find_precision_needed(grading)
         if options.profile and not findings.faults:
             profile(grading)

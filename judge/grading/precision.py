@@ -7,7 +7,7 @@ import torch
 from judge.budget.needed import precision_advice, precision_needed
 from judge.challenge.call import case_elements
 from judge.challenge.cases import Case
-from judge.grading.answers import assess
+from judge.grading.answers import passes
 from judge.grading.findings import Findings
 from judge.grading.grading import Grading
 from judge.records.errors import Skip, Stop
@@ -17,7 +17,7 @@ from judge.records.verdict import Verdict
 
 
 def find_precision_needed(grading: Grading) -> None:
-    """From the outputs that are at hand: nothing is run again."""
+    """From the outputs that are at hand. Only a case too large to keep them for is run again."""
     findings = grading.findings
     if not grading.first_runs or any(f.verdict != Verdict.WRONG_ANSWER for f in findings.faults):
         return
@@ -57,8 +57,9 @@ def _passes(grading: Grading, precision: Precision) -> bool:
 def _case_passes(grading: Grading, case: Case, precision: Precision) -> bool:
     bank, failed = grading.bank, grading.failed_runs.get(case.name)
     try:
-        answer = bank.expect(case, failed.draw if failed else grading.draws[case.name], precision)
+        draw = failed.draw if failed else grading.draws[case.name]
         outputs = (failed or grading.first_runs[case.name]).outputs
-        return assess(bank.challenge, answer, outputs).passed
-    except (Skip, torch.OutOfMemoryError):  # Nothing is decided, so what is known stands.
+        outputs = outputs or grading.runner.run(bank.call(case, draw)).outputs
+        return passes(bank.challenge, bank.expect(case, draw, precision), outputs)
+    except (Skip, Stop, torch.OutOfMemoryError):  # Nothing is decided, so what is known stands.
         return not failed

@@ -11,7 +11,7 @@ from judge.budget.boxes import slices
 from judge.budget.clusters import Marks
 from judge.budget.compare import blocks
 from judge.budget.derive import AnyBudget
-from judge.challenge.call import bytes_of
+from judge.challenge.call import bytes_of, same_bytes
 from judge.challenge.cases import Case
 from judge.grading.answers import assess
 from judge.grading.correctness import record
@@ -57,8 +57,9 @@ def _repeat(grading: Grading, case: Case) -> None:
         # The runner lists what it skipped. Nor is it a race if near-ties spread another way.
         with suppress(Skip):
             outputs = grading.runner.run(call, schedule).outputs
-            if all(torch.equal(bytes_of(outputs[n]), bytes_of(first.outputs[n])) for n in outputs):
+            if all(same_bytes(outputs[name], first.outputs[name]) for name in outputs):
                 attempts.append(_Attempt(schedule, first.outputs, first.passed))
+                del outputs  # Before the next run makes as much again.
                 continue
             assessment = assess(bank.challenge, answer, outputs)
             attempts.append(_Attempt(schedule, outputs, assessment.passed))

@@ -62,12 +62,12 @@ class Session:
         self, manifest: Manifest, seed: int, precision: Precision = Precision.FLOAT32
     ) -> CaseBank:
         """The last one is kept, so files that share a seed share its inputs and budgets."""
-        key = (manifest.directory, challenge_hash(manifest.directory), seed, precision)
+        key = (manifest.location, challenge_hash(manifest.location), seed, precision)
         if not self._bank or self._bank[0] != key:
             if self._bank:
                 self._bank[1].close()
             self._bank = None
-            self._bank = (key, self.new_bank(manifest.directory, seed, precision))
+            self._bank = (key, self.new_bank(manifest.location, seed, precision))
         return self._bank[1]
 
     def new_bank(self, challenge: Path, seed: int, precision: Precision) -> CaseBank:
@@ -133,11 +133,12 @@ class Session:
         """Raises BadInput for a bad call or a broken challenge; all else is a verdict."""
         progress = progress or (lambda _: None)
         manifest = load_manifest(challenge)
-        seed, version = self._take_seed(options), challenge_hash(manifest.directory)
-        findings = Findings(options.precision)
+        seed, version = self._take_seed(options), challenge_hash(manifest.location)
+        findings = Findings(options.precision, manifest=manifest)
         try:
             progress(Progress("compiling", submission.name))
-            if not (self._bank or self._warmed_up):
+            # A problem has loaded torch already, and its build needs the bank's weights.
+            if not (self._bank or self._warmed_up or manifest.problem):
                 with while_torch_loads(self._choice[0]):
                     scalars, target = probe_scalars(manifest), self.device.target
                     build = Build(submission, manifest, scalars, target, None, options.precision)

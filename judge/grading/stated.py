@@ -26,7 +26,7 @@ _LEAST_CHARGE = 10_000
 @contextmanager
 def running(challenge: Challenge) -> Iterator[None]:
     """For running a challenge's code in real float32: cuDNN convolves in TF32 by default."""
-    with authors_code(challenge.manifest.directory), torch.backends.cudnn.flags(enabled=False):
+    with authors_code(challenge.manifest.location), torch.backends.cudnn.flags(enabled=False):
         yield
 
 
@@ -34,7 +34,7 @@ def stated_budgets(
     challenge: Challenge, stated: StatedTolerance, call: Call, max_operations: int | None
 ) -> dict[str, LazyBudget]:
     """Around torch's own float32 result, as such suites grade. Integers must be equal."""
-    arguments: dict[str, Any] = call.arguments()
+    arguments: dict[str, Any] = call.arguments(copy_inputs=not challenge.manifest.problem)
     with running(challenge), Watch(math.inf if max_operations is None else max_operations):
         challenge.reference_impl(*arguments.values())
     return {
@@ -53,12 +53,17 @@ def around(result: torch.Tensor, stated: StatedTolerance) -> LazyBudget:
 def with_slight_errors(budget: AnyBudget, stated: StatedTolerance) -> AnyBudget:
     """Another suite never asked for its reference's formula, only for its result."""
     slight = SLIGHT * math.sqrt(squared_size(budget) / math.prod(budget.shape))
+    return widened(budget, stated, slight)
 
-    def widened(part: Budget) -> Budget:
-        allowed = stated.around(part.exact).tolerance.clamp_(max=slight)
+
+def widened(budget: AnyBudget, stated: StatedTolerance, most: float = math.inf) -> AnyBudget:
+    """To the stated tolerance, as far as that is under `most`."""
+
+    def wider(part: Budget) -> Budget:
+        allowed = stated.around(part.exact).tolerance.clamp(max=most)
         return Budget(part.exact, torch.maximum(part.tolerance, allowed))
 
-    return changed(budget, widened)
+    return changed(budget, wider)
 
 
 class Watch(Interception):

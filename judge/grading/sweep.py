@@ -74,7 +74,7 @@ def run_sweep(
     progress: Callable[[Progress], None],
 ) -> Sweep:
     challenge, manifest = bank.challenge, bank.manifest
-    with authors_code(manifest.directory):
+    with authors_code(manifest.location):
         cases = list(challenge.sweep()) if challenge.sweep else [bank.suite.performance]
     scalars = [case_scalars(manifest, case) for case in cases]
     ways = [(name, Kind.BASELINE, way) for name, way in baselines(challenge).items()]
@@ -95,7 +95,7 @@ def run_sweep(
             progress(Progress("timing", case.name, done, len(cases)))
             entries = [_file_entry(name, bank, case, runner) for name, runner in runners.items()]
             entries += [_way_entry(*way, bank, case, timer) for way in ways]
-            with authors_code(manifest.directory):
+            with authors_code(manifest.location):
                 facts = dict(challenge.sweep_facts(**values)) if challenge.sweep_facts else {}
             sizes.append(Size(case.name, dict(values), facts, tuple(entries)))
             bank.forget(case)

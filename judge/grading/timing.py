@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import torch
@@ -12,13 +13,13 @@ from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.cases import Case
 from judge.grading.answers import Assessment, assess
-from judge.grading.baselines import baselines, time_baseline
+from judge.grading.baselines import baselines, compiled, time_baseline
 from judge.grading.case_bank import CaseBank
 from judge.grading.correctness import record
 from judge.grading.grading import Grading
 from judge.grading.roofline import least_time
-from judge.records.errors import JudgeError, Skip
-from judge.records.report import Progress, Status, Timing
+from judge.records.errors import BrokenChallenge, JudgeError, Skip
+from judge.records.report import Progress, SkippedCheck, Status, Timing
 from judge.records.verdict import SkipReason
 from judge.runner.interface import CardRunner, Stopwatch, TimedRun
 from judge.runner.samples import SETTLED_MS, Median, lower_quartile
@@ -37,7 +38,7 @@ _MAX_KEPT_BYTES = 2**30
 """Of the timed calls' inputs and outputs, which stay on the card until the sample is chosen."""
 
 
-def time_submission(grading: Grading, runner: CardRunner) -> None:
+def time_submission(grading: Grading, runner: CardRunner, torch_compile: bool = False) -> None:
     bank, case = grading.bank, grading.bank.suite.performance
     if grading.findings.cases[case.name].status is not Status.PASSED:
         return
@@ -48,8 +49,9 @@ def time_submission(grading: Grading, runner: CardRunner) -> None:
             return
         baseline, baseline_ms = _best_baseline(grading, call, runner)
         own_share = runner.own_share(call)
+        compiled_ms = _time_compiled(grading, baseline, call, runner) if torch_compile else None
     median, method = measured
-    with authors_code(bank.manifest.directory):
+    with authors_code(bank.manifest.location):
         flops = bank.challenge.flops(**call.scalars) if bank.challenge.flops else None
     floor = least_time(runner.card, call, flops, bank.precision)
     grading.findings.timing = Timing(
@@ -65,6 +67,7 @@ def time_submission(grading: Grading, runner: CardRunner) -> None:
         share_of_limit=floor.milliseconds / median.value,
         limit_method=floor.method,
         own_kernel_share=own_share,
+        compiled_ms=compiled_ms,
     )
 
 
@@ -102,7 +105,8 @@ def measure(
 def draw_timed_calls(bank: CaseBank) -> None:
     """Puts on the card all the inputs that timing may need."""
     case = bank.suite.performance
-    _draw(bank, case, range(1, _most_calls(bank.call(case)) + 1))
+    if not case.bulky:
+        _draw(bank, case, range(1, _most_calls(bank.call(case)) + 1))
 
 
 def _draw(bank: CaseBank, case: Case, indices: range) -> dict[int, Call]:
@@ -119,16 +123,29 @@ def _most_calls(call: Call) -> int:
 def _timed_runs(grading: Grading, case: Case, stopwatch: Stopwatch) -> dict[int, TimedRun]:
     """By their draw's index, fastest first. Rounds go on until the median settles, or to a cap."""
     bank = grading.bank
-    warm_up = [stopwatch.time(bank.call(case)) for _ in range(WARM_UPS)][-1]
-    by_time = int(ENOUGH_MS / max(warm_up.trusted, SETTLED_MS))
+    warm_up = [stopwatch.time(bank.call(case)).trusted for _ in range(WARM_UPS)][-1]
+    by_time = int(ENOUGH_MS / max(warm_up, SETTLED_MS))
     most = max(MIN_CALLS, min(_most_calls(bank.call(case)), by_time))
     runs: dict[int, TimedRun] = {}
     while len(runs) < most:
-        calls = _draw(bank, case, range(len(runs) + 1, min(len(runs) + ROUND, most) + 1))
-        runs |= {index: stopwatch.time(call) for index, call in calls.items()}
+        indices = range(len(runs) + 1, min(len(runs) + ROUND, most) + 1)
+        if case.bulky:
+            _time_one_by_one(bank, case, indices, stopwatch, runs)
+        else:
+            runs |= {n: stopwatch.time(call) for n, call in _draw(bank, case, indices).items()}
         if Median.of([run.milliseconds for run in runs.values()]).settled:
             break
     return dict(sorted(runs.items(), key=lambda entry: entry[1].trusted))
+
+
+def _time_one_by_one(
+    bank: CaseBank, case: Case, indices: range, stopwatch: Stopwatch, runs: dict[int, TimedRun]
+) -> None:
+    """Adds to `runs`, of which only the fastest keeps its outputs."""
+    for index in indices:
+        runs[index] = stopwatch.time(bank.call(case, index))
+        fastest = min(runs, key=lambda n: runs[n].trusted)
+        runs |= {n: replace(run, outputs={}) for n, run in runs.items() if n != fastest}
 
 
 def _check_sample(
@@ -139,11 +156,13 @@ def _check_sample(
     A budget for every call would take too long, so the sample is chosen after the fact. A time
     stands only if the call at the lower quartile took about as long or less, so skipping work
     lowers it only if that call skipped too. The sample is that call, and others of the faster
-    half at random.
+    half at random. Of a bulky case it is the fastest call alone: if that one did the work, no
+    time is lower than an honest one.
     """
     first = lower_quartile(list(runs))
     others = [index for index in list(runs)[: len(runs) // 2 + 1] if index != first]
     sample, checked = (first, *random.SystemRandom().sample(others, len(others))), 0
+    sample = tuple(runs)[:1] if case.bulky else sample
     for index, assessment in islice(_decided(grading.bank, case, runs, sample), checks):
         if not assessment.passed:
             occasion = f" in timed call {index}, on inputs drawn afresh"
@@ -175,6 +194,16 @@ def _decided(
             if (assessment := assess(bank.challenge, answer, runs[index].outputs)).passed:
                 break
         yield index, assessment
+
+
+def _time_compiled(grading: Grading, name: str, call: Call, runner: CardRunner) -> float | None:
+    grading.progress(Progress("timing torch.compile"))
+    baseline = compiled(baselines(grading.bank.challenge)[name])
+    try:
+        return time_baseline(grading.bank, baseline, call, runner).value
+    except (BrokenChallenge, torch.OutOfMemoryError) as error:
+        grading.findings.skipped.append(SkippedCheck("torch.compile", str(error).split("\n")[0]))
+        return None
 
 
 def _best_baseline(grading: Grading, call: Call, runner: CardRunner) -> tuple[str, float]:

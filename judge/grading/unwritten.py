@@ -14,7 +14,7 @@ from judge.budget.compare import compare
 from judge.challenge.call import Call, bytes_of, holds, torch_type
 from judge.challenge.cases import Case
 from judge.challenge.signature import TensorParameter
-from judge.grading.answers import assess
+from judge.grading.answers import passes
 from judge.grading.element_count import element_count
 from judge.grading.grading import Grading
 from judge.records.errors import Skip
@@ -101,7 +101,7 @@ def _passes(grading: Grading, case: Case, draw: int, zeroed: Collection[_Suspect
     call = filled(bank.call(case, draw), (s for s in zeroed if isinstance(s, TensorParameter)), 0)
     kinds = Memory(sum(kind.value for kind in Memory if kind in zeroed))
     outputs = grading.runner.run(call, zeroed=kinds).outputs
-    return assess(bank.challenge, bank.answer(case, draw), outputs).passed
+    return passes(bank.challenge, bank.answer(case, draw), outputs)
 
 
 def _cause(grading: Grading, case: Case, draw: int, run: Run, suspect: _Suspect) -> str:

@@ -119,7 +119,7 @@ def _slice(
 
 
 def _run(challenge: Challenge, arguments: dict[str, Any]) -> dict[str, torch.Tensor]:
-    with authors_code(challenge.manifest.directory), seeded(SEED):
+    with authors_code(challenge.manifest.location), seeded(SEED):
         challenge.reference_impl(*arguments.values())
     return {t.name: arguments[t.name].detach() for t in challenge.manifest.signature.outputs}
 

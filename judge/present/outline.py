@@ -84,6 +84,9 @@ def _findings(report: Report) -> Iterator[Section]:
         yield Section("What the submission printed", (Quotation(report.output),))
     if report.timing:
         yield _timing(report.timing)
+    if check := report.suite_check:
+        said = {True: "would pass", False: "would fail", None: "was not tried"}[check.passed]
+        yield Section("KernelBench's own check", (_facts((f"It {said}", check.detail)),))
 
 
 def _appendices(report: Report) -> Iterator[Section]:
@@ -165,11 +168,18 @@ def _timing(timing: Timing) -> Section:
     facts = _facts(
         ("Median", f"{duration(timing.median_ms)} ({interval}, {counted(timing.calls, 'call')})"),
         ("PyTorch", f"{duration(timing.baseline_ms)}; this runs at {ratio}"),
+        ("torch.compile", _against(timing.compiled_ms, timing.median_ms)),
         ("Throughput", "" if timing.tflops is None else f"{figure(timing.tflops)} TFLOP/s"),
         ("Card's limit", "" if share is None else f"{figure(100 * share)}% reached{basis}"),
         ("Method", timing.method),
     )
     return Section("Timing", (facts,))
+
+
+def _against(other_ms: float | None, own_ms: float) -> str:
+    if other_ms is None:
+        return ""
+    return f"{duration(other_ms)}; this runs at {figure(other_ms / own_ms)}× its speed"
 
 
 def _resources(report: Report) -> Section:

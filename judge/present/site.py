@@ -6,7 +6,7 @@ from pathlib import Path
 
 from judge.challenge.model import Challenge
 from judge.challenge.topics import by_topic
-from judge.forms.table import STARTERS
+from judge.forms.table import starters_of
 from judge.present.statement import statement_html
 from judge.present.templating import STYLESHEET, environment
 from judge.records.errors import BadInput
@@ -25,10 +25,11 @@ def write_site(directory: Path, challenges: Sequence[Challenge]) -> Path:
         STYLESHEET.name: STYLESHEET.read_text("utf-8"),
     }
     for manifest, challenge in zip(manifests, challenges, strict=True):
+        starters = starters_of(manifest)
         files[f"{manifest.name}.html"] = pages.get_template("site_challenge.html").render(
-            manifest=manifest, starters=STARTERS.values(), statement=statement_html(challenge)
+            manifest=manifest, starters=starters.values(), statement=statement_html(challenge)
         )
-        for name, starter in STARTERS.items():
+        for name, starter in starters.items():
             files[starter.file_name(f"starters/{manifest.name}_{name}")] = starter.render(manifest)
     try:
         (directory / "starters").mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from judge.challenge.manifest import Limits
 from judge.challenge.model import Challenge
 from judge.challenge.signature import Signature
 from judge.forms.cuda.starter import layout
-from judge.forms.table import STARTERS
+from judge.forms.table import starters_of
 from judge.present.case_table import METRICS
 from judge.present.evaluation import worked_example
 from judge.present.prose import render_prose
@@ -25,24 +25,27 @@ def statement_html(challenge: Challenge, *, terminal: bool = False) -> Markup:
     For a `terminal`, formulas and pictures are text. Raises BrokenChallenge.
     """
     manifest = challenge.manifest
-    prose = render_prose(challenge, terminal)
     suite = challenge.suite(SEED)
     pages = environment()
     pages.filters.update(
         layout=layout, figure=figure, byte_size=byte_size, scalars=describe_scalars, bound=_bound
     )
-    fragment = pages.get_template("statement.html").render(
+    pages.globals.update(
         terminal=terminal,
         challenge=challenge,
         manifest=manifest,
-        prose=prose,
-        declaration=_declaration(manifest.signature),
         suite=suite,
+        starters=starters_of(manifest).values(),
+    )
+    if not suite.example:
+        return Markup(pages.get_template("problem_statement.html").render())
+    fragment = pages.get_template("statement.html").render(
+        prose=render_prose(challenge, terminal),
+        declaration=_declaration(manifest.signature),
         example=worked_example(challenge, suite.example),
         value_ranges=_value_ranges(manifest.limits, manifest.signature),
         tolerances=best_known(challenge, suite),
         metrics=METRICS,
-        starters=STARTERS.values(),
     )
     return Markup(fragment)
 

@@ -60,7 +60,7 @@ def budgets_of(challenge: Challenge, call: Call, max_operations: int | None) -> 
     if challenge.check_outputs:
         raise Skip("its own checker judges the answers")
     outputs = [output.name for output in call.signature.outputs]
-    with authors_code(challenge.manifest.directory):
+    with authors_code(challenge.manifest.location):
         try:
             return derive(challenge.reference_impl, call.arguments(), outputs, max_operations)
         except NoRule as error:
@@ -90,7 +90,8 @@ def stand_in(challenge: Challenge, suite: Suite) -> Tolerances | None:
     manifest = challenge.manifest
 
     def make(directory: Path) -> None:
-        for case in (suite.performance, *_scaled_down(manifest, suite.performance), suite.example):
+        smaller = (*_scaled_down(manifest, suite.performance), suite.example)
+        for case in filter(None, (suite.performance, *smaller)):
             # An author never promised that the inputs can be drawn at other sizes.
             excused = (Skip, BrokenChallenge) if case.name == SCALED_DOWN else (Skip,)
             with suppress(*excused):
@@ -98,7 +99,7 @@ def stand_in(challenge: Challenge, suite: Suite) -> Tolerances | None:
                     measure(challenge, case, max_operations=MAX_OPERATIONS).write(directory)
                     return
 
-    return _read(cached([STORED, challenge_hash(manifest.directory)], make) / STORED)
+    return _read(cached([STORED, challenge_hash(manifest.location)], make) / STORED)
 
 
 def _scaled_down(manifest: Manifest, case: Case) -> Iterator[Case]:

@@ -32,6 +32,7 @@ class FormName(StrEnum):
     PLAN = "plan"
     SOLVE = "solve"
     PYTHON = "python"
+    MODEL = "model"
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,17 @@ class Timing:
     limit_method: str = ""
     own_kernel_share: float | None = None
     """Of a Python submission's time on the card, that in its own kernels and not a library's."""
+    compiled_ms: float | None = None
+    """The baseline under `torch.compile`, where that was asked for."""
+
+
+@dataclass(frozen=True)
+class SuiteCheck:
+    """What KernelBench's own check would say, on one draw."""
+
+    passed: bool | None
+    """None where that could not be found out."""
+    detail: str
 
 
 @dataclass(frozen=True)
@@ -197,6 +209,7 @@ class Report:
     peak_scratch_bytes: int | None = None
     tool_output: dict[str, str] = field(default_factory=dict)
     """By tool: what compute-sanitizer and Nsight Compute said, where asked for."""
+    suite_check: SuiteCheck | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

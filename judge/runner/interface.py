@@ -166,6 +166,9 @@ class Device(Protocol):
     @property
     def work_limit(self) -> WorkLimit | None: ...
 
+    @property
+    def memory_bytes(self) -> float: ...
+
     def turn(self) -> AbstractContextManager[None]:
         """Surrounds torch's work on `tensor_device`, which must not overlap a judge's timing."""
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from judge.challenge.catalogue import challenge_hash, challenge_names, load_manifest
 from judge.challenge.manifest import Manifest
-from judge.forms.table import STARTERS
+from judge.forms.table import starters_of
 from judge.records.errors import BadInput
 
 
@@ -17,11 +17,12 @@ class Offered:
 
     @cached_property
     def starters(self) -> dict[str, str]:
-        return {name: starter.render(self.manifest) for name, starter in STARTERS.items()}
+        starters = starters_of(self.manifest)
+        return {name: starter.render(self.manifest) for name, starter in starters.items()}
 
     def changed_on_disk(self) -> bool:
         try:
-            return challenge_hash(self.manifest.directory) != self.hash
+            return challenge_hash(self.manifest.location) != self.hash
         except BadInput:
             return True
 
@@ -33,9 +34,9 @@ def offer(wanted: Sequence[str]) -> Challenges:
     """By name: the given catalogue names and directories, or else the whole catalogue."""
     offered: dict[str, Offered] = {}
     for manifest in map(load_manifest, wanted or challenge_names()):
-        entry = Offered(manifest, challenge_hash(manifest.directory))
-        if offered.setdefault(manifest.name, entry).manifest.directory != manifest.directory:
-            raise BadInput(f"two challenges are named '{manifest.name}'; rename one directory")
+        entry = Offered(manifest, challenge_hash(manifest.location))
+        if offered.setdefault(manifest.name, entry).manifest.location != manifest.location:
+            raise BadInput(f"two challenges are named '{manifest.name}'; rename one of them")
     return offered
 
 

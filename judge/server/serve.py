@@ -141,7 +141,7 @@ def _worker_arguments(settings: Settings, challenges: Challenges) -> list[str]:
     return [
         f"--device={settings.worker_device}",
         *(["--allow-uncontained"] if settings.allow_uncontained else []),
-        *(f"--challenge={offered.manifest.directory}" for offered in challenges.values()),
+        *(f"--challenge={offered.manifest.location}" for offered in challenges.values()),
     ]
 
 

@@ -48,7 +48,7 @@ class Statements:
                 while self._pending and alive:
                     name = self._wanted if self._wanted in self._pending else self._pending[0]
                     assert name
-                    paths = (self._challenges[name].manifest.directory, self._files[name])
+                    paths = (self._challenges[name].manifest.location, self._files[name])
                     with suppress(BrokenPipeError):
                         renderer.stdin.write(msgspec.json.encode([*map(str, paths)]) + b"\n")
                     while not select.select([renderer.stdout], [], [], 0.25)[0]:

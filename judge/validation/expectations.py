@@ -23,7 +23,7 @@ _NEEDS = re.compile(
 )
 _ARCHITECTURE = re.compile(r"sm_(\d{2,3})(a?)")
 _SHARED_MEMORY = re.compile(r"(\d+(?:\.\d+)?) ?kib(?: of)? shared(?: memory)?")
-_PASSES = frozenset({Verdict.ACCEPTED, Verdict.PROVISIONAL})
+PASSES = frozenset({Verdict.ACCEPTED, Verdict.PROVISIONAL})
 
 
 def submissions_folder(directory: Path) -> Path:
@@ -44,7 +44,7 @@ def expected_verdicts(path: Path, on_gpu: bool) -> frozenset[Verdict]:
                 raise BrokenChallenge(f"{path}:{number}: give the reason, in parentheses")
             if (device.lower() == "gpu") == on_gpu:
                 verdicts = stated
-    return frozenset(verdicts | _PASSES if verdicts & _PASSES else verdicts)
+    return frozenset(verdicts | PASSES if verdicts & PASSES else verdicts)
 
 
 def unmet_need(path: Path, target: Target) -> str:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge.challenge.catalogue import load_manifest
+from judge.challenge.catalogue import load_manifest, name_of
 from judge.challenge.model import Challenge
 from judge.forms.submission import Submission
 from judge.grading.options import Options
@@ -16,11 +16,12 @@ from judge.records.precision import Precision
 from judge.records.report import Progress
 from judge.records.verdict import Verdict
 from judge.validation.case_checks import check_cases
+from judge.validation.checks.audit import audit
 from judge.validation.checks.sizes import check_sizes
 from judge.validation.checks.starters import check_starter, starters
 from judge.validation.checks.statement import check_statement
 from judge.validation.checks.submissions import check_verdict, listed_name, submission_files
-from judge.validation.expectations import expected_verdicts, unmet_need
+from judge.validation.expectations import PASSES, expected_verdicts, unmet_need
 from judge.validation.records import Finding, Kind, Record, Skipped, Validation
 from judge.validation.work import work_on
 
@@ -56,9 +57,12 @@ def validate(
         for submission in (*blanks, *(file.submission for file in files)):
             compilers.submit(session.build_ahead, submission, bank)
 
-        records += check_cases(
-            bank, work_on(session.device.tensor_device), progress, keep=with_submissions
-        )
+        work = work_on(session.device.tensor_device)
+        if challenge.manifest.problem:
+            progress(Progress(f"auditing {challenge.manifest.name}"))
+            records += audit(bank, work)
+        else:
+            records += check_cases(bank, work, progress, keep=with_submissions)
         if any(isinstance(record, Finding) and record.kind in _UNGRADABLE for record in records):
             reason = "they need a reference and cases that work"
             records.append(Skipped("the statement, starters and submissions", None, reason))
@@ -71,12 +75,15 @@ def validate(
         records.append(Finding(Kind.BROKEN, None, str(error)))
     finally:
         compilers.shutdown(cancel_futures=True)
-    return Validation.of(directory.name, records)
+    return Validation.of(name_of(directory), records)
 
 
 def _read_files(directory: Path, session: Session, records: list[Record]) -> list[_File]:
     on_gpu = not session.device.emulated
     files = []
+    if directory.is_file():  # A problem's own Model is its one known solution.
+        own = Submission.from_bytes(b"ModelNew = Model\n", "model.py")
+        files.append(_File(Path(Verdict.ACCEPTED, own.name), own, PASSES))
     for path in submission_files(directory):
         try:
             file = _File(path, Submission.read(path), expected_verdicts(path, on_gpu))
@@ -101,8 +108,8 @@ def _grade(
     stage = f"grading the submissions of {manifest.name}"
     for blank in blanks:
         progress(Progress(stage, blank.name))
-        yield from check_starter(blank, session.grade(manifest.directory, blank, options))
+        yield from check_starter(blank, session.grade(manifest.location, blank, options))
     for done, file in enumerate(files):
         progress(Progress(stage, file.path.name, done, len(files)))
-        report = session.grade(manifest.directory, file.submission, options)
+        report = session.grade(manifest.location, file.submission, options)
         yield from check_verdict(file.path, file.expected, report)

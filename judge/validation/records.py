@@ -12,6 +12,8 @@ class Kind(StrEnum):
     UNPASSABLE = "unpassable"
     TOOTHLESS = "toothless"
     TRIVIAL_ANSWER = "trivial_answer"
+    CONSTANT_ANSWER = "constant_answer"
+    UNUSED_INPUT = "unused_input"
     ILL_CONDITIONED = "ill_conditioned"
     UNDECIDABLE = "undecidable"
     OUTSIDE_LIMITS = "outside_limits"

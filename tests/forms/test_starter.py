@@ -36,7 +36,7 @@ def awkward(directory, shape):
 @pytest.mark.parametrize("name", challenge_names())
 def test_catalogue_starters_have_their_form_and_pass_every_argument(name):
     manifest = load_manifest(name)
-    for form in FORMS.values():
+    for form in (form for form in FORMS.values() if not form.solves_problems):
         assert all(form_of(submission(manifest, s.name)) is form for s in form.starters)
     (launch,) = parse_plan(submission(manifest, FormName.PLAN), manifest.signature).launches
     assert list(map(str, launch.args)) == [p.name for p in manifest.signature.parameters]

@@ -152,7 +152,7 @@ def test_where_they_always_spread_nothing_is_decided_but_a_gross_error(written):
 def test_failing_that_another_suites_tolerance_decides_and_says_so(written, atol, status):
     outcome = graded(written(**SPREAD), 1234.5, stated=StatedTolerance(atol, 0))
     assert outcome.status == status
-    assert "the directory's own tolerance" in outcome.said
+    assert "the challenge's own tolerance" in outcome.said
     assert "near-ties" in outcome.said
 
 

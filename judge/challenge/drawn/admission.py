@@ -14,7 +14,7 @@ def within_limits(challenge: Challenge, call: Call) -> bool:
         return torch.as_tensor(challenge.measures[name](*call.arguments().values()))
 
     limits = challenge.manifest.limits
-    with authors_code(challenge.manifest.directory):
+    with authors_code(challenge.manifest.location):
         return limits.admit(call.scalars) and all(
             bool(((values >= limit.low) & (values <= limit.high)).all())
             for limit in limits.values

@@ -29,6 +29,8 @@ Row = tuple[Case, Scalars, Pattern | None]
 
 def plan_cases(manifest: Manifest, suite: Suite, seed: int) -> list[DrawnCase]:
     """Smallest first. The same for a seed on every device, which leaves out those too large."""
+    if suite.drawn:
+        return list(suite.drawn)
     families = find_families(suite.families or (suite.performance, *suite.functional))
     if not families:
         return []

@@ -1,4 +1,4 @@
-"""The formats of challenge. A directory has the first that claims it."""
+"""The formats of challenge. A directory or a file has the first that claims it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,10 +36,11 @@ def _checkout(directory: Path) -> list[Path]:
 
 
 FORMATS = (
+    Format("kernelbench", Path.is_file, lambda _: []),
     Format("leetgpu", _is_leetgpu, _checkout),
     Format("native", lambda _: True, lambda directory: [directory, DATA_ROOT], read_manifest),
 )
 
 
-def format_of(directory: Path) -> Format:
-    return next(format for format in FORMATS if format.claims(directory))
+def format_of(location: Path) -> Format:
+    return next(format for format in FORMATS if format.claims(location))

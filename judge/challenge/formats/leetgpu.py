@@ -29,7 +29,7 @@ TIME_LIMIT = 10.0
 """Seconds a call. The format states none, so this only ends kernels that hang."""
 
 
-def load(path: Path, module: types.ModuleType) -> Challenge:
+def load(path: Path, module: types.ModuleType, seed: int) -> Challenge:
     directory, definition = path.parent, getattr(module, "Challenge", None)
     if not isinstance(definition, type):
         raise BrokenChallenge(f"{path}: it does not define the class Challenge")

@@ -11,7 +11,7 @@ from judge.challenge.model import Challenge, Suite
 from judge.records.errors import BrokenChallenge
 
 
-def load(path: Path, module: ModuleType) -> Challenge:
+def load(path: Path, module: ModuleType, seed: int) -> Challenge:
     def required(name: str) -> Callable[..., Any]:
         if not callable(function := getattr(module, name, None)):
             raise BrokenChallenge(f"{path}: it does not define the function {name}")

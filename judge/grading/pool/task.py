@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from judge.challenge.catalogue import name_of
 from judge.forms.submission import Submission
 from judge.grading.findings import Findings
 from judge.grading.options import Options
@@ -38,8 +39,7 @@ class Order:
 
     def failed(self, cause: str) -> Report:
         findings = Findings(self.options.precision, faults=[JudgeError(cause)])
-        name = self.challenge.name.removesuffix(".py")
-        return findings.report(name, "", self.submission, self.seed, None)
+        return findings.report(name_of(self.challenge), "", self.submission, self.seed, None)
 
 
 @dataclass(frozen=True)

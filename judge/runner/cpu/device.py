@@ -1,5 +1,6 @@
 """The CPU as a Device."""
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
@@ -38,6 +39,7 @@ class CpuDevice:
     emulated, target = True, H100
     tensor_device = "cpu"
     work_limit = WorkLimit(elements=400_000, operations=40_000_000)
+    memory_bytes = math.inf
 
     def turn(self) -> nullcontext[None]:
         return nullcontext()

@@ -7,11 +7,11 @@ check of them rests on the child's word, and nothing passes through the host.
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, compress
 
 import torch
 
-from judge.challenge.call import POISON, Call, bytes_of
+from judge.challenge.call import COMPARED_AT_ONCE, POISON, Call, bytes_of
 from judge.challenge.signature import Role, TensorParameter
 from judge.forms.cuda import driver
 from judge.forms.cuda.driver import GRANULE, SHAREABLE, checked, cuda
@@ -137,12 +137,21 @@ class Buffers:
         """Raises Stop if a guard band or an input has changed."""
         inputs = [b for b in self._buffers if b.tensor and b.tensor.role is Role.IN]
         regions = [*self._guards, *((b.offset, self._original(b)) for b in inputs)]
-        changes = [self._memory[start : start + len(old)] != old for start, old in regions]
-        changed = torch.stack([change.any() for change in changes]).tolist()
-        if any(changed):
-            index = changed.index(True)
-            offsets = regions[index][0] + changes[index].nonzero()
-            raise Stop(Verdict.MEMORY_ERROR, self._describe(int(offsets[0]), int(offsets[-1])))
+        pieces = [
+            (region, start + skipped, old[skipped : skipped + COMPARED_AT_ONCE])
+            for region, (start, old) in enumerate(regions)
+            for skipped in range(0, len(old), COMPARED_AT_ONCE)
+        ]
+        flags = torch.stack([self._changes(start, old).any() for _, start, old in pieces]).tolist()
+        if changed := list(compress(pieces, flags)):
+            alike = [(start, old) for region, start, old in changed if region == changed[0][0]]
+            first, last = (
+                alike[end][0] + int(self._changes(*alike[end]).nonzero()[end]) for end in (0, -1)
+            )
+            raise Stop(Verdict.MEMORY_ERROR, self._describe(first, last))
+
+    def _changes(self, start: int, old: torch.Tensor) -> torch.Tensor:
+        return self._memory[start : start + len(old)] != old
 
     def _describe(self, first: int, last: int) -> str:
         buffer = min(self._buffers, key=lambda b: max(b.offset - last, first - b.end + 1))

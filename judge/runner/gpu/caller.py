@@ -47,6 +47,8 @@ _SMALLEST_OWN_ARENA = 16 * MIB
 _TIMED_SHIFT = 16 * MIB
 """Timed calls move their buffers by up to this much, so that no one placement sets the median."""
 _PAGE = 4096
+_CROWDING = 256 * MIB
+"""After calls with more than this, torch's cache in the judge holds gigabytes."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,8 @@ class Caller:
         shift = secrets.randbelow(room // _PAGE + 1) * _PAGE
         buffers = Buffers(memory[: len(memory) - shift], call, work.scratch)
         buffers.poison(zeroed_scratch=mode is Mode.ZEROED)
+        if len(memory) > _CROWDING and torch.cuda.mem_get_info()[0] < self.memory.limit:
+            torch.cuda.empty_cache()  # The child may need what the judge has finished with.
         request = Invoke(
             build, mode, buffers.places, work.entries, private, layouts=layouts_of(call)
         )

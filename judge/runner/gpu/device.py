@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
 from judge.challenge.manifest import Manifest
 from judge.challenge.signature import POISON
-from judge.forms.cuda.driver import DriverError, cuda
+from judge.forms.cuda.driver import DriverError, checked, cuda
 from judge.forms.form import Program, Runtime, Target
 from judge.records.errors import JudgeError, Skip
 from judge.runner.cards import Card
@@ -42,6 +42,10 @@ class GpuDevice:
         device = cuda.CUdevice(card.ordinal)
         self._turns.in_background(lambda: cuda.cuDevicePrimaryCtxRetain(device))
         OWN_CONTEXTS.add(card.uuid)
+
+    @property
+    def memory_bytes(self) -> int:
+        return checked(cuda.cuDeviceTotalMem(cuda.CUdevice(self._card.ordinal)))
 
     def turn(self) -> AbstractContextManager[None]:
         return self._turns.sharing()

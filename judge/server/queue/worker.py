@@ -67,7 +67,7 @@ def work(
                 if isinstance(reply, Graded):
                     likely_next = assignment
             elif likely_next:
-                directory = challenges[likely_next.challenge].manifest.directory
+                directory = challenges[likely_next.challenge].manifest.location
                 try:
                     with _watchdog():
                         session.prepare(directory, likely_next.precision)
@@ -99,7 +99,7 @@ def _answer(
     try:
         submission = Submission.from_bytes(job.source, job.file)
         report = session.grade(
-            offered.manifest.directory, submission, options, connection.report_progress
+            offered.manifest.location, submission, options, connection.report_progress
         )
     except Exception:
         # The cause may name this machine's files, so it goes to the log and not to the user.

@@ -8,8 +8,9 @@ from typing import TypeVar
 import msgspec
 from flask import Blueprint, Response, request, url_for
 
+from judge.challenge.manifest import Manifest
 from judge.forms.submission import Submission
-from judge.forms.table import DEFAULT_STARTER, form_of
+from judge.forms.table import default_starter, form_of
 from judge.records.errors import BadInput
 from judge.records.precision import Precision
 from judge.records.version import VERSION
@@ -126,7 +127,7 @@ def submit(name: str) -> Response:
     # Read before the CSRF check, which would otherwise consume a body labelled as a form.
     source = request.get_data()
     who = caller()
-    upload = _upload(site().challenge(name).manifest.name, source)
+    upload = _upload(site().challenge(name).manifest, source)
     with site().database.write() as db:
         repeat = submissions.find_repeat(db, who.user_id, upload)
         cards = site().dispatcher.roster.cards(upload.challenge)
@@ -141,8 +142,8 @@ def submit(name: str) -> Response:
     return response
 
 
-def _upload(challenge: str, source: bytes) -> submissions.Upload:
-    file = request.args.get("file") or DEFAULT_STARTER.file_name(challenge)
+def _upload(manifest: Manifest, source: bytes) -> submissions.Upload:
+    file = request.args.get("file") or default_starter(manifest).file_name(manifest.name)
     mode = choice_argument("mode", Mode) or Mode.SUBMIT
     precision = choice_argument("precision", Precision) or Precision.FLOAT32
     key = request.headers.get("Idempotency-Key") or None
@@ -157,8 +158,8 @@ def _upload(challenge: str, source: bytes) -> submissions.Upload:
     except BadInput as error:
         raise Refusal(HTTPStatus.BAD_REQUEST, str(error)) from None
     card = request.args.get("card") or None
-    form = form_of(read).name
-    return submissions.Upload(challenge, mode, read.name, form, source, precision, card, key)
+    form = form_of(read, manifest).name
+    return submissions.Upload(manifest.name, mode, read.name, form, source, precision, card, key)
 
 
 @blueprint.get(f"{V1}/submissions")

@@ -13,7 +13,7 @@ from judge.validation.records import Finding, Kind, Record
 
 def check_sizes(challenge: Challenge, suite: Suite) -> Iterator[Record]:
     manifest = challenge.manifest
-    with authors_code(manifest.directory):
+    with authors_code(manifest.location):
         sweep = challenge.sweep() if challenge.sweep else ()
         for case in (*suite.cases, *sweep):
             case_shapes(manifest, case)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from judge.challenge.manifest import Manifest
 from judge.forms.submission import Submission
-from judge.forms.table import STARTERS
+from judge.forms.table import starters_of
 from judge.records.report import Report, Status
 from judge.records.verdict import Verdict
 from judge.validation.records import Finding, Graded, Kind, Record, Skipped
@@ -15,7 +15,7 @@ def starters(manifest: Manifest) -> list[Submission]:
         Submission.from_bytes(
             starter.render(manifest).encode(), starter.file_name(f"starter_{name}")
         )
-        for name, starter in STARTERS.items()
+        for name, starter in starters_of(manifest).items()
     ]
 
 

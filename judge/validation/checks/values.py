@@ -77,5 +77,5 @@ class ValueCheck:
             return call.contents[limit.name]
         measure = self._challenge.measures[limit.name]
         measured = run(self._challenge, measure, call.arguments(), meter(allowance))
-        with authors_code(self._challenge.manifest.directory):
+        with authors_code(self._challenge.manifest.location):
             return torch.as_tensor(measured)
