@@ -4,7 +4,7 @@ BIN := .venv/bin
 READY := .venv/ready
 
 .PHONY: demo test lint benchmark verdicts operations kernelbench-budgets server-faults server-load
-.PHONY: other-cards lowest-versions
+.PHONY: extensions other-cards lowest-versions
 
 demo: $(READY)
 	$(BIN)/judge run causal_attention submissions/causal_attention/accepted/1_naive.cu
@@ -37,6 +37,10 @@ kernelbench-budgets: $(READY)
 # Builds every file in submissions/ for sm_75, sm_80, sm_89 and sm_120.
 other-cards: $(READY)
 	EVERY_FILE=1 $(BIN)/pytest --numprocesses=auto tests/test_other_cards.py
+
+# Holds the light builds of torch's extensions against stock ones. A GPU adds whole gradings.
+extensions: $(READY)
+	STOCK_BUILDS=1 $(BIN)/pytest tests/forms/extensions
 
 # The tests, at the lowest version of each dependency that pyproject.toml allows. Several GB.
 LOWEST := .venv/lowest

@@ -43,6 +43,7 @@ _POLL_SECONDS = 0.05
 @click.option("--watch", is_flag=True, help="Grade again whenever it or a header is saved.")
 @click.option("--sanitize", is_flag=True, help="Add compute-sanitizer's memcheck and racecheck.")
 @click.option("--profile", is_flag=True, help="Add an Nsight Compute summary.")
+@click.option("--stock-build", is_flag=True, help="Build a torch extension as torch does, slowly.")
 def command(
     challenge: str,
     file: Path,
@@ -57,6 +58,7 @@ def command(
     watch: bool,
     sanitize: bool,
     profile: bool,
+    stock_build: bool,
 ) -> None:
     """Grade one submission.
 
@@ -82,7 +84,7 @@ def command(
         raise BadInput(f"cannot write {html}: there is no folder {html.parent}")
     if html:
         require_writable(html)
-    chosen = Options(seed, case, dump, sanitize, profile, precision, torch_compile)
+    chosen = Options(seed, case, dump, sanitize, profile, precision, torch_compile, stock_build)
     if watch and seed is None:
         chosen = dataclasses.replace(chosen, seed=new_seed())  # One edit's effect, not a draw's.
 

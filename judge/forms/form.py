@@ -49,6 +49,8 @@ class Build:
     pauses_in: Executor | None = None
     """Where the build with pauses may be started beside this one. It only fills the cache."""
     precision: Precision = Precision.FLOAT32
+    stock: bool = False
+    """Takes no shortcut."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,9 @@ class Program:
     log: str = ""
     resources: tuple[KernelResources, ...] = ()
     """Of the kernels that are known before a run."""
+    notes: tuple[str, ...] = ()
+    took_shortcut: bool = False
+    """It was built in a faster way than the stock one, which is then the arbiter of a failure."""
 
     @property
     def static_bytes(self) -> int:

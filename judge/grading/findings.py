@@ -80,6 +80,17 @@ class Findings:
         where = f"case '{case}'" + (f" ({scalars})" if scalars else "")
         self.faults.append(Stop(verdict, f"{where}: {message}", log))
 
+    @property
+    def doubts_shortcut(self) -> bool:
+        """Whether only the stock build can confirm the verdict.
+
+        A shortcut changes no device code, and a fault that comes with a traceback is Python's own.
+        """
+        if not (self.faults and self.program and self.program.took_shortcut):
+            return False
+        fault = min(self.faults, key=lambda fault: fault.verdict.precedence)
+        return fault.verdict in (Verdict.COMPILE_ERROR, Verdict.RUNTIME_ERROR) and not fault.log
+
     def report(
         self, challenge: str, version: str, submission: Submission, seed: int, device: Device | None
     ) -> Report:
@@ -101,7 +112,7 @@ class Findings:
             file=submission.name,
             form=form_of(submission, self.manifest).name,
             skipped_checks=tuple(self.skipped),
-            notes=tuple(self.notes),
+            notes=(*self.notes, *(program.notes if program else ())),
             mismatch=self.mismatch,
             race=self.race,
             compiler_output=log,

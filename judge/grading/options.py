@@ -32,6 +32,8 @@ class Options:
     precision: Precision = Precision.FLOAT32
     torch_compile: bool = False
     """Also times the baseline under `torch.compile`."""
+    stock_build: bool = False
+    """Builds torch's extensions with torch's own headers."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "precision", Precision.named(self.precision))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -100,7 +101,11 @@ class Session:
                     draw_timed_calls(bank)
 
     def compile(
-        self, submission: Submission, bank: CaseBank, pauses_in: Executor | None = None
+        self,
+        submission: Submission,
+        bank: CaseBank,
+        pauses_in: Executor | None = None,
+        stock: bool = False,
     ) -> Program:
         from judge.challenge.call import case_scalars
 
@@ -108,15 +113,16 @@ class Session:
             raise CompileError(error.message, error.log)
         scalars = [case_scalars(bank.manifest, case) for case in (*bank.suite.cases, *bank.drawn)]
         scalars += probe_scalars(bank.manifest)
+        manifest, target = bank.manifest, self.device.target
         return compile_submission(
-            Build(submission, bank.manifest, scalars, self.device.target, pauses_in, bank.precision)
+            Build(submission, manifest, scalars, target, pauses_in, bank.precision, stock)
         )
 
-    def build_ahead(self, submission: Submission, bank: CaseBank) -> None:
+    def build_ahead(self, submission: Submission, bank: CaseBank, stock: bool = False) -> None:
         """Fills the cache for a later grading, which reports any failure. Safe in a thread."""
         with suppress(Stop):
             try:
-                program = self.compile(submission, bank)
+                program = self.compile(submission, bank, stock=stock)
             except CompileError as error:  # The cache keeps no failures.
                 key = (submission, bank.manifest.name, bank.seed)
                 self._rejected_ahead[key] = error.with_traceback(None)
@@ -131,6 +137,20 @@ class Session:
         progress: Callable[[Progress], None] | None = None,
     ) -> Report:
         """Raises BadInput for a bad call or a broken challenge; all else is a verdict."""
+        while isinstance(
+            outcome := self.attempt(challenge, submission, options, progress), Options
+        ):
+            options = outcome
+        return outcome
+
+    def attempt(
+        self,
+        challenge: str | Path,
+        submission: Submission,
+        options: Options,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> Report | Options:
+        """As `grade`; or, for a failure that a faster build may have caused, how to confirm it."""
         progress = progress or (lambda _: None)
         manifest = load_manifest(challenge)
         seed, version = self._take_seed(options), challenge_hash(manifest.location)
@@ -142,19 +162,21 @@ class Session:
                 with while_torch_loads(self._choice[0]):
                     scalars, target = probe_scalars(manifest), self.device.target
                     build = Build(submission, manifest, scalars, target, None, options.precision)
-                    findings.program = compile_submission(build)
+                    findings.program = compile_submission(replace(build, stock=options.stock_build))
                     self._builder.submit(self.device.prepare, findings.program, manifest)
                     progress(Progress("loading the challenge"))
             bank = self.bank(manifest, seed, options.precision)
             bank.draw_ahead(bank.select(options.case))
             pauses_in = None if self.device.emulated else self._builder
-            findings.program = self.compile(submission, bank, pauses_in)
+            findings.program = self.compile(submission, bank, pauses_in, options.stock_build)
             self._builder.submit(self.device.prepare, findings.program, manifest)
             from judge.grading.pipeline import run_checks
 
             run_checks(findings.program, bank, self.device, options, findings, progress)
         except Stop as stop:
             findings.faults.append(stop)
+        if findings.doubts_shortcut:
+            return replace(options, seed=seed, stock_build=True)
         return findings.report(manifest.name, version, submission, seed, self._device)
 
     def _take_seed(self, options: Options) -> int:

@@ -87,20 +87,22 @@ def compiler_files() -> list[Path]:
 
 
 def run_compiler(
-    argv: Sequence[str | Path], workdir: Path, readable: Sequence[Path] = ()
+    argv: Sequence[str | Path], workdir: Path, readable: Sequence[Path] = (), seconds: int = 0
 ) -> Finished:
     """Runs nvcc or g++ in `workdir`, able to read only the toolchain and `readable`."""
     policy = Policy(workdir, (*compiler_files(), INCLUDE, *readable))
     search_path = f"{host_compiler().parent}:/usr/bin:/bin"
-    return run_contained(argv, policy, {"PATH": search_path})
+    return run_contained(argv, policy, {"PATH": search_path}, seconds)
 
 
-def run_contained(argv: Sequence[str | Path], policy: Policy, env: dict[str, str]) -> Finished:
+def run_contained(
+    argv: Sequence[str | Path], policy: Policy, env: dict[str, str], seconds: int = 0
+) -> Finished:
     """A cap that the source makes the compiler pass is its error; a kill or a full disk is ours."""
-    policy = replace(policy, compiler=True)
-    finished = run(list(map(str, argv)), policy, COMPILE_SECONDS, {**env, "LC_ALL": "C"})
+    policy, seconds = replace(policy, compiler=True), seconds or COMPILE_SECONDS
+    finished = run(list(map(str, argv)), policy, seconds, {**env, "LC_ALL": "C"})
     if finished.exceeded is Cap.TIME:
-        raise CompileError(f"compiling took longer than the limit of {COMPILE_SECONDS} s")
+        raise CompileError(f"compiling took longer than the limit of {seconds} s")
     if finished.exceeded is not None:
         what = finished.exceeded.noun
         raise CompileError(f"compiling passed the limit on {what}", finished.output)

@@ -12,6 +12,8 @@ import torch
 
 from judge.forms.messages import Entry, Layout, Reply
 from judge.forms.python.blame import blame
+from judge.forms.python.extensions.hook import Extensions
+from judge.forms.python.extensions.request import may_build
 from judge.forms.python.package import Package
 from judge.forms.python.triton_watch import Watch
 from judge.records.precision import Precision
@@ -35,7 +37,10 @@ class Hosted:
         self.package = Package.read(binary)
         self.watch = Watch()
         self._note: str | None = None
+        self._extensions = Extensions(self.package.extensions, device)
         prepare_process(self.package)
+        if may_build(self.package.text):
+            self._extensions.serve()
         with self.explaining(importing=True):
             self._callee: Callee = resolve_name(self.package.callee)(self.package, device)
 
@@ -58,7 +63,10 @@ class Hosted:
         try:
             yield
         except BaseException as error:
-            raise blame(error, self.package, importing) from None
+            failure = blame(error, self.package, importing)
+            if self._extensions.shortcut_failed:  # Like a crash, this goes to the stock build.
+                failure.reply = msgspec.structs.replace(failure.reply, log="")
+            raise failure from None
 
 
 def prepare_process(package: Package) -> None:

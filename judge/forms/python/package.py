@@ -1,4 +1,4 @@
-"""All that a submission's process needs to run a Python file. Making one runs none of its code."""
+"""All that a submission's process needs to run a Python file."""
 
 import re
 import symtable
@@ -10,6 +10,8 @@ import msgspec
 
 from judge.forms.cache import cached
 from judge.forms.form import Build, Form, Language, Program
+from judge.forms.python.extensions.ahead import build_extensions
+from judge.forms.python.extensions.request import Extension
 from judge.forms.submission import Submission
 from judge.records.errors import CompileError
 from judge.records.precision import Precision
@@ -44,6 +46,8 @@ class Package(msgspec.Struct, frozen=True):
     """`module:class` of the form's Callee."""
     extras: dict[str, str] = {}
     """What else that class needs."""
+    extensions: dict[str, Extension] = {}
+    """By the key of the request."""
 
     @classmethod
     def read(cls, path: Path) -> "Package":
@@ -66,13 +70,19 @@ def build_package(
 ) -> Program:
     submission = build.submission
     check_syntax(submission)
-    package = Package(submission.name, submission.text, build.precision, callee, {**(extras or {})})
+    built, extras = build_extensions(build), {**(extras or {})}
+    package = Package(
+        submission.name, submission.text, build.precision, callee, extras, built.by_key
+    )
     content = msgspec.json.encode(package)
 
     def make(workdir: Path) -> None:
         (workdir / "package.json").write_bytes(content)
 
-    return Program(form, submission, build.target, cached([content], make) / "package.json")
+    binary = cached([content], make) / "package.json"
+    return Program(
+        form, submission, build.target, binary, built.log, built.resources, built.notes, built.light
+    )
 
 
 def check_syntax(submission: Submission) -> None:

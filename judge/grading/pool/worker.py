@@ -9,6 +9,7 @@ import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from judge.grading.options import Options
@@ -34,16 +35,18 @@ def main(descriptor: int, parent: int, device: str, card: int, compilers: int) -
             desk.open()
             while order := desk.next_built():
                 connection.send(News(order.number))
-                outcome = grade(session, order)
+                if isinstance(outcome := grade(session, order), Options):
+                    desk.take(replace(order, options=outcome))
+                    continue
                 failed = isinstance(outcome, Report) and outcome.verdict is Verdict.JUDGE_ERROR
                 connection.send(News(order.number, outcome, last=failed and _context_is_lost(card)))
         finally:
             desk.close()
 
 
-def grade(session: Session, order: Order) -> Report | BadInput:
+def grade(session: Session, order: Order) -> Report | Options | BadInput:
     try:
-        return session.grade(order.challenge, order.submission, order.options)
+        return session.attempt(order.challenge, order.submission, order.options)
     except BadInput as error:
         return BadInput(str(error))
     except Exception as error:
@@ -74,10 +77,13 @@ class _Desk:
         self._compilers.shutdown(wait=False, cancel_futures=True)
         self._opened.set()
 
+    def take(self, order: Order) -> None:
+        self._compilers.submit(self._build, order)
+
     def receive(self, connection: Connection) -> None:
         with suppress(EOFError, OSError, RuntimeError):
             while order := connection.recv():
-                self._compilers.submit(self._build, order)
+                self.take(order)
         with self._changed:
             self._dismissed = True
             self._changed.notify()
@@ -99,7 +105,7 @@ class _Desk:
         self._opened.wait()
         with suppress(Exception):  # The grading will meet it again, and report it.
             bank = self._bank_for(order.challenge, order.seed, order.options.precision)
-            self._session.build_ahead(order.submission, bank)
+            self._session.build_ahead(order.submission, bank, order.options.stock_build)
         with self._changed:
             self._built.append(order)
             self._changed.notify()

@@ -1,0 +1,2 @@
+// load_inline has included all of it already.
+#include <torch/types.h>

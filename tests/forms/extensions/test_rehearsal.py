@@ -1,0 +1,29 @@
+import pytest
+
+from judge.forms.python.extensions.ahead import rehearse
+
+HEAD = "import torch\nfrom torch.utils.cpp_extension import load, load_inline\n"
+CALL = 'load_inline("m", f"int n = {2 * 8};")'
+FILES = {
+    f"m = {CALL}": True,
+    f"try:\n    {CALL}\nexcept RuntimeError:\n    pass": False,
+    f"if torch.cuda.is_available():\n    {CALL}": False,
+    f"import missing\n{CALL}": False,
+    f"class ModelNew(torch.nn.Module):\n    def __init__(self, n):\n        {CALL}": False,
+    'with open("a.cpp", "w") as f:\n    f.write("int n = 16;")\nload("m", ["a.cpp"])': True,
+}
+
+
+@pytest.mark.parametrize("body", FILES)
+def test_a_build_is_heard_with_whether_its_failure_must_end_the_file(body):
+    ((request, unguarded),) = rehearse(HEAD + body).items()
+    assert request.cpp.endswith("int n = 16;") and unguarded == FILES[body]
+
+
+def test_a_source_that_depends_on_torch_is_not_guessed():
+    assert rehearse(HEAD + 'load_inline("m", f"int n = {torch.cuda.device_count()};")') == {}
+
+
+def test_it_is_contained(tmp_path):
+    assert rehearse(f"open({str(tmp_path / 'left')!r}, 'w')\n{HEAD}{CALL}")
+    assert not any(tmp_path.iterdir())
