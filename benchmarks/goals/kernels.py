@@ -1,4 +1,4 @@
-"""Each numbered row of kernels against PyTorch."""
+"""Each numbered row of kernels against PyTorch, and against the card where memory sets the pace."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +7,14 @@ from benchmarks.goals.figure import Figure
 from benchmarks.goals.files import CAUSAL, ROOT, grade, timing
 from judge.grading.session import Session
 
-SPEEDUPS = {CAUSAL: 2.5, "attention_with_sinks": 4.0, "grouped_query_attention": 1.3}
+SPEEDUPS = {
+    CAUSAL: 2.5,
+    "attention_with_sinks": 4.0,
+    "grouped_query_attention": 1.3,
+    "flash_attention_bf16": 0.9,
+    "paged_attention": 1.0,
+}
+SHARES_OF_MEMORY_RATE = {"paged_attention": 0.75}
 
 
 def kernels(scratch: Path) -> Iterator[Figure]:
@@ -19,3 +26,6 @@ def kernels(scratch: Path) -> Iterator[Figure]:
                 times = f"{timed.median_ms:.4f} ms, {timed.baseline} {timed.baseline_ms:.4f} ms"
                 name = f"{challenge} {path.stem} ({times})"
                 yield Figure(name, timed.speedup, at_least=goal if path == row[-1] else None)
+            if share := SHARES_OF_MEMORY_RATE.get(challenge):
+                name = f"{challenge} {path.stem}, as a share of the memory's rate"
+                yield Figure(name, timed.share_of_limit, at_least=share)

@@ -11,7 +11,7 @@ from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.model import Baseline, Challenge
 from judge.grading.case_bank import CaseBank
-from judge.records.errors import BrokenChallenge
+from judge.records.errors import BrokenChallenge, Skip
 from judge.records.precision import Precision
 from judge.runner.interface import CardRunner
 from judge.runner.samples import Median
@@ -43,7 +43,8 @@ def compiled(baseline: Baseline) -> Baseline:
 
 
 def time_baseline(bank: CaseBank, baseline: Baseline, call: Call, runner: CardRunner) -> Median:
-    """At the bank's precision. Raises torch.OutOfMemoryError where it does not fit."""
+    """At the bank's precision. Raises torch.OutOfMemoryError where it does not fit, and Skip where
+    it does not apply."""
     if bank.precision in _AUTOCAST:
         with suppress(BrokenChallenge):  # Its author never promised that it bears autocast.
             return _time(bank.challenge, baseline, call, runner, bank.precision)
@@ -76,6 +77,8 @@ def _time(
     directory = challenge.manifest.location
     with authors_code(directory), torch.no_grad(), torch_at(precision, call.device):
         function = baseline(*call.arguments(copy_inputs=not challenge.manifest.problem).values())
+        if function is NotImplemented:
+            raise Skip("it does not apply to this case or this card")
         for _ in range(_WARM_UPS):
             function()
         while len(times) < _CALLS and (len(times) < 3 or sum(times) < _ENOUGH_MS):

@@ -141,7 +141,9 @@ def _way_entry(
         held = torch.cuda.memory_allocated() + copies
         torch.cuda.reset_peak_memory_stats()
         median = time_baseline(bank, way, call, timer)
-    except (torch.OutOfMemoryError, Skip):
+    except torch.OutOfMemoryError:
         return Entry(name, kind, Status.SKIPPED, "it does not fit in the card's memory")
+    except Skip as skip:
+        return Entry(name, kind, Status.SKIPPED, str(skip))
     peak = torch.cuda.max_memory_allocated() - held
     return Entry(name, kind, Status.PASSED, median_ms=median.value, peak_bytes=max(peak, 0))

@@ -209,8 +209,8 @@ def _time_compiled(grading: Grading, name: str, call: Call, runner: CardRunner) 
 def _best_baseline(grading: Grading, call: Call, runner: CardRunner) -> tuple[str, float]:
     challenge, times = grading.bank.challenge, {}
     for name, baseline in baselines(challenge).items():
-        with suppress(torch.OutOfMemoryError):
+        with suppress(torch.OutOfMemoryError, Skip):
             times[name] = time_baseline(grading.bank, baseline, call, runner).value
     if not times:
-        raise JudgeError("no PyTorch baseline fits in the card's memory")
+        raise JudgeError("no PyTorch baseline runs on this card and fits in its memory")
     return min(times.items(), key=lambda entry: entry[1])

@@ -32,16 +32,17 @@ def test_honest_ways_agree_with_the_reference(name):
     for way in challenge.honest_ways.values():
         arguments = call.arguments()
         way(*arguments.values())
-        assert_close(arguments, expected, atol=tolerance, rtol=tolerance)
+        assert_close(arguments, expected, atol=tolerance, rtol=tolerance, equal_nan=True)
 
 
 @pytest.mark.parametrize("name", challenge_names())
 def test_baselines_compute_the_outputs(name):
     challenge, call, expected = solved(name, "under_64", "ragged")
     outputs = [expected[output.name] for output in challenge.manifest.signature.outputs]
-    assert challenge.baselines
-    for prepare in challenge.baselines.values():
-        result = prepare(*call.arguments().values())()
+    prepared = [prepare(*call.arguments().values()) for prepare in challenge.baselines.values()]
+    results = [function() for function in prepared if function is not NotImplemented]
+    assert results
+    for result in results:
         for pair in zip(result if isinstance(result, tuple) else [result], outputs, strict=False):
             # A baseline keeps PyTorch's own layout of heads, so only the values are compared.
             got, wanted = (tensor.float().flatten().sort().values for tensor in pair)

@@ -7,6 +7,7 @@ import torch
 
 from judge.challenge.catalogue import load_manifest
 from judge.grading.baselines import time_baseline
+from judge.records.errors import Skip
 from judge.records.precision import Precision
 
 CLOCK = SimpleNamespace(time_torch=lambda function: function() or 50.0)
@@ -54,3 +55,9 @@ def test_one_that_autocast_breaks_runs_at_tf32(seen_at):
         y.index_copy_(0, torch.arange(len(y), device=y.device), product)
 
     assert seen_at("bfloat16", needs_equal_types) == {(torch.float32, True, True)}
+
+
+def test_one_that_does_not_apply_is_skipped(session, challenge):
+    bank = session.bank(load_manifest(challenge), 1, Precision.FLOAT32)
+    with pytest.raises(Skip, match="does not apply"):
+        time_baseline(bank, lambda x, y, N: NotImplemented, bank.call(bank.suite.example), CLOCK)
