@@ -163,7 +163,7 @@ def _compiler(report: Report) -> Section:
 def _timing(timing: Timing) -> Section:
     interval = f"95% interval {duration(timing.low_ms)} to {duration(timing.high_ms)}"
     ratio = f"{figure(timing.speedup)}× the speed of {timing.baseline}"
-    share = timing.share_of_limit
+    share, own = timing.share_of_limit, timing.own_kernel_share
     basis = f" ({timing.limit_method})" if timing.limit_method else ""
     facts = _facts(
         ("Median", f"{duration(timing.median_ms)} ({interval}, {counted(timing.calls, 'call')})"),
@@ -171,6 +171,7 @@ def _timing(timing: Timing) -> Section:
         ("torch.compile", _against(timing.compiled_ms, timing.median_ms)),
         ("Throughput", "" if timing.tflops is None else f"{figure(timing.tflops)} TFLOP/s"),
         ("Card's limit", "" if share is None else f"{figure(100 * share)}% reached{basis}"),
+        ("Own kernels", "" if own is None else f"{own:.0%} of its time on the card"),
         ("Method", timing.method),
     )
     return Section("Timing", (facts,))
