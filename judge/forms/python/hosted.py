@@ -1,5 +1,7 @@
 """A Python submission inside its process, on either device: loaded once, then called."""
 
+import concurrent.futures.thread
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -47,7 +49,7 @@ class Hosted:
     def bind(self, entry: Entry, tensors: Tensors) -> Callable[[], object]:
         """Call the result inside `explaining`."""
         with self.explaining():
-            return self._callee.bind(entry, tensors)
+            return _with_its_threads(self._callee.bind(entry, tensors))
 
     def finish(self, result: object, tensors: Tensors) -> None:
         with self.explaining():
@@ -67,6 +69,21 @@ class Hosted:
             if self._extensions.shortcut_failed:  # Like a crash, this goes to the stock build.
                 failure.reply = msgspec.structs.replace(failure.reply, log="")
             raise failure from None
+
+
+def _with_its_threads(call: Callable[[], object]) -> Callable[[], object]:
+    """A call lasts until the threads that it starts have ended, as a program does."""
+    earlier = set(threading.enumerate())
+    pooled = concurrent.futures.thread._threads_queues  # These wait for more work for ever.
+
+    def whole() -> object:
+        result = call()
+        for thread in threading.enumerate():
+            if not (thread in earlier or thread.daemon or thread in pooled):
+                thread.join()
+        return result
+
+    return whole
 
 
 def prepare_process(package: Package) -> None:

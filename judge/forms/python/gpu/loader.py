@@ -1,7 +1,5 @@
 """Calls a Python submission on a card, with the judge's lent buffers as its tensors."""
 
-import concurrent.futures.thread
-import threading
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
@@ -92,7 +90,7 @@ class PythonLoader:
     def _call(self, request: Invoke, tensors: Tensors, clock: Clock) -> Reply:
         hosted, timed = self._hosted, request.mode is Mode.TIMED
         (entry,) = request.entries
-        call = _with_its_threads(hosted.bind(entry, tensors))
+        call = hosted.bind(entry, tensors)
         if request.build == AHEAD:
             with hosted.explaining():
                 call()
@@ -128,21 +126,6 @@ def _lent(address: int, size: int, layout: Layout) -> torch.Tensor:
     if not size:
         return torch.empty(layout.shape, dtype=getattr(torch, layout.type), device="cuda")
     return typed(torch.as_tensor(_Bytes(address, size), device="cuda"), layout)
-
-
-def _with_its_threads(call: Callable[[], object]) -> Callable[[], object]:
-    """A call lasts until the threads that it starts have ended, as a program does."""
-    earlier = set(threading.enumerate())
-    pooled = concurrent.futures.thread._threads_queues  # These wait for more work for ever.
-
-    def whole() -> object:
-        result = call()
-        for thread in threading.enumerate():
-            if not (thread in earlier or thread.daemon or thread in pooled):
-                thread.join()
-        return result
-
-    return whole
 
 
 def _raise_kernel_fault() -> None:
