@@ -147,8 +147,8 @@ class Desk:
         with self.database.write() as db:
             db.execute(update(Token).filter_by(kind="browser").values(created=0))
 
-    def graded(self, verdict=Verdict.ACCEPTED, ms=1.0, **fields):
-        timing = Timing(ms, ms, ms, 10, 2.0, "SDPA", 2.0 / ms, "events")
+    def graded(self, verdict=Verdict.ACCEPTED, ms=1.0, own_share=None, **fields):
+        timing = Timing(ms, ms, ms, 10, 2.0, "SDPA", 2.0 / ms, "events", own_kernel_share=own_share)
         fields = {"message": "done", "device": "H100", "seed": 7, "timing": timing, **fields}
         return Graded(Report(challenge="scale", verdict=verdict, **fields), 0.5)
 

@@ -170,6 +170,7 @@ def _conclude(
     entry.verdict, entry.challenge_hash, entry.card = report.verdict, version, card
     entry.median_ms = timing.median_ms if timing else None
     entry.baseline_ms = timing.baseline_ms if timing else None
+    entry.own_kernel_share = timing.own_kernel_share if timing else None
     stored = msgspec.json.encode(report)
     db.execute(update(Content).filter_by(submission_id=entry.id).values(report=stored))
     return True

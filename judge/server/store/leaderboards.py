@@ -4,12 +4,15 @@ import math
 import statistics
 from bisect import bisect_left
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
 import msgspec
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from judge.forms.form import Runtime
+from judge.forms.table import FORMS
 from judge.records.precision import Precision
 from judge.records.report import FormName
 from judge.records.text import duration
@@ -18,6 +21,13 @@ from judge.server.store.models import Entry, User
 PAGE = 50
 LATELY = 200
 """The submissions that are looked at to find a user's own card."""
+LEAST_OWN_SHARE = 0.5
+
+
+class Mark(StrEnum):
+    LIBRARY = "library"
+    """Most of its time is in kernels that it did not write: it is a wrapper, or has a decoy."""
+    UNMEASURED = "unmeasured"
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,9 @@ class Rank:
     median_ms: float
     form: FormName
     created: float
+    language: str
+    own_kernel_share: float | None
+    mark: Mark | None
 
 
 @dataclass(frozen=True)
@@ -104,6 +117,12 @@ def _bests(db: Session, challenge: str, version: str, division: Division) -> lis
     return sorted(msgspec.json.decode(listed, type=list[_Best]))
 
 
+def _mark(own_share: float | None) -> Mark | None:
+    if own_share is None:
+        return Mark.UNMEASURED
+    return Mark.LIBRARY if own_share < LEAST_OWN_SHARE else None
+
+
 def board(
     db: Session, challenge: str, version: str, division: Division, page: int, viewer: int | None
 ) -> Board:
@@ -111,7 +130,7 @@ def board(
     leading = range(len(bests))[:PAGE]
     shown = range(len(bests))[(page - 1) * PAGE : page * PAGE]
     own = [index for index, best in enumerate(bests) if best.user_id == viewer]
-    times = (Entry.median_ms, Entry.baseline_ms)
+    times = (Entry.median_ms, Entry.baseline_ms, Entry.own_kernel_share)
     about = select(Entry.id, User.name, Entry.form, Entry.created, *times).join(User)
     wanted = Entry.id.in_([bests[index].id for index in {*leading, *shown, *own}])
     details = {row.id: row for row in db.connection().execute(about.where(wanted))}
@@ -121,7 +140,13 @@ def board(
         # Times that read the same lie together, and end with this one.
         same = duration(best.ms)
         first = bisect_left(bests, True, hi=index, key=lambda other: duration(other.ms) == same)
-        return Rank(first + 1, index + 1, row.name, row.median_ms, row.form, row.created)
+        form, share = FORMS[row.form], row.own_kernel_share
+        return Rank(
+            *(first + 1, index + 1, row.name, row.median_ms, row.form, row.created),
+            language=form.language.name,
+            own_kernel_share=share,
+            mark=_mark(share) if form.runtime is Runtime.PYTHON else None,
+        )
 
     baselines = [details[bests[index].id].baseline_ms for index in leading]
     baseline_ms = statistics.median(baselines) if baselines else None

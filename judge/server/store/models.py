@@ -112,6 +112,7 @@ class Entry(Base):
     )
     cancelled: Mapped[bool] = mapped_column(server_default=false())
     """By its owner, before any grading. Its result is then `judge_error`, which says so."""
+    own_kernel_share: Mapped[float | None]
 
 
 class Content(Base):

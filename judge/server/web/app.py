@@ -100,6 +100,7 @@ def create_app(
         counted=text.counted,
         verdicts={verdict: verdict_name(verdict) for verdict in reversed(Verdict)},
         forms=FORMS,
+        suffixes={str(name): form.language.suffix for name, form in FORMS.items()},
         starter_kinds=STARTERS,
         precisions=list(Precision),
         form_key=secrets.token_hex,

@@ -45,6 +45,22 @@ def test_going_back_never_mixes_up_the_forms(tab, desk, ada, expect):
         expect(tab.editor).to_contain_text(text)
 
 
+def test_a_file_goes_to_a_draft_of_its_language(tab, ada, expect):
+    number = ada.submit(b"import torch  # sent earlier")
+    tab.page.goto(f"{SCALE}#from-{number}")
+    expect(tab.editor).to_contain_text("sent earlier")
+    expect(tab.form).to_have_value("torch")
+    for name, text, form, language in [
+        ("a.cu", "void solve() {}", "solve", "cpp"),
+        ("B.PY.txt", "import torch, triton", "triton", "python"),
+    ]:
+        file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+        tab.page.locator("#file").set_input_files(file)
+        expect(tab.editor).to_have_text(text)
+        expect(tab.form).to_have_value(form)
+        expect(tab.editor).to_have_attribute("data-language", language)
+
+
 def test_an_expired_log_in_costs_no_draft(tab, desk, expect):
     tab.page.goto(SCALE)
     tab.write("// an evening's work")

@@ -13,6 +13,22 @@ PASTE = """(editor, text) => {
     clipboardData.setData("text/plain", text);
     editor.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
 }"""
+TRITON = """import triton
+import triton.language as tl
+
+@triton.jit
+def attend(Q, K, V, output, M, d):
+    row, key, column = tl.program_id(0), tl.arange(0, 4)[:, None], tl.arange(0, 4)
+    query = tl.load(Q + row * d + column, column < d, 0.0)
+    seen, at = (key <= row) & (column < d), key * d + column
+    scores = tl.sum(query * tl.load(K + at, seen, 0.0), 1, keep_dims=True) / tl.sqrt(d * 1.0)
+    weights = tl.softmax(tl.where(key <= row, scores, -float("inf")), 0)
+    mixed = tl.sum(weights * tl.load(V + at, seen, 0.0), 0)
+    tl.store(output + row * d + column, mixed, column < d)
+
+def solve(Q, K, V, output, M, d):
+    attend[(M,)](Q, K, V, output, M, """
+"""For the example's sizes alone. The test types the rest."""
 GRADING_MS = 120_000
 
 
@@ -97,6 +113,21 @@ def test_from_sign_up_to_a_pass(tmp_path, chromium, expect):
         page.goto("/submissions/2")
         page.get_by_role("link", name="Open in the editor").click()
         page.wait_for_function("() => Object.values(localStorage).join().includes('key < M;')")
+
+        # A Triton file, with an exception on its line, and then mended.
+        page.get_by_label("Form of the solution").select_option("triton")
+        expect(editor).to_have_attribute("data-language", "python")
+        expect(editor).to_contain_text("@triton.jit")
+        paste(TRITON)
+        page.keyboard.type("width)")
+        button("Run").click()
+        assert verdict(4) == "runtime_error"
+        expect(page.locator(".cm-lintRange-error").first).to_contain_text("attend")
+        expect(result).to_contain_text("causal_attention.py:15: NameError")
+        paste(TRITON)
+        page.keyboard.type("d)")
+        button("Run").click()
+        assert verdict(5) == "provisional"
 
         # A second tab shows what is typed in the first.
         other = context.new_page()

@@ -47,6 +47,23 @@ def test_only_a_full_acceptance_on_a_gpu_is_ranked(desk, mode, card, verdict):
     assert desk.board()["cards"] == []
 
 
+def test_an_entry_that_leans_on_a_library_is_marked(desk):
+    worker = desk.peer()
+    sent = {"cuda": None, "triton": 0.9, "decoy": 0.03, "untraced": None}
+    for ms, (name, share) in enumerate(sent.items(), 1):
+        desk.person(name).submit(b"int x;" if name == "cuda" else b"import torch")
+        worker.grade(ms=ms, own_share=share)
+    assert [(r["language"], r["own_kernel_share"], r["mark"]) for r in desk.board()["ranks"]] == [
+        ("CUDA", None, None),
+        ("Python", 0.9, None),
+        ("Python", 0.03, "library"),
+        ("Python", None, "unmeasured"),
+    ]
+    page = desk.http.get("/challenges/scale/leaderboard").text
+    assert re.findall(r'>(\w+) <span class="badge warn"', page) == ["decoy", "untraced"]
+    assert "take 3% of its time" in page
+
+
 def test_cards_never_mix(desk):
     ada = desk.person()
     for card, ms in [("L4", 9.0), ("H100", 1.0)]:

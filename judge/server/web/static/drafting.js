@@ -3,6 +3,9 @@
 import { Drafts } from "./drafts.js";
 import { byId, element, localTime, quietButton } from "./elements.js";
 
+const options = () => [...byId("form").options];
+const suffixOf = (form) => options().find((option) => option.value === form).dataset.suffix;
+
 export class Drafting {
   /** The form whose draft is in the editor. A browser may set the selector by itself, on Back. */
   #form;
@@ -22,6 +25,18 @@ export class Drafting {
   /** The name of the file that the draft was opened from, or "". */
   get file() {
     return this.drafts.get(`file/${this.#form}`) ?? "";
+  }
+
+  /** How the names of files in the draft's language end. */
+  get suffix() {
+    return suffixOf(this.#form);
+  }
+
+  /** Where a file of this language belongs: if not in the draft shown, in one that it names. */
+  formFor(suffix, text) {
+    const fitting = this.#forms.filter((form) => suffixOf(form) === suffix);
+    if (!fitting.length || fitting.includes(this.#form)) return this.#form;
+    return fitting.find((form) => text.includes(form)) ?? fitting[0];
   }
 
   /** An edit that can be undone, of the given form's draft or else of the one that is shown. */
@@ -55,7 +70,7 @@ export class Drafting {
   }
 
   get #forms() {
-    return Object.keys(this.starters);
+    return options().map((option) => option.value);
   }
 
   get #atRisk() {
@@ -67,9 +82,9 @@ export class Drafting {
   }
 
   #show(form) {
-    this.#form = byId("form").value = this.#forms.includes(form) ? form : byId("form").options[0].value;
+    this.#form = byId("form").value = this.#forms.includes(form) ? form : this.#forms[0];
     this.#known = this.drafts.get(this.#form);
-    this.editor.load(this.#known ?? this.starters[this.#form]);
+    this.editor.load(this.#known ?? this.starters[this.#form], this.suffix);
     this.drafts.set("form", this.#form);
     byId("saved").textContent = this.file;
   }
@@ -87,7 +102,7 @@ export class Drafting {
   #catchUp() {
     byId("form").value = this.#form;
     const stored = this.drafts.get(this.#form);
-    if (stored !== null && stored !== this.#known) this.editor.load((this.#known = stored));
+    if (stored !== null && stored !== this.#known) this.editor.load((this.#known = stored), this.suffix);
     this.#listEarlier();
   }
 

@@ -1,7 +1,7 @@
-// CodeMirror, set up for CUDA. Tab is left to the browser, so the keyboard can always leave.
+// CodeMirror, for CUDA and Python. Tab is left to the browser, so the keyboard can always leave.
 import {
   basicSetup, cpp, EditorState, EditorView, HighlightStyle, indentUnit, keymap, lintGutter, Prec,
-  setDiagnostics, syntaxHighlighting, tags,
+  python, setDiagnostics, syntaxHighlighting, tags,
 } from "./vendor/codemirror.min.js";
 
 // Classes, which site.css colours for the light and the dark scheme.
@@ -12,6 +12,8 @@ const colours = HighlightStyle.define([
   { tag: [tags.string, tags.character], class: "code-string" },
   { tag: tags.comment, class: "code-comment" },
 ]);
+
+const LANGUAGES = { ".cu": cpp(), ".py": python() };
 
 /** Sends the events "edit" and "load". */
 export class Editor extends EventTarget {
@@ -29,7 +31,6 @@ export class Editor extends EventTarget {
         { key: "Mod-Shift-Enter", run: act(onSubmit) },
       ])),
       basicSetup,
-      cpp(),
       syntaxHighlighting(colours),
       lintGutter(),
       indentUnit.of("    "),
@@ -45,9 +46,10 @@ export class Editor extends EventTarget {
     return this.view.state.doc.toString();
   }
 
-  /** Starts afresh, with no history to undo. */
-  load(text) {
-    this.view.setState(EditorState.create({ doc: text, extensions: this.extensions }));
+  /** Starts afresh, with no history to undo, in the language of files with this suffix. */
+  load(text, suffix) {
+    const extensions = [this.extensions, LANGUAGES[suffix]];
+    this.view.setState(EditorState.create({ doc: text, extensions }));
     this.#edits = null;
     this.dispatchEvent(new Event("load"));
   }

@@ -16,7 +16,7 @@ const [precision, card] = [byId("precision"), byId("card")];
 
 function send(mode) {
   byId("earlier").open = false; // The result needs the room.
-  const name = drafting.file || page.challenge + byId("form").selectedOptions[0].dataset.suffix;
+  const name = drafting.file || page.challenge + drafting.suffix;
   const file = [...name].slice(-page.maxFileName).join("");
   grading.send(mode, { file, precision: precision.value, card: card?.value ?? "" });
 }
@@ -30,7 +30,10 @@ function choose(select, value) {
 async function openFile(input) {
   const [file] = input.files;
   if (file?.size > MAX_FILE_BYTES) complain(`${file.name} is too large to be a kernel.`);
-  else if (file) drafting.replace({ file: file.name, text: await file.text(), by: file.name });
+  else if (file) {
+    const [text, suffix] = [await file.text(), file.name.toLowerCase().match(/(\.\w+?)(\.txt)?$/)?.[1]];
+    drafting.replace({ form: drafting.formFor(suffix, text), file: file.name, text, by: file.name });
+  }
   input.value = "";
 }
 
@@ -42,7 +45,9 @@ async function openSubmission(number) {
   const refused = responses.find((response) => !response.ok);
   if (refused) return explain(refused);
   const [about, text] = await Promise.all([responses[0].json(), responses[1].text()]);
-  drafting.replace({ form: about.form, file: about.file, text, by: `submission ${number}` });
+  const suffix = JSON.parse(page.suffixes)[about.form];
+  const form = about.form in drafting.starters ? about.form : drafting.formFor(suffix, text);
+  drafting.replace({ form, file: about.file, text, by: `submission ${number}` });
   choose(precision, about.precision);
 }
 
