@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from judge.challenge.catalogue import load_manifest, name_of
@@ -106,9 +106,12 @@ def _grade(
 ) -> Iterator[Record]:
     manifest = challenge.manifest
     stage = f"grading the submissions of {manifest.name}"
+    failed = None  # No starter computes anything, so a case that rejects one must reject them all.
     for blank in blanks:
         progress(Progress(stage, blank.name))
-        yield from check_starter(blank, session.grade(manifest.location, blank, options))
+        report = session.grade(manifest.location, blank, replace(options, case=failed))
+        failed = failed or (report.mismatch.case if report.mismatch else None)
+        yield from check_starter(blank, report)
     for done, file in enumerate(files):
         progress(Progress(stage, file.path.name, done, len(files)))
         report = session.grade(manifest.location, file.submission, options)

@@ -111,7 +111,7 @@ def _syntax_error(submission: Submission, error: SyntaxError) -> CompileError:
     elif "\N{REPLACEMENT CHARACTER}" in line:
         cause += "; this line is not UTF-8, so save the file as UTF-8"
     elif re.search(r"^\s*(__global__|extern \"C\")", submission.text, re.MULTILINE):
-        cause += "; if this file is CUDA, name it .cu"
+        cause += "; if this is CUDA, name it .cu or choose a CUDA form in the editor"
     caret = " " * min((error.offset or 1) - 1, len(line)) + "^"
     log = f"{submission.name}:{number}: error: {cause}\n    {line}\n    {caret}\n"
     return CompileError(f"{submission.name}:{number}: {cause}", log)
