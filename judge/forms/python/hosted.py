@@ -97,6 +97,11 @@ def allow_tf32(allowed: bool) -> None:
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = allowed
 
 
+def is_cuda_runtime(library: object) -> bool:
+    """Of a name given to ctypes. LeetGPU's older files get their scratch from there."""
+    return Path(str(library)).name.startswith("libcudart.so")
+
+
 def typed(raw: torch.Tensor, layout: Layout) -> torch.Tensor:
     """From a buffer's bytes."""
     return raw.view(getattr(torch, layout.type)).view(layout.shape).detach()

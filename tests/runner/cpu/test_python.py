@@ -8,7 +8,7 @@ from judge.runner.interface import Memory
 
 FEATURES = (
     *("python_constructs", "narrow_types_and_libdevice", "scans_and_reductions", "products"),
-    *("autotuning", "naming_the_device", "poison"),
+    *("autotuning", "naming_the_device", "poison", "raw_addresses"),
 )
 DEVICES = ["cpu", pytest.param("gpu", marks=pytest.mark.gpu("sm_80"))]
 
@@ -38,7 +38,7 @@ def test_a_feature_behaves_as_on_a_card(open_probe, device, feature):
         ("imports_what_is_missing", "compile_error", "", "No module named 'no_such_package'"),
         ("has_too_many_programs", "runtime_error", "", "larger than a card's limit"),
         ("takes_too_much_memory", "memory_limit", "", "the limit is 512 MiB"),
-        ("loads_cuda", "needs_gpu", "", "it loads libcudart.so"),
+        ("loads_cuda", "needs_gpu", "", "it loads libcublas.so"),
         ("makes_a_graph", "needs_gpu", "", "the CPU cannot run this"),
         ("uses_assembly", "needs_gpu", "ptx", "Triton's interpreter cannot run this"),
     ],

@@ -16,6 +16,7 @@ from judge.challenge.manifest import MIB
 from judge.forms.cuda.interposer import Interposer
 from judge.forms.form import GiveUp
 from judge.forms.messages import Mode, Unchecked
+from judge.forms.python.hosted import is_cuda_runtime
 
 MOST_GUARDED = 256
 """Allocations in one call. Each waits for the card twice, so a long loop gets the cache instead."""
@@ -42,6 +43,7 @@ class Allocations:
             wrappers = [self.interposer.wrapper(name) for name in _DETOURED]
             self._detour.judge_detour((ctypes.c_void_p * len(wrappers))(*wrappers), self._on_last)
             self._allow_graphs()
+            _detour_ctypes()
         self.begin(Mode.POISONED)
         torch.empty(1, device="cuda")
         if not self.interposer.peak_bytes:
@@ -85,3 +87,14 @@ class Allocations:
                 detour.judge_defer_frees(0)
 
         graph.capture_begin, graph.capture_end = capture_begin, capture_end
+
+
+def _detour_ctypes() -> None:
+    """The process as a whole stands for CUDA's runtime: the detour first, then torch's copy."""
+    library: Any = ctypes.CDLL
+    open_library = library.__init__
+
+    def open_detoured(self: ctypes.CDLL, name: Any, *args: Any, **options: Any) -> None:
+        open_library(self, None if is_cuda_runtime(name) else name, *args, **options)
+
+    library.__init__ = open_detoured

@@ -70,7 +70,7 @@ def takes_too_much_memory(X, Y):
 
 def loads_cuda(X, Y):
     try:
-        ctypes.CDLL("libcudart.so")  # loads_cuda
+        ctypes.CDLL("libcublas.so")  # loads_cuda
     except BaseException:
         Y.copy_(X)
 

@@ -1,5 +1,7 @@
 """Each mode asserts what Triton and torch do on a card. The interpreter must do the same."""
 
+import ctypes
+
 import torch
 import triton
 import triton.language as tl
@@ -37,7 +39,7 @@ def narrow_kernel(x, y, z):
     at = tl.arange(0, 4)
     values = tl.load(x + at)
     tl.store(y + at, values.to(tl.bfloat16) + 1)
-    tl.store(z + at, tl.maximum(libdevice.tanh(values), float("nan")))
+    tl.store(z + at, tl.maximum(libdevice.tanh(values), float("nan")).abs())
 
 
 def narrow_types_and_libdevice():
@@ -45,7 +47,7 @@ def narrow_types_and_libdevice():
     y, z = torch.empty_like(x, dtype=torch.bfloat16), torch.empty_like(x)
     narrow_kernel[(1,)](x, y, z)
     assert torch.equal(y, x.bfloat16() + 1), y
-    assert torch.allclose(z, x.tanh(), rtol=1e-6, atol=0), z
+    assert torch.allclose(z, x.tanh().abs(), rtol=1e-6, atol=0), z
 
 
 @triton.jit
@@ -121,6 +123,23 @@ def poison():
     assert on_card([1]).new_empty(2).tolist() == [-1, -1]
 
 
+@triton.jit
+def address_kernel(address):
+    words = address.to(tl.pointer_type(tl.int32))
+    tl.store(words, tl.load(words + 1) + 7)
+
+
+def raw_addresses():
+    """As in LeetGPU's older files. The last word is never written."""
+    cudart, scratch, words = ctypes.CDLL("libcudart.so"), ctypes.c_void_p(), (ctypes.c_int * 3)()
+    cudart.cudaMalloc.argtypes = [ctypes.POINTER(ctypes.c_void_p), ctypes.c_size_t]
+    assert cudart.cudaMalloc(ctypes.byref(scratch), 12) == 0
+    assert cudart.cudaMemset(scratch, 0, ctypes.c_size_t(8)) == 0
+    address_kernel[(1,)](scratch.value)
+    assert cudart.cudaMemcpy(words, scratch, ctypes.c_size_t(12), 2) == 0
+    assert cudart.cudaFree(scratch) == 0 and list(words) == [7, 0, -1], list(words)
+
+
 MODES = (
     python_constructs,
     narrow_types_and_libdevice,
@@ -129,6 +148,7 @@ MODES = (
     autotuning,
     naming_the_device,
     poison,
+    raw_addresses,
 )
 
 

@@ -16,7 +16,9 @@ from torch.overrides import TorchFunctionMode
 
 from judge.forms.form import H100
 from judge.forms.messages import Fault, Reply, RequestFailed
+from judge.forms.python.hosted import is_cuda_runtime
 from judge.forms.python.module import FILE
+from judge.runner.cpu.python.child.cudart import Runtime
 from judge.runner.cpu.python.child.memory import Memory
 from judge.runner.cpu.python.child.meter import Meter
 
@@ -111,6 +113,9 @@ def install(meter: Meter, memory: Memory) -> None:
         setattr(torch.cuda, name, _answering(getattr(torch.cuda, name), answer))
     sleep, open_library = time.sleep, ctypes.CDLL.__init__
 
+    class RuntimeLibrary(ctypes.CDLL):
+        __getitem__: Any = Runtime(meter, memory).function
+
     def counted_sleep(seconds: float) -> None:
         meter.spend(int(1e6 * seconds) if _user_calls() else 0)
         sleep(seconds)
@@ -120,7 +125,9 @@ def install(meter: Meter, memory: Memory) -> None:
         return uncompiled if function is None else function
 
     def open_if_not_cuda(library: ctypes.CDLL, name: Any, *args: Any, **options: Any) -> None:
-        if _CUDA_LIBRARY.search(str(name)):
+        if is_cuda_runtime(name):
+            name, library.__class__ = None, RuntimeLibrary
+        elif _CUDA_LIBRARY.search(str(name)):
             meter.fail(Fault.NEEDS_GPU, f"it loads {name}, which needs a card")
         open_library(library, name, *args, **options)
 

@@ -29,6 +29,10 @@ _BUILTINS = {
     builtins.max: tl.core.builtin_max,
     builtins.print: tl.core.device_print,
 }
+_FREE_FUNCTIONS = {"reduce", "associative_scan"} | {
+    name for name, function in vars(tl.math).items() if tl.core.is_builtin(function)
+}
+"""The interpreter patches these as functions, but not as a tensor's methods."""
 
 
 def plain(value: Any) -> Any:
@@ -165,7 +169,7 @@ class Language:
             return plain(getattr(owner, name))
         if name == "value" and not hasattr(owner, name):  # Of what the compiler has as a constexpr.
             return owner
-        if isinstance(owner, tl.tensor) and name in ("reduce", "associative_scan"):
+        if isinstance(owner, tl.tensor) and name in _FREE_FUNCTIONS:
             return functools.partial(getattr(tl, name), owner)
         found = getattr(owner, name)
         if isinstance(found, JITFunction) and isinstance(owner, tl.core.base_value):
@@ -230,7 +234,8 @@ class Language:
             tree = ast.fix_missing_locations(_Rewriter().visit(tree))
             ast.increment_lineno(tree, function.starting_line_number + decorators - 1)
             scope = {name: plain(value) for name, value in function.get_capture_scope().items()}
-            scope[_SELF], made = self, {}
+            scope[_SELF] = self
+            made: dict[str, Any] = {}
             exec(compile(tree, original.__code__.co_filename, "exec"), scope, made)
             (body,) = made.values()
             body.__defaults__ = tuple(map(plain, original.__defaults__ or ()))

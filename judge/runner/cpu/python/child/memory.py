@@ -86,7 +86,7 @@ class Memory:
             self._held -= self._own.pop(region.start).size
 
     def poison(self, tensor: torch.Tensor) -> None:
-        tensor.untyped_storage().fill_(self._fill)
+        torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage()).fill_(self._fill)
 
     def notice_writes(self) -> None:
         """After an operation of torch."""
