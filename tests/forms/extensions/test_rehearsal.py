@@ -10,6 +10,9 @@ FILES = {
     f"if torch.cuda.is_available():\n    {CALL}": False,
     f"import missing\n{CALL}": False,
     f"class ModelNew(torch.nn.Module):\n    def __init__(self, n):\n        {CALL}": False,
+    "class A:\n    def __init__(self, n):\n        self.n = n * 2\n        self.m = 16\n"
+    "    def forward(self, x):\n        a, b = x.shape\n        if x.dim() != 2:\n"
+    "            return load_inline('m', f'int n = {self.m};')": False,
     'with open("a.cpp", "w") as f:\n    f.write("int n = 16;")\nload("m", ["a.cpp"])': True,
 }
 

@@ -68,7 +68,7 @@ def objection(request: Request, torch: Torch) -> str:
     for flag in request.flags:
         if not (_PLAIN_FLAG.fullmatch(flag) or flag == torch.standard):
             return f"the flag {flag}"
-    if len(bound := _BOUND.findall(request.cpp + request.cuda)) > len(set(bound)):
+    if any(len(b) > len(set(b)) for b in map(_BOUND.findall, request.sources.values())):
         return "overloads in its binding"
     if not (names := census(torch)):
         return "this torch's headers"

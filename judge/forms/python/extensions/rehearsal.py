@@ -5,7 +5,6 @@ looks its build up by its own arguments.
 """
 
 import ast
-import inspect
 import os
 import re
 import sys
@@ -19,7 +18,7 @@ import msgspec
 
 from judge.forms.python.extensions.request import ARCHITECTURES, BUILDERS, request_of
 
-_BUILDS = re.compile(rf"\b(?:{'|'.join(BUILDERS)})\b")
+_BUILDER = re.compile(r"(^|cpp_extension\.)load$|load_inline$")
 
 
 class Rehearsal:
@@ -48,31 +47,54 @@ class Rehearsal:
             callee = names.get(getattr(getattr(call, "func", None), "id", ""))
             self.unguarded = isinstance(callee, partial) and callee.func == self.build
             try:
-                exec(compile(ast.Module([statement], []), "", "exec"), names)
+                _execute(statement, names)
             except BaseException:
                 self.faithful = False
         self.faithful = False
-        for statement in () if self.heard else statements:
-            self._call_builders(statement, names)
+        if not self.heard:
+            _force([*filter(_builds, statements)], names)
 
-    def _call_builders(self, statement: ast.stmt, names: dict[str, Any]) -> None:
-        """Some files build only when a function or a constructor is first called."""
-        if isinstance(statement, ast.FunctionDef | ast.ClassDef) and _builds(statement):
-            made = _call(names.get(statement.name))
-            for method in statement.body if isinstance(statement, ast.ClassDef) else ():
-                if not self.heard and _builds(method):
-                    _call(getattr(made, getattr(method, "name", ""), None))
+
+def _force(statements: list[ast.stmt], names: dict[str, Any], instance: object = None) -> None:
+    """Many files build only in some function, under some condition. This runs it regardless."""
+    for statement in statements:
+        with suppress(BaseException):
+            match statement:
+                case ast.ClassDef(name=name, body=body) if _builds(statement):
+                    methods = [
+                        s for s in body if _builds(s) or getattr(s, "name", "") == "__init__"
+                    ]
+                    _force(methods, dict(names), object.__new__(names[name]))
+                case ast.FunctionDef() if _builds(statement) or instance is not None:
+                    _force(statement.body, names | _arguments(statement.args, names, instance))
+                case ast.If() | ast.Try():
+                    _force(statement.body + statement.orelse, names)
+                case ast.With() if _builds(statement):
+                    _force(statement.body, names)
+                case ast.Return(value=ast.expr() as value):
+                    _evaluate(value, names)
+                case _:
+                    _execute(statement, names)
+
+
+def _arguments(given: ast.arguments, names: dict[str, Any], instance: object) -> dict[str, Any]:
+    arguments: dict[str, Any] = {each.arg: StandIn() for each in given.args}
+    for each, default in zip(reversed(given.args), reversed(given.defaults), strict=False):
+        arguments[each.arg] = _evaluate(default, names)
+    return arguments if instance is None else arguments | {"self": instance, "cls": instance}
+
+
+def _execute(statement: ast.stmt, names: dict[str, Any]) -> None:
+    exec(compile(ast.Module([statement], []), "", "exec"), names)
+
+
+def _evaluate(expression: ast.expr, names: dict[str, Any]) -> object:
+    return eval(compile(ast.Expression(expression), "", "eval"), names)
 
 
 def _builds(statement: ast.stmt) -> bool:
-    return bool(_BUILDS.search(ast.dump(statement)))
-
-
-def _call(function: Any) -> object:
-    with suppress(BaseException):
-        parameters = inspect.signature(function).parameters.values()
-        return function(*(StandIn() for each in parameters if each.default is each.empty))
-    return None
+    calls = (node.func for node in ast.walk(statement) if isinstance(node, ast.Call))
+    return any(_BUILDER.search(ast.unparse(callee)) for callee in calls)
 
 
 class StandIn:
