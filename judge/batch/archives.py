@@ -18,7 +18,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from judge.batch.entries import Entry, Parts, is_hidden
+from judge.batch.entries import Entry, Parts
+from judge.challenge.folders import is_hidden
 from judge.forms.submission import MAX_SOURCE_BYTES
 from judge.records.errors import BadInput
 from judge.records.text import byte_size

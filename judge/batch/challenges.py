@@ -5,15 +5,13 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from judge.batch.entries import is_hidden, stem
-from judge.batch.kernelbench_runs import Sample, is_problem, problem_number
+from judge.batch.entries import stem
+from judge.batch.kernelbench_runs import Sample, problem_number
 from judge.challenge.catalogue import CATALOGUE, challenge_names, locate, name_of
+from judge.challenge.folders import challenges_in
 from judge.records.errors import BadInput
 from judge.records.text import listed
 
-_LEVELS = 4
-"""A checkout of LeetGPU's has challenges/easy/1_vector_add/challenge.py, and KernelBench's
-has KernelBench/level1/19_ReLU.py."""
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -21,7 +19,7 @@ class Challenges:
     def __init__(self, named: Sequence[str] = (), folders: Sequence[Path] = ()) -> None:
         """`named` are those of --challenge, and `folders` those of --challenges."""
         chosen = list(dict.fromkeys(map(locate, named)))
-        own = [*chosen, *(found for folder in folders for found in _in_folder(folder))]
+        own = [*chosen, *(found for folder in folders for found in challenges_in(folder))]
         check_names(own, _key)
         self.default = chosen[0] if len(chosen) == 1 else None
         self.expected = chosen
@@ -87,16 +85,3 @@ def check_names(challenges: Iterable[Path], key: Callable[[str], str] = str) -> 
 
 def _key(name: str) -> str:
     return "".join(_WORD.findall(unicodedata.normalize("NFKC", name).casefold()))
-
-
-def _in_folder(folder: Path) -> list[Path]:
-    """Only the nearest. Further down may lie students' work, and a challenge's code is trusted."""
-    for level in range(_LEVELS):
-        files = [*folder.glob("*/" * level + "challenge.py")]
-        files += filter(is_problem, folder.glob("*/" * (level - 1) + "*.py")) if level else ()
-        if shown := [f for f in files if not any(map(is_hidden, f.relative_to(folder).parts))]:
-            return sorted({locate(file.parent.resolve() / file.name) for file in shown})
-    raise BadInput(
-        f"{folder} holds no challenge: no folder in it has a challenge.py, and no file defines "
-        "Model, get_inputs and get_init_inputs"
-    )

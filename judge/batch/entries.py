@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from judge.challenge.folders import is_hidden
 from judge.forms.python.package import LANGUAGE, is_script
 from judge.forms.submission import HEADER_SUFFIXES, MAX_SOURCE_BYTES, read_source
 from judge.forms.table import SUFFIXES
@@ -76,11 +77,6 @@ def stem(name: str) -> str:
 
 def is_archive(name: str) -> bool:
     return name.lower().endswith(ARCHIVE_SUFFIXES)
-
-
-def is_hidden(name: str) -> bool:
-    """Copies and metadata: .ipynb_checkpoints/a.cu, or macOS's __MACOSX/._a.cu."""
-    return name.startswith(".") or name in ("__MACOSX", "__pycache__")
 
 
 def list_folder(root: Path, confined: bool, outputs: Collection[Path] = ()) -> Iterator[Entry]:

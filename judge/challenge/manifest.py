@@ -102,6 +102,11 @@ class Problem:
     all_float32: bool
     """Then a solution's weights are cast to float32, as KernelBench casts them."""
 
+    @property
+    def build_seconds(self) -> int:
+        """Allowed for making the weights, which one core of the host draws."""
+        return self.weight_bytes // (128 * MIB)
+
 
 def filled_in(expression: str, tensors: Mapping[str, object]) -> Any:
     """Only for the judge's own spelling of a nest of tensors and constants, such as `[A, 3.14]`."""

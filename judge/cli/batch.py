@@ -33,15 +33,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="Grade every file for this one. Given several, each file is matched to one by name.",
 )
-@click.option(
-    "--challenges",
-    "folders",
-    metavar="DIR",
-    multiple=True,
-    type=click.Path(path_type=Path, exists=True, file_okay=False),
-    help="A folder in which to look challenges up by name: your own, LeetGPU's or KernelBench's. "
-    "Repeatable.",
-)
+@options.folders
 @click.option(
     "--gradebook",
     type=click.Path(path_type=Path, dir_okay=False),

@@ -1,5 +1,7 @@
 """Options that several commands take."""
 
+from pathlib import Path
+
 import click
 
 from judge.grading.options import MAX_SEED
@@ -20,6 +22,14 @@ precision = click.option(
     default=Precision.FLOAT32,
     help="The type to which a kernel may round the operands of its matrix products and "
     "convolutions. Sums stay float32, which is also the default.",
+)
+folders = click.option(
+    "--challenges",
+    "folders",
+    metavar="DIR",
+    multiple=True,
+    type=click.Path(path_type=Path, exists=True, file_okay=False),
+    help="A folder of challenges: your own, LeetGPU's or KernelBench's. Repeatable.",
 )
 torch_compile = click.option(
     "--torch-compile", is_flag=True, help="Also time the baseline under torch.compile."

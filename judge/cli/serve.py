@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from judge.challenge.folders import with_those_in
 from judge.cli import options, server_options
 from judge.records.errors import BadInput
 from judge.server.limits import Admission, Quotas
@@ -24,6 +25,7 @@ _COUNT = click.IntRange(1, 10**9)
     help="redis://HOST:PORT/DB, for workers on other machines.  [default: SQLite in --data]",
 )
 @server_options.challenges
+@options.folders
 @options.device
 @click.option("--no-worker", is_flag=True, help="Leave all grading to `judge worker`.")
 @server_options.allow_uncontained
@@ -68,6 +70,7 @@ def command(
     data: Path,
     queue: str | None,
     challenges: tuple[str, ...],
+    folders: tuple[Path, ...],
     device: str,
     no_worker: bool,
     allow_uncontained: bool,
@@ -92,7 +95,7 @@ def command(
             port=port,
             data=data,
             queue=queue,
-            challenges=challenges,
+            challenges=with_those_in(folders, challenges),
             worker_device=None if no_worker else device,
             allow_uncontained=allow_uncontained,
             proxy=str(proxy) if proxy else None,

@@ -16,7 +16,7 @@ challenges = click.option(
     "challenges",
     multiple=True,
     metavar="CHALLENGE",
-    help="A catalogue name or a directory; repeat for several.  [default: the catalogue]",
+    help="A catalogue name or a path; repeat for several.  [default: the catalogue]",
 )
 allow_uncontained = click.option(
     "--allow-uncontained",

@@ -3,10 +3,12 @@
 import json
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 
 import click
 
 from judge.challenge.catalogue import challenge_names, locate
+from judge.challenge.folders import with_those_in
 from judge.cli import options
 from judge.records.precision import Precision
 from judge.records.text import one_line
@@ -14,6 +16,7 @@ from judge.records.text import one_line
 
 @click.command("validate")
 @click.argument("challenges", nargs=-1, metavar="[CHALLENGE]...")
+@options.folders
 @options.device
 @options.as_json
 @options.seed
@@ -21,6 +24,7 @@ from judge.records.text import one_line
 @click.option("--no-submissions", is_flag=True, help="Leave out the starters and submissions/.")
 def command(
     challenges: tuple[str, ...],
+    folders: tuple[Path, ...],
     device: str,
     as_json: bool,
     seed: int | None,
@@ -33,7 +37,8 @@ def command(
     listed. The seed is 0 unless one is given. Exits with 1 if anything is found.
     """
     seed = seed or 0
-    directories = list(dict.fromkeys(map(locate, challenges or challenge_names())))
+    named = with_those_in(folders, challenges) or challenge_names()
+    directories = list(dict.fromkeys(map(locate, named)))
 
     from judge.grading.session import Session
     from judge.present.console import standard_output

@@ -5,9 +5,11 @@ import signal
 import socket
 import threading
 from contextlib import closing, nullcontext, suppress
+from pathlib import Path
 
 import click
 
+from judge.challenge.folders import with_those_in
 from judge.cli import options, server_options
 from judge.records.errors import BadInput
 
@@ -24,6 +26,7 @@ from judge.records.errors import BadInput
 @click.option("--gpu", type=click.IntRange(min=0), metavar="N", help="The card.  [default: 0]")
 @options.device
 @server_options.challenges
+@options.folders
 @click.option("--name", help="Shown on the page of workers.  [default: the host's name]")
 @server_options.allow_uncontained
 @click.option("--attached", is_flag=True, hidden=True, help="End when standard input does.")
@@ -32,6 +35,7 @@ def command(
     gpu: int | None,
     device: str,
     challenges: tuple[str, ...],
+    folders: tuple[Path, ...],
     name: str | None,
     allow_uncontained: bool,
     attached: bool,
@@ -53,7 +57,7 @@ def command(
     with suppress(KeyboardInterrupt), closing(Broker(queue, create=False)) as broker:
         if attached:
             threading.Thread(target=_end_with_input, daemon=True).start()
-        offered = offer(challenges)
+        offered = offer(with_those_in(folders, challenges))
         missing_layers = require_containment(allow_uncontained)
         if broker.file:
             require_unreadable(broker.file, allow_uncontained)

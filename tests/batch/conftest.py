@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from judge.batch import workers
 from judge.batch.results import result_line
-from judge.challenge.catalogue import challenge_hash
+from judge.challenge.catalogue import challenge_hash, name_of
 from judge.cli import cli
 from judge.records.errors import BadInput
 from judge.records.report import CaseResult, Report, Status, Timing
@@ -58,7 +58,7 @@ def pretend(job, seed):
     verdict, passed, time = said.groups() if said else ("compile_error", 0, None)
     statuses = [Status.PASSED if n < int(passed or 3) else Status.FAILED for n in range(3)]
     return Report(
-        challenge=job.challenge.name,
+        challenge=name_of(job.challenge),
         verdict=Verdict(verdict),
         message="so it says",
         device="none",

@@ -20,6 +20,7 @@ from judge import sandbox
 from judge.cli import cli
 from judge.server.directory import claim
 from judge.server.queue.worker import IDLE_SECONDS, claim_card
+from tests.problems import solution, write_problem
 
 RIGHT = SCALE / "submissions" / "accepted" / "right.cu"
 WRONG = SCALE / "submissions" / "wrong_answer" / "wrong.cu"
@@ -108,6 +109,23 @@ def test_two_workers_share_a_real_redis(tmp_path):
         workers[0].stop()
         assert workers[0].process.returncode == 0
         wait_for(lambda: site.health()["workers"] == 1, "its goodbye", seconds=15)
+
+
+@pytest.mark.needs("redis-server")
+def test_a_worker_grades_problems_from_its_own_checkout_of_kernelbench(tmp_path):
+    for machine in ("here", "there"):
+        write_problem(tmp_path / machine / "level1" / "1_Rectifier.py", "return x.relu()")
+    with rig(tmp_path, []) as site:
+        site.redis()
+        site.server("--no-worker", f"--challenges={tmp_path / 'here'}", *NO_QUOTAS)
+        site.worker("remote", f"--challenges={tmp_path / 'there'}")
+        with closing(site.client(site.sign_up("ada"))) as client:
+            sources = [solution(code).encode() for code in ("return x.clamp(min=0)", "return x")]
+            numbers = [client.submit("1_Rectifier", "mine.py", source).id for source in sources]
+            reports = [client.wait(number) for number in numbers]
+        assert [report.verdict for report in reports] == ["provisional", "wrong_answer"]
+        assert all(report.form == "model" and report.suite_check.passed for report in reports)
+        wait_for(lambda: "get_init_inputs" in site.http.get("/challenges/1_Rectifier").text, "it")
 
 
 @pytest.mark.needs("redis-server")

@@ -110,7 +110,8 @@ class Caller:
         if not self.builds and self._builds.archive is not None:
             self._ask(TakeOver(), [self._builds.archive])
         paths = [self._program.binary, *filter(None, [device_code])]
-        seconds = self._needs.load_seconds
+        problem = self._manifest.problem
+        seconds = self._needs.load_seconds + (problem.build_seconds if problem else 0)
         try:
             reply = self._send_files(Load(build), paths, seconds, meanwhile)
         except Stop as stop:
