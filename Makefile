@@ -5,6 +5,7 @@ READY := .venv/ready
 
 .PHONY: demo test lint benchmark verdicts operations kernelbench-budgets server-faults server-load
 .PHONY: extensions other-cards lowest-versions
+.PHONY: kernelbench-models kernelbench-rate
 
 demo: $(READY)
 	$(BIN)/judge run causal_attention submissions/causal_attention/accepted/1_naive.cu
@@ -33,6 +34,13 @@ operations: $(READY)
 
 kernelbench-budgets: $(READY)
 	$(BIN)/python -m benchmarks.kernelbench_budgets $(KERNELBENCH) --jobs 2
+
+kernelbench-models: $(READY)
+	$(BIN)/python -m benchmarks.kernelbench_models $(KERNELBENCH) --jobs 4
+
+# RUN is a folder of solutions, named as in KernelBench's runs.
+kernelbench-rate: $(READY)
+	$(BIN)/python -m benchmarks.kernelbench_rate $(KERNELBENCH) $(RUN)
 
 # Builds every file in submissions/ for sm_75, sm_80, sm_89 and sm_120.
 other-cards: $(READY)

@@ -142,6 +142,7 @@ class Findings:
             return Verdict.PROVISIONAL, f"passed '{passed[0].name}', the only case that was run"
         written = len(passed) - drawn
         count = f"{written} of {written + len(skipped)}" if skipped else f"all {written}"
+        count = count.removeprefix("all ") if written == 1 and drawn else count
         count += f" written and {drawn} drawn" if drawn else ""
         if emulated:
             larger = f"the other {len(skipped)}, " if skipped else ""
