@@ -56,7 +56,12 @@ def _after_import(name: str, hook: Callable[[Any], None]) -> None:
             sys.meta_path.remove(self)
             spec: Any = importlib.util.find_spec(name)
             execute = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (execute(module), hook(module))
+
+            def execute_and_hook(module: Any) -> None:
+                execute(module)
+                hook(module)
+
+            spec.loader.exec_module = execute_and_hook
             return spec
 
     if name in sys.modules:
