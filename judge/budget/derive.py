@@ -74,6 +74,8 @@ class LazyBudget:
     part: Callable[[Box], Budget]
     dtype: torch.dtype = torch.float64
     """Of the reference's result."""
+    operations: int = 0
+    """That the whole reference takes."""
 
     def whole(self) -> Budget:
         wide = torch.int64 if self.dtype == torch.int64 else torch.float64
@@ -166,15 +168,17 @@ def derive_lazily(
     """
     device = device or device_of(reference, inputs)
     block, ties = block or block_on(device), ties or Ties()
+    meter = OperationCount(max_operations)
 
     def run(graph: bool) -> Any:
         ties.rankings.clear()
+        meter.count = 0
         with torch.set_grad_enabled(graph):
-            meter = OperationCount(max_operations)
             return Trace(device, block, meter, Precision(precision), ties).run(reference, inputs)
 
     def budget(output: Operand) -> LazyBudget:
-        return LazyBudget(output.shape, device, block, partial(_part, output, ties), output.dtype)
+        part = partial(_part, output, ties)
+        return LazyBudget(output.shape, device, block, part, output.dtype, meter.count)
 
     # A graph holds every intermediate, and forbids `out=`: parameters alone do not ask for one.
     graph = any(x.requires_grad for x in tree_leaves(inputs) if isinstance(x, Tensor))

@@ -127,7 +127,8 @@ def draw(manifest: Manifest, case: Case, seed: int, device: str = "cpu", index: 
     scalars, pattern = case_scalars(manifest, case), getattr(case, "pattern", None)
     # For an author who draws from a global generator. It must take nothing from `rng`'s stream.
     global_seed = int(np.random.SeedSequence([seed, name_digest, index, 1]).generate_state(1)[0])
-    with authors_code(manifest.location), seeded(global_seed), varying(rng, pattern) as rng:
+    varied = varying(rng, pattern, largest=max(4 * sum(map(math.prod, shapes.values())), 2**16))
+    with authors_code(manifest.location), seeded(global_seed), varied as rng:
         if callable(given := case.inputs):
             offered = {"scalars": scalars, "device": device if case.bulky else "cpu"}
             asked = offered.keys() & inspect.signature(given).parameters

@@ -24,6 +24,11 @@ REACH = 4.0
 """The deviations that count as a normal draw's range."""
 LEAD = 11.0
 """exp(−11) is lost beside 1 in half precision, and still shows in float32."""
+TORCH_DRAWS = {
+    *("rand", "randn", "randint", "rand_like", "randn_like", "randint_like"),
+    *("normal", "normal_", "uniform_"),
+}
+"""Those that follow a pattern."""
 _SPIKES = 256
 _MOST_DRAWS = 4096
 """Later ones are left alone, so that a generator that draws until it is content still ends."""
@@ -35,6 +40,10 @@ def _band(values: Array, low: float, high: float, rng: Generator) -> Array:
 
 def _low_band(values: Array, low: float, high: float, rng: Generator) -> Array:
     return _band(values, high, low, rng)
+
+
+def _faint(values: Array, low: float, high: float, rng: Generator) -> Array:
+    return values / 1024 + min(max(0, low), high) * 1023 / 1024
 
 
 def _whole(values: Array, low: float, high: float, rng: Generator) -> Array:
@@ -100,6 +109,8 @@ class Pattern:
 SPARSE = Pattern("sparse", "Nearly all values are zero, so each of the others counts.", [_sparse])
 WHOLE = Pattern("whole", "Small whole numbers, whose sums are exact.", [_whole])
 STRIDED = Pattern("strided", "A few large values lie a power of two apart.", [_strided])
+SORTED = Pattern("sorted", "The values are sorted.", [_sorted])
+REPEATED = Pattern("repeated", "Three values repeat.", [_repeated])
 
 
 def patterns(inputs: int, any_scale: bool) -> list[Pattern]:
@@ -113,8 +124,9 @@ def patterns(inputs: int, any_scale: bool) -> list[Pattern]:
         Pattern("band", band, [_band]),
         Pattern("low_band", "The values lie at the bottom of their range.", [_low_band]),
         *([Pattern("far_band", band, [_band], 64.0)] if any_scale else []),
-        Pattern("sorted", "The values are sorted.", [_sorted]),
-        Pattern("repeated", "Three values repeat.", [_repeated]),
+        Pattern("faint", "The values are a thousand times nearer to zero.", [_faint]),
+        SORTED,
+        REPEATED,
         *(
             Pattern(
                 "dominant",
@@ -130,13 +142,16 @@ def patterns(inputs: int, any_scale: bool) -> list[Pattern]:
 class Varied(Generator):
     """A generator whose arrays of uniform, normal and integer values follow a pattern."""
 
-    def __init__(self, plain: Generator, pattern: Pattern) -> None:
+    def __init__(self, plain: Generator, pattern: Pattern, largest: float) -> None:
         super().__init__(plain.bit_generator)
-        self.plain, self._pattern, self._draws = plain, pattern, 0
+        self.plain, self._pattern, self._largest, self._draws = plain, pattern, largest, 0
+
+    def varies(self, size: int) -> bool:
+        return 4 <= size <= self._largest and self._draws < _MOST_DRAWS
 
     def between(self, values: Any, low: Any, high: Any) -> Any:
         """`high` itself is never drawn."""
-        if np.size(values) < 4 or np.ndim(low) or np.ndim(high) or self._draws >= _MOST_DRAWS:
+        if not self.varies(np.size(values)) or np.ndim(low) or np.ndim(high):
             return values
         edit = self._pattern.edits[self._draws % len(self._pattern.edits)]
         self._draws += 1
@@ -204,6 +219,8 @@ class _VariedTorch(TorchFunctionMode):
                 return result
         if result.is_complex() or getattr(func, "__module__", "") == "torch.nn.init":
             return result
+        if result.is_meta or not self._varied.varies(result.numel()):
+            return result
         whole = name.startswith("randint")
         wide = torch.int64 if whole else torch.promote_types(result.dtype, torch.float32)
         varied = torch.from_numpy(vary(result.detach().to("cpu", wide).numpy().copy(), *ends))
@@ -218,8 +235,13 @@ class _VariedTorch(TorchFunctionMode):
 
 
 @contextmanager
-def varying(rng: Generator, pattern: Pattern | None) -> Iterator[Generator]:
-    """Yields the generator to draw from. Meanwhile torch's draws follow the pattern too."""
-    varied = Varied(rng, pattern) if pattern else None
+def varying(
+    rng: Generator, pattern: Pattern | None, largest: float = math.inf
+) -> Iterator[Generator]:
+    """Yields the generator to draw from. Meanwhile torch's draws follow the pattern too.
+
+    A draw of over `largest` values is left alone: a generator may make many cases to give one.
+    """
+    varied = Varied(rng, pattern, largest) if pattern else None
     with _VariedTorch(varied) if varied else nullcontext():
         yield varied or rng

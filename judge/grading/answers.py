@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 
 from judge.budget.compare import Comparison, compare, finite, squared_error, squared_size, within
 from judge.budget.derive import AnyBudget, Budget, LazyBudget, changed, derive_written
 from judge.budget.errors import NearTie, NoRule, Spreads, Undecidable
+from judge.budget.generators import seeded
 from judge.budget.settlements import Expectation, Fit, Outputs
 from judge.budget.ties import Ties
 from judge.challenge.authors_code import authors_code
@@ -17,8 +19,8 @@ from judge.challenge.call import Call
 from judge.challenge.manifest import Gate, Metric
 from judge.challenge.model import Challenge, StatedTolerance
 from judge.grading.checker import Checker
-from judge.grading.stated import SLIGHT, stated_budgets, widened, with_slight_errors
-from judge.records.errors import JudgeError
+from judge.grading.stated import SLIGHT, running, stated_budgets, widened, with_slight_errors
+from judge.records.errors import BrokenChallenge, JudgeError
 from judge.records.precision import Precision
 from judge.records.report import GateResult, OutputResult
 
@@ -39,6 +41,8 @@ class Answer:
     expectation: Expectation | None = None
     """Present if the budgets are derived."""
     checker: Checker | None = None
+    operations: int = 0
+    """That the reference takes, if the budgets are derived."""
 
 
 @dataclass(frozen=True)
@@ -87,15 +91,17 @@ def _kept(name: str, budget: AnyBudget) -> AnyBudget:
 def _derived(
     challenge: Challenge, call: Call, max_operations: int | None, precision: Precision
 ) -> Answer:
-    outputs = [output.name for output in call.signature.outputs]
+    outputs, operations = [output.name for output in call.signature.outputs], [0]
 
     def derive(ties: Ties) -> dict[str, LazyBudget]:
         # A derivation writes to nothing, so the copies of the inputs need not be kept.
         arguments = call.arguments(copy_inputs=False) | dict(call.contents)
         reference = challenge.reference_impl
-        return derive_written(
+        budgets = derive_written(
             reference, arguments, outputs, max_operations, precision=precision, ties=ties
         )
+        operations.extend(budget.operations for budget in budgets.values())
+        return budgets
 
     with authors_code(challenge.manifest.location):
         try:
@@ -104,7 +110,20 @@ def _derived(
             if challenge.stated_tolerance is None:
                 raise
             return expect_as_stated(challenge, call, max_operations, str(gap))
-    return Answer(expectation.budgets, expectation=expectation)
+    return Answer(expectation.budgets, expectation=expectation, operations=max(operations))
+
+
+def reference_passes(challenge: Challenge, call: Call, answer: Answer) -> bool:
+    """Run as it is written. It may not, where a sum overflows its type on the way, say."""
+    arguments: dict[str, Any] = call.arguments()
+    try:
+        with running(challenge), seeded(0):
+            challenge.reference_impl(*arguments.values())
+        return assess(challenge, answer, {name: arguments[name] for name in answer.budgets}).passed
+    except (MemoryError, torch.OutOfMemoryError):  # Only the budget works a block at a time.
+        return True
+    except (BrokenChallenge, Spreads):
+        return False
 
 
 def expect_as_stated(

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +16,9 @@ from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call, case_elements, draw, same_bytes
 from judge.challenge.cases import Case, DrawnCase
 from judge.challenge.catalogue import load_challenge
-from judge.challenge.drawn.admission import within_limits
-from judge.challenge.drawn.plan import plan_cases
-from judge.grading.answers import Answer, expect, expect_as_stated
+from judge.challenge.drawn import admission
+from judge.challenge.drawn.plan import COSTLIER, plan_cases
+from judge.grading.answers import Answer, expect, expect_as_stated, reference_passes
 from judge.records.errors import BadInput, BrokenChallenge, JudgeError, Skip, did_you_mean
 from judge.records.precision import Precision
 from judge.records.verdict import SkipReason
@@ -25,6 +26,9 @@ from judge.runner.interface import Device
 
 _DRAWN_SHARE = 12
 """Where work is limited, a drawn case gets this much less than a written one: they are many."""
+_FEW_OPERATIONS = 10**9
+"""A card takes a few milliseconds for these, so a drawn case gets them in any event."""
+_NO_ANSWER = (BrokenChallenge, JudgeError, MemoryError, torch.OutOfMemoryError, Undecidable)
 _Key = tuple[str, int]
 
 _MOST_KEPT = 2**25
@@ -128,36 +132,56 @@ class CaseBank:
 
     def expect(self, case: Case, index: int, precision: Precision) -> Answer:
         """As `answer`, but at any precision, and not kept."""
-        operations = self._operations()
         if not isinstance(case, DrawnCase):
-            return expect(self.challenge, self.call(case, index), operations, precision)
+            return expect(self.challenge, self.call(case, index), self.operations, precision)
         try:
-            if not within_limits(self.challenge, call := self.call(case, index)):
-                raise _Unanswerable("it breaks a limit")
-            share = 1 if self.suite.drawn else _DRAWN_SHARE
-            answer = expect(self.challenge, call, operations and operations // share, precision)
-        except (
-            BrokenChallenge,
-            JudgeError,
-            MemoryError,
-            torch.OutOfMemoryError,
-            Undecidable,
-        ) as error:
+            return self._expect_drawn(case, self.call(case, index), precision)
+        except _NO_ANSWER as error:
             if self.suite.drawn and isinstance(error, MemoryError | torch.OutOfMemoryError):
                 raise  # Without this case, a pass would show too little.
             raise _Unanswerable(f"the challenge cannot answer it: {error}") from None
+
+    def _expect_drawn(self, case: DrawnCase, call: Call, precision: Precision) -> Answer:
+        if not admission.inputs_within_limits(self.challenge, call):
+            raise _Unanswerable("it breaks a limit")
+        if not self.suite.drawn and not admission.indices_within(self._index_bounds, call):
+            raise _Unanswerable("an index is out of range")
+        operations = self.operations if self.suite.drawn else self.drawn_operations
+        answer = expect(self.challenge, call, operations, precision)
+        if not admission.measures_within_limits(self.challenge, call):
+            raise _Unanswerable("it breaks a limit")
         if answer.note and not case.usual_scale:  # Its tolerance suits the suite's own inputs.
             raise _Unanswerable("it has no error budget")
         parts = (part for budget in answer.budgets.values() for part in parts_of(budget))
-        if self.keeps(case) and not all(
-            part.exact.isfinite().all() and part.tolerance.isfinite().all() for part in parts
-        ):
+        if self.keeps(case) and not all((p.exact + p.tolerance).isfinite().all() for p in parts):
             raise _Unanswerable("its answer is not finite")
         return answer
 
+    @cached_property
+    def _index_bounds(self) -> dict[str, str]:
+        return admission.index_bounds([self.call(c) for c in self.suite.cases if self.fits(c)])
+
+    @property
+    def operations(self) -> int | None:
+        """The most that the reference may take on a written case."""
+        return self.device.work_limit.operations if self.device.work_limit else None
+
+    @cached_property
+    def drawn_operations(self) -> int:
+        if self.operations:
+            return self.operations // _DRAWN_SHARE
+        most = _FEW_OPERATIONS
+        for case in self.suite.cases:
+            with suppress(Skip):
+                most = max(most, COSTLIER * self.answer(case).operations)
+        return most
+
+    def reference_passes(self, case: Case) -> bool:
+        return reference_passes(self.challenge, self.call(case), self.answer(case))
+
     def expect_of(self, call: Call) -> Answer:
         """For a call that has been changed since it was drawn."""
-        return expect(self.challenge, call, self._operations(), self.precision)
+        return expect(self.challenge, call, self.operations, self.precision)
 
     def expect_as_stated(self, case: Case, index: int) -> Answer:
         """The last resort where near-ties spread. Raises Spreads if no tolerance is stated."""
@@ -165,7 +189,7 @@ class CaseBank:
         if not self.challenge.stated_tolerance or unusual:
             raise Spreads
         why = f"in case '{case.name}' {Spreads.REASON}"
-        return expect_as_stated(self.challenge, self.call(case, index), self._operations(), why)
+        return expect_as_stated(self.challenge, self.call(case, index), self.operations, why)
 
     def draws(self, case: Case) -> Iterator[int]:
         """The graded draw, and then others unless the inputs are fixed."""
@@ -181,9 +205,6 @@ class CaseBank:
         for store in (self._drawing, self._calls, self._answers):
             for key in [key for key in store if key[0] == case.name]:
                 del store[key]
-
-    def _operations(self) -> int | None:
-        return self.device.work_limit.operations if self.device.work_limit else None
 
     def fits(self, case: Case) -> bool:
         limit, problem = self.device.work_limit, self.manifest.problem

@@ -60,11 +60,14 @@ def _check_case(grading: Grading, case: Case) -> None:
         raise
     except YieldsNaN as cause:
         raise Skip(cause.message) if isinstance(case, DrawnCase) else cause from None
+    bank, first_failure = grading.bank, not assessment.passed and not grading.failed_runs
+    planned = isinstance(case, DrawnCase) and not bank.suite.drawn
+    if first_failure and planned and not bank.reference_passes(case):
+        raise Skip("the reference itself fails it")
     grading.first_runs[case.name], grading.draws[case.name] = run, draw
     findings.observe(run)
     if run.doubt and not assessment.passed:
         raise Stop(Verdict.NEEDS_GPU, f"the answer is wrong on the CPU, but {run.doubt}")
-    first_failure = not grading.failed_runs
     if not record(grading, case, assessment, run.outputs, draw) and first_failure:
         name_unwritten(grading, case, draw, run)
 

@@ -1,9 +1,14 @@
 """Runs the cases that the judge has drawn, once the written ones have passed."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+import torch
+
 from judge.challenge.call import case_elements
-from judge.challenge.drawn.plan import SMALL
+from judge.challenge.cases import Case
+from judge.challenge.drawn.plan import MEDIUM, SMALL
 from judge.grading.correctness import check_answers, list_cases
 from judge.grading.grading import Grading, Halt
 from judge.grading.memory import check_memory
@@ -11,7 +16,7 @@ from judge.grading.races import check_races
 from judge.records.report import Status
 from judge.records.verdict import Verdict
 
-_OUT_OF_MEANS = (Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT)
+_OUT_OF_MEANS = (Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT, Verdict.NEEDS_GPU)
 
 
 def check_drawn_cases(grading: Grading) -> None:
@@ -26,23 +31,10 @@ def check_drawn_cases(grading: Grading) -> None:
     list_cases(bank, bank.drawn, findings)
     bank.draw_ahead(bank.drawn)
     try:
-        check_answers(grading, small)
-        check_races(grading, small)
-        check_memory(grading, small)
+        _check(grading, small)
         for case in bank.drawn[len(small) :]:
-            if findings.faults:
+            if findings.faults or not _check_large(grading, case):
                 break
-            grading.release_outputs()
-            try:
-                check_answers(grading, [case])
-            except Halt:
-                # No author has seen that a case this large can be done within the limits.
-                if owed or findings.faults[0].verdict not in _OUT_OF_MEANS:
-                    raise
-                findings.faults.clear()
-                findings.cases[case.name] = replace(
-                    findings.cases[case.name], status=Status.SKIPPED
-                )
     finally:
         grading.release_outputs()
         for case in bank.drawn:
@@ -51,3 +43,32 @@ def check_drawn_cases(grading: Grading) -> None:
             if findings.cases[case.name].status is Status.SKIPPED and not blamed:
                 del findings.cases[case.name]
         grading.cases = tuple(case for case in grading.cases if case.name in findings.cases)
+
+
+def _check(grading: Grading, cases: Sequence[Case]) -> None:
+    check_answers(grading, cases)
+    repeated = [case for case in cases if case_elements(grading.bank.manifest, case) <= MEDIUM[0]]
+    check_races(grading, repeated)
+    check_memory(grading, repeated)
+
+
+def _check_large(grading: Grading, case: Case) -> bool:
+    """No author has seen that a case this large can be done within the limits, so it is dropped
+    if it passes one. Says whether to go on, which is no use once time has run out."""
+    findings, halt = grading.findings, None
+    grading.release_outputs()
+    if grading.bank.suite.drawn:
+        check_answers(grading, [case])
+        return True
+    with suppress(torch.OutOfMemoryError):
+        try:
+            _check(grading, [case])
+        except Halt as raised:
+            halt = raised
+    verdicts = {fault.verdict for fault in findings.faults}
+    if verdicts and verdicts.issubset(_OUT_OF_MEANS):
+        findings.faults.clear()
+        findings.cases[case.name] = replace(findings.cases[case.name], status=Status.SKIPPED)
+    elif halt:
+        raise halt
+    return verdicts <= {Verdict.MEMORY_LIMIT}

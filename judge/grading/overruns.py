@@ -7,7 +7,7 @@ the submission may never end, and skipping the case would pass it for that.
 from typing import Any
 
 from judge.challenge.call import case_elements
-from judge.challenge.cases import Case
+from judge.challenge.cases import Case, DrawnCase
 from judge.grading.grading import Grading
 from judge.grading.operations import Interception, operation_count
 from judge.grading.stated import running
@@ -40,6 +40,8 @@ def withhold_pass(grading: Grading, overruns: list[tuple[Case, OverWorkLimit]]) 
         if case.name in grading.first_runs
     ]
     for case, overrun in overruns:
+        if isinstance(case, DrawnCase) and not overrun.stuck:
+            continue  # Its odd shape may leave most of each tile empty.
         if overrun.steps > plausible_steps(_size(grading, case), finished):
             message = (
                 f"{overrun}, which is out of proportion to the case. Look for a loop that never "

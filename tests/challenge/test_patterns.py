@@ -74,6 +74,7 @@ def test_each_pattern_is_what_its_name_says():
     assert set(np.unique(x["whole"])) == set(range(-4, 5))
     assert len(set(np.sign(np.diff(x["sorted"].ravel()))) - {0}) == 1
     assert len(np.unique(x["repeated"])) == 3
+    assert 0.019 < np.abs(x["faint"]).max() < 0.02
     assert set(np.diff(np.flatnonzero(x["strided"] > 10))) == {1024}
     leaders = np.sort(x["dominant"])[:, -2:]
     assert np.diff(leaders) == pytest.approx(LEAD, abs=0.1)

@@ -4,16 +4,19 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from judge.budget.generators import seeded
 from judge.challenge.call import POISON, bytes_of
 from judge.challenge.cases import Case, Draw, constant, normal, uniform
 from judge.challenge.model import Suite
+from judge.challenge.patterns import TORCH_DRAWS
 from judge.challenge.signature import Role, Shape, Signature
 
 _ALLOCATORS = (torch.empty, torch.empty_like, torch.Tensor.new_empty)
@@ -31,6 +34,43 @@ class _PoisonedMemory(TorchFunctionMode):
         return result
 
 
+class _Chance(TorchFunctionMode):
+    """Notes the memory that holds torch's random draws, or what is computed from them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._random: WeakSet[torch.UntypedStorage] = WeakSet()
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        result = func(*args, **(kwargs or {}))
+        draws = getattr(func, "__name__", "") in TORCH_DRAWS
+        if draws or any(map(self._holds, tree_leaves((args, kwargs)))):
+            written = args[0] if result is None and args else result
+            self._random.update(map(_storage, filter(_is_dense, tree_leaves(written))))
+        return result
+
+    def decides(self, case: Case) -> bool:
+        """Only such a case can follow a pattern."""
+        assert isinstance(case.inputs, Mapping)
+        drawn = (s for s in case.inputs.values() if not isinstance(s, constant))
+        return any(callable(source) or self._holds(source) for source in drawn)
+
+    def _holds(self, value: object) -> bool:
+        return _is_dense(value) and _storage(value) in self._random
+
+
+def _is_dense(value: Any) -> bool:
+    with torch._C.DisableTorchFunction():
+        return isinstance(value, torch.Tensor) and value.layout is torch.strided
+
+
+def _storage(tensor: Any) -> torch.UntypedStorage:
+    with torch._C.DisableTorchFunction():
+        return tensor.untyped_storage()
+
+
 @dataclass(frozen=True)
 class Generators:
     """The three generators of one directory's `Challenge`, made with `device="cpu"`."""
@@ -43,14 +83,15 @@ class Generators:
         with _PoisonedMemory():
             test = self.source.generate_example_test()
         example = self._case("example", "the statement's example", test)
-        functional = self._functional()
-        timed = self._fresh_at_each_draw(self._performance()[0], self._performance)
-        return Suite(
-            example,
-            functional,
-            timed,
-            (timed, *(self._fresh_at_each_draw(case, self._functional) for case in functional)),
-        )
+        with _Chance() as chance:
+            functional, (performance,) = self._functional(), self._performance()
+        timed = self._fresh_at_each_draw(performance, self._performance)
+        random = [timed] if chance.decides(performance) else []
+        random += [
+            self._fresh_at_each_draw(case, self._functional)
+            for case in filter(chance.decides, functional)
+        ]
+        return Suite(example, functional, timed, tuple(random))
 
     def _functional(self) -> tuple[Case, ...]:
         with _PoisonedMemory():

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from judge import Case, normal
-from judge.challenge.call import case_scalars
+from judge.challenge.call import case_elements, case_scalars
 from judge.challenge.catalogue import challenge_names, load_challenge
 from judge.challenge.drawn.families import find_families
-from judge.challenge.drawn.plan import COSTLIER, plan_cases
+from judge.challenge.drawn.plan import CHEAP, COSTLIER, plan_cases
 
 loaded = cache(load_challenge)
 
@@ -32,7 +32,7 @@ def test_drawn_sizes_keep_the_limits_and_near_the_written_cost(name):
     assert all(manifest.limits.admit(case_scalars(manifest, case)) for case in cases)
     sizes = list(map(elements, cases))
     assert sizes == sorted(sizes)
-    assert sizes[-1] <= COSTLIER * max(map(elements, loaded(name).suite(1).cases))
+    assert sizes[-1] <= max(COSTLIER * max(map(elements, loaded(name).suite(1).cases)), CHEAP[0])
 
 
 def test_a_seed_replays_them_and_another_draws_others():
@@ -60,8 +60,21 @@ def test_each_family_meets_each_mode_and_kind_of_shape():
     assert len(families) > 10
     kinds = [lambda n: n <= 8, lambda n: n % 16 == 0, lambda n: n > 16 and n % 16]
     for family, mask, kind in product(families, range(4), kinds):
-        assert any(case.scalars["mask"] == mask for case, _ in family.uses)
+        assert any(c.scalars["mask"] == mask and c.scalars["N"] > 8 for c, _ in family.uses)
         assert any(kind(case.scalars["M"]) for case, _ in family.uses)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_seed_has_the_corners_and_the_largest_written_sizes(seed):
+    cases = planned("grouped_query_attention", seed)
+    assert any(c.scalars["num_q_heads"] * c.scalars["seq_len"] > 65535 for c in cases)
+    sparse = [case.scalars for case in cases if case.pattern and case.pattern.name == "sparse"]
+    manifest, suite = (
+        loaded("grouped_query_attention").manifest,
+        loaded("grouped_query_attention").suite(seed),
+    )
+    largest = max(suite.cases, key=lambda case: case_elements(manifest, case))
+    assert largest.scalars in sparse and suite.performance.scalars in sparse
 
 
 def kept(make, sizes=((8, 4), (100, 7), (50, 30))):

@@ -36,6 +36,19 @@ def test_a_fault_that_plain_draws_miss_is_caught_and_repeats():
     assert str(again.value) == str(first.value)
 
 
+def test_the_smallest_draw_that_fails_is_reported():
+    failed = []
+
+    def kernel(x):
+        failed.append(x.numel()) if x.shape[1] % 2 else None
+        return softmax(x) + x.shape[1] % 2
+
+    with pytest.raises(AssertionError) as failure:
+        judge.verify(kernel, softmax, scores, seed=1)
+    assert len(failed) > 1 and failed == sorted(failed, reverse=True)
+    assert f"of {failed[-1]}" in str(failure.value)
+
+
 def test_a_varied_draw_without_a_finite_answer_is_left_out():
     def kernel(x):
         assert x.all()
