@@ -38,6 +38,8 @@ class Budget:
 
     exact: Tensor
     tolerance: Tensor
+    summed: bool = True
+    """False if no sum or matrix product went into the output."""
 
     @property
     def shape(self) -> Shape:
@@ -76,6 +78,7 @@ class LazyBudget:
     """Of the reference's result."""
     operations: int = 0
     """That the whole reference takes."""
+    summed: bool = True
 
     def whole(self) -> Budget:
         wide = torch.int64 if self.dtype == torch.int64 else torch.float64
@@ -85,7 +88,7 @@ class LazyBudget:
             part = self.part(box)
             exact[slices(box)], tolerance[slices(box)] = part.exact, part.tolerance
         large = wide == torch.int64 and (exact.abs() > _DOUBLE_LIMIT).any()
-        return Budget(exact if large else exact.double(), tolerance)
+        return Budget(exact if large else exact.double(), tolerance, self.summed)
 
 
 AnyBudget = Budget | LazyBudget
@@ -105,9 +108,10 @@ def parts_of(budget: AnyBudget) -> Iterator[Budget]:
 
 
 def changed(budget: AnyBudget, change: Callable[[Budget], Budget]) -> LazyBudget:
-    return LazyBudget(
-        budget.shape, budget.device, budget.block, lambda box: change(budget.part(box))
-    )
+    def part(box: Box) -> Budget:
+        return change(budget.part(box))
+
+    return LazyBudget(budget.shape, budget.device, budget.block, part, summed=budget.summed)
 
 
 def derive(
@@ -178,7 +182,8 @@ def derive_lazily(
 
     def budget(output: Operand) -> LazyBudget:
         part = partial(_part, output, ties)
-        return LazyBudget(output.shape, device, block, part, output.dtype, meter.count)
+        summed = output.history.summed
+        return LazyBudget(output.shape, device, block, part, output.dtype, meter.count, summed)
 
     # A graph holds every intermediate, and forbids `out=`: parameters alone do not ask for one.
     graph = any(x.requires_grad for x in tree_leaves(inputs) if isinstance(x, Tensor))

@@ -13,7 +13,12 @@ from judge.budget.caller import default_settings
 from judge.budget.derive import AnyBudget, LazyBudget, boxes_of, derive_lazily, device_of
 from judge.budget.errors import NoRule, Spreads, Undecidable
 from judge.budget.mismatch import explain
-from judge.budget.needed import precision_advice, precision_needed
+from judge.budget.needed import (
+    like_rounded_operands,
+    precision_advice,
+    precision_needed,
+    with_cause,
+)
 from judge.budget.results import Unlike, budgets_in, tensors_in
 from judge.budget.settlements import Expectation, Fit
 from judge.budget.ties import Ties
@@ -132,11 +137,15 @@ class _Comparing:
         if fit.passed:
             message = f"Passed: {used}. Max abs diff: {figure(largest)}"
             loose = (line for name, each in fit.budgets.items() for line in _loose(name, each))
-            return Result(True, fit.used, largest, needed, message, warnings=(*doubts, *loose))
+            doubts += (*loose, *_doubles(got, fit.budgets))
+            return Result(True, fit.used, largest, needed, message, warnings=doubts)
         name = next(name for name, each in fit.comparisons.items() if not each.passed)
         mismatch = explain("", name, got[name], fit.budgets[name], inputs=given)
-        if needed:
+        if needed and like_rounded_operands(mismatch):
             headline = precision_advice(needed, f'precision="{needed}"')
+            mismatch = with_cause(mismatch, needed)
+        elif mismatch.worst.exact == "nan":
+            headline = "Nothing can pass, since the reference yields NaN. Try other inputs."
         elif not fit.decided:
             headline = f"It cannot be decided: {Spreads.REASON}. Try other inputs."
         elif mismatch.worst.tolerance == 0 and not self._inputs:
@@ -145,7 +154,7 @@ class _Comparing:
             measured = fit.used < math.inf and mismatch.worst.tolerance
             headline = f"Wrong answer: {used}." if measured else "Wrong answer."
         facts = dict(mismatch_facts(mismatch))
-        if needed or not fit.decided:
+        if not fit.decided:
             del facts["This suggests"]
         listed = (f"  {label:<15}{text}" for label, text in facts.items())
         message = "\n".join([headline, *comparison_lines(mismatch), *listed])
@@ -164,6 +173,16 @@ def _overwritten(got: Mapping[str, torch.Tensor], inputs: list[torch.Tensor]) ->
             yield (
                 f"'{name}' is one of the inputs. If the kernel wrote there, the reference has read "
                 "its result: give the reference a copy from before the call."
+            )
+
+
+def _doubles(got: Mapping[str, torch.Tensor], budgets: Mapping[str, AnyBudget]) -> Iterator[str]:
+    for name, budget in budgets.items():
+        wanted = budget.dtype if isinstance(budget, LazyBudget) else None
+        if wanted == got[name].dtype == torch.float64:
+            yield (
+                f"'{name}' is float64, but its budget is float32's: a kernel that computes in "
+                "float32 would pass too."
             )
 
 

@@ -1,8 +1,11 @@
 """The precision that a kernel's answers need, and what to tell its author."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from judge.budget.symptoms import EVERY
 from judge.records.precision import Precision
+from judge.records.report import Mismatch
 
 _NARROW = (
     "rounded to {}. Multiply in float32 instead, or split each operand into high and low parts"
@@ -29,3 +32,16 @@ def precision_advice(needed: Precision, option: str) -> str:
         f"The answers are right only at {needed} precision, as when the operands of matrix "
         f"products or convolutions are {_CAUSES[needed]}. Or allow it with {option}."
     )
+
+
+def like_rounded_operands(mismatch: Mismatch) -> bool:
+    """A looser precision may also allow a wrong factor, or a narrow result."""
+    return not mismatch.suggests.startswith(EVERY)
+
+
+def with_cause(mismatch: Mismatch, needed: Precision) -> Mismatch:
+    cause = (
+        f"precision: it needs {needed}. If it rounds no operand, look for a sum in a narrow type, "
+        "a lost term, or a constant that is slightly off"
+    )
+    return replace(mismatch, suggests=cause)

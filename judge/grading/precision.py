@@ -1,10 +1,13 @@
 """Finds the strictest precision at which a submission's answers would pass, and says so."""
 
-from dataclasses import replace
-
 import torch
 
-from judge.budget.needed import precision_advice, precision_needed
+from judge.budget.needed import (
+    like_rounded_operands,
+    precision_advice,
+    precision_needed,
+    with_cause,
+)
 from judge.challenge.call import case_elements
 from judge.challenge.cases import Case
 from judge.grading.answers import passes
@@ -22,13 +25,12 @@ def find_precision_needed(grading: Grading) -> None:
     if not grading.first_runs or any(f.verdict != Verdict.WRONG_ANSWER for f in findings.faults):
         return
     needed = findings.precision_needed = precision_needed(lambda at: _passes(grading, at))
-    if needed and findings.mismatch:
+    if needed and findings.mismatch and like_rounded_operands(findings.mismatch):
         first, advice = findings.faults[0], precision_advice(needed, f"--precision {needed}")
         if needed is Precision.TF32 and findings.tf32_lines:
             advice = f"The answers are right only at tf32 precision. {_about_dots(findings)}"
         findings.faults[0] = Stop(first.verdict, f"{advice} The first to fail is {first.message}")
-        cause = f"precision: it needs {needed}. If it rounds no operand, a constant is slightly off"
-        findings.mismatch = replace(findings.mismatch, suggests=cause)
+        findings.mismatch = with_cause(findings.mismatch, needed)
     forbidden = findings.tf32_lines and grading.bank.precision is Precision.FLOAT32
     if forbidden and findings.faults and needed is not Precision.TF32:
         findings.note_once(f"TF32 alone does not explain the failure. But {_about_dots(findings)}")

@@ -57,6 +57,44 @@ def test_a_narrow_product_is_told_what_it_needs(narrow, needed):
     assert (allowed.passed, allowed.precision_needed) == (True, needed)
 
 
+LONG = normal(16, 5000, seed=2)
+
+
+def sums_by_parts(x):
+    out = x.new_empty(len(x))
+    out[:8], out[8:] = x[:8].sum(1), x[8:].sum(1)
+    return torch.cat([out, out])
+
+
+@pytest.mark.parametrize(
+    ("got", "reference", "inputs", "words"),
+    [
+        (sums_by_parts(LONG[:, :-1]), sums_by_parts, [LONG], "terms of a sum are lost"),
+        (LONG[:, :-1] @ LONG[:, :-1].T, lambda x: x @ x.T, [LONG], "terms of a sum are lost"),
+        (nn.GELU("tanh")(A), nn.GELU(), [A], "an approximate formula"),
+        (A.exp() + 1e-3, torch.exp, [A], "a constant that is slightly off"),
+        ((A * 1.05).bfloat16(), torch.Tensor.bfloat16, [A], "1.05 times"),
+        # A looser precision would allow errors of these two sizes, but it is not their cause.
+        (A @ B * 1.004, torch.mm, [A, B], "1.004 times"),
+        ((A @ B).half().float(), torch.mm, [A, B], "a half number"),
+    ],
+)
+def test_a_small_error_is_put_down_to_its_own_cause(got, reference, inputs, words):
+    result = judge.compare(got, reference, *inputs)
+    assert str(result).startswith("Wrong answer")
+    assert words in result.mismatch.suggests.partition("may also")[0]
+
+
+def test_a_nan_in_the_reference_is_not_blamed_on_the_kernel():
+    assert str(judge.compare(A.log(), torch.log, A)).startswith("Nothing can pass")
+
+
+def test_a_float64_result_is_told_that_its_budget_is_float32s():
+    with pytest.warns(UserWarning, match="its budget is float32's"):
+        judge.assert_close(A.double().exp(), torch.exp, A.double())
+    assert not judge.compare(A.exp(), torch.exp, A.double()).warnings
+
+
 class Foreign:
     """Another library's array."""
 

@@ -1,11 +1,12 @@
 """Less than float32: what a precision allows, and bfloat16, fp8 and bool tensors."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 
-from judge.budget.errors import NoRule
 from judge.records.precision import Precision
 from tests.budget import programs
 from tests.budget.checks import HONEST, assert_same, budget_of, normal, used
@@ -204,8 +205,9 @@ def test_a_product_of_fp8_itself_allows_short_runs_on_fp8_tensor_cores(dtype, ki
         assert used(programs.on_fp8_cores(*arrays(a, b)), budget) <= HONEST
     assert used(programs.half_sums(*arrays(a, b)), budget) > 4
     assert used(programs.on_fp8_cores(*arrays(a, b), run=length), budget) > 1
-    with pytest.raises(NoRule, match="use_fast_accum"):
-        budget_of(lambda a, b: scaled_mm(a, b, use_fast_accum=True), a, b)
+    fast = budget_of(lambda a, b: scaled_mm(a, b, use_fast_accum=True), a, b)
+    assert used(programs.on_fp8_cores(*arrays(a, b), run=length), fast) <= HONEST
+    assert used(fast.exact / 2, fast) > 1
 
 
 @pytest.mark.gpu("sm_80")
@@ -221,4 +223,5 @@ def test_the_cards_own_narrow_products_pass(kind, length):
         assert used(got, budget_of(torch.mm, *wide)) <= HONEST
     if torch.cuda.get_device_capability() >= (8, 9):
         a, b = a.to(torch.float8_e4m3fn), b.to(torch.float8_e4m3fn)
-        assert used(scaled_mm(a, b), budget_of(scaled_mm, a, b)) <= HONEST
+        for product in (scaled_mm, partial(scaled_mm, use_fast_accum=True)):
+            assert used(product(a, b), budget_of(product, a, b)) <= HONEST

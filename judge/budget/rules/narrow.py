@@ -64,12 +64,14 @@ def partly_common(part: Estimate, axes: Axes) -> Estimate:
     return replace(part, shared=(*part.shared, Shared(axes, part.variance.sqrt() * 0.75)))
 
 
-def fp8_variance(terms: int, unbalanced: Tensor, peak_squared: Tensor, squares: Tensor) -> Tensor:
+def fp8_variance(
+    terms: int, run: int, unbalanced: Tensor, peak_squared: Tensor, squares: Tensor
+) -> Tensor:
     """What the fp8 tensor cores add, where a run's sum reaches S.
 
     A term loses up to q, which is 0.36·2⁻¹³·S on average over a run. Those of one sign lose q/2
     each, which is given 0.36 of the budget; the others deviate by q/√3, with q² near (2⁻¹³·S)²/4.
     """
-    share = min(1, FP8_RUN / max(terms, 1))
+    share = min(1, run / max(terms, 1))
     run_squared = peak_squared * share**2 + squares * share
     return run_squared * ((unbalanced / 16).square() + (terms + 1) / 12) * FP8_UNIT**2

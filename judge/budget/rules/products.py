@@ -22,7 +22,14 @@ from judge.budget.precision import (
 from judge.budget.rules.drift import in_segments
 from judge.budget.rules.elementwise import Constants, Local, apply, stored_as
 from judge.budget.rules.integers import on_integers
-from judge.budget.rules.narrow import CUT, fp8_variance, operand_unit, partly_common, rounded
+from judge.budget.rules.narrow import (
+    CUT,
+    FP8_RUN,
+    fp8_variance,
+    operand_unit,
+    partly_common,
+    rounded,
+)
 from judge.budget.rules.repeats import count_repeats, with_near_neighbours
 from judge.budget.rules.table import by_rule, composite, rule
 from judge.budget.step import Step
@@ -69,7 +76,7 @@ def _factor(operand: Operand, box: Box, axis: int, precision: Precision) -> Fact
     )
 
 
-def _product(a: Factor, b: Factor, whole: bool, fp8: bool) -> Estimate:
+def _product(a: Factor, b: Factor, whole: bool, fp8_run: int) -> Estimate:
     first, *later = torch.matmul(a.segments, b.segments).unbind(1)
     if len(later) < 8:
         value, peak = first, first * first
@@ -84,8 +91,8 @@ def _product(a: Factor, b: Factor, whole: bool, fp8: bool) -> Estimate:
     variance = product_variance(a.terms, unbalanced, peak, squares)
     if whole:
         variance *= torch.bmm(a.value.abs(), b.value.abs()) > WHOLE_LIMIT
-    if fp8:
-        variance += fp8_variance(a.value.shape[-1], unbalanced, peak, squares)
+    if fp8_run:
+        variance += fp8_variance(a.value.shape[-1], fp8_run, unbalanced, peak, squares)
     for left, right in [*((s, b.value) for s in a.shared), *((a.value, s) for s in b.shared)]:
         common = torch.bmm(left, right)
         variance += common * common
@@ -105,7 +112,9 @@ def _product(a: Factor, b: Factor, whole: bool, fp8: bool) -> Estimate:
 
 
 @rule("bmm")
-def bmm(step: Step, a: Operand, b: Operand, out_dtype: torch.dtype | None = None) -> Any:
+def bmm(
+    step: Step, a: Operand, b: Operand, out_dtype: torch.dtype | None = None, fp8_run: int = FP8_RUN
+) -> Any:
     if not a.dtype.is_floating_point:
         return on_integers(step, a, b)
     dtype, fp8 = out_dtype or a.dtype, a.dtype.itemsize == b.dtype.itemsize == 1
@@ -128,7 +137,7 @@ def bmm(step: Step, a: Operand, b: Operand, out_dtype: torch.dtype | None = None
                 left = _factor(a, (matrices, across, inner), -1, precision)
                 for down in runs(box[2], sizes[2]):
                     right = _factor(b, (matrices, inner, down), -2, precision)
-                    yield (matrices, across, down), _product(left, right, whole, fp8)
+                    yield (matrices, across, down), _product(left, right, whole, fp8_run * fp8)
 
     def compute(box: Box, memo: Memo) -> Estimate:
         index = within(box, tuple(map(range, shape)))
@@ -167,13 +176,16 @@ def scaled_mm(
     bias: Tensor | None = None,
     scale_result: Tensor | None = None,
     out_dtype: torch.dtype | None = None,
-    fast_sums: bool = False,
+    use_fast_accum: bool = False,
 ) -> Tensor:
     """Its operands stay fp8, which is what allows the fp8 tensor cores' short sums."""
     by_row = scale_a.numel() in (1, len(a)) and scale_b.numel() in (1, b.shape[1])
-    if fast_sums or scale_result is not None or not by_row:
-        raise NoRule("_scaled_mm with use_fast_accum, scale_result or scales for blocks")
-    product = mm(a, b, torch.float32) * scale_a.reshape(-1, 1) * scale_b.reshape(1, -1)
+    if scale_result is not None or not by_row:
+        advice = "call it with scales of 1 on each block of terms, then scale and add the results"
+        raise NoRule("_scaled_mm with scale_result or scales for blocks", advice)
+    run = len(b) if use_fast_accum else FP8_RUN
+    product = by_rule("bmm", a.unsqueeze(0), b.unsqueeze(0), torch.float32, run).squeeze(0)
+    product = product * scale_a.reshape(-1, 1) * scale_b.reshape(1, -1)
     return (product if bias is None else product + bias.float()).to(out_dtype or a.dtype)
 
 
