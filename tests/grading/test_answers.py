@@ -135,8 +135,9 @@ def test_a_large_outputs_budget_is_not_kept_and_judges_alike(monkeypatch, formul
     results = [[assess(challenge, a, got).results for got in outputs] for a in (kept, lazy)]
     assert results[0] == results[1]
     assert [result.passed for (result,) in results[1]] == [True, False]
+    broken = replace(challenge, reference_impl=lambda x, out, *_: out.fill_(math.nan))
     with pytest.raises(JudgeError, match="yields NaN in 'out'"):
-        expect(replace(challenge, reference_impl=lambda x, out, *_: out.fill_(math.nan)), call)
+        assess(broken, expect(broken, call), outputs[0])
 
 
 def test_nothing_as_large_as_the_output_is_made_to_judge_it(monkeypatch):
