@@ -151,6 +151,16 @@ def test_exact_arithmetic_on_whole_numbers_has_no_tie():
     assert not compare([True, True], inside, x)
 
 
+def test_a_histogram_may_put_a_value_at_an_edge_in_either_bin():
+    x = torch.tensor([0.3, 0.55, 0.95, 1.0, 7.0])
+
+    def passes(*counts):
+        return compare(torch.tensor(counts).float(), lambda x: x.histc(10, 0, 1), x).passed
+
+    assert passes(0, 0, 0, 1, 0, 1, 0, 0, 0, 2) and passes(0, 0, 1, 0, 0, 1, 0, 0, 0, 2)
+    assert not passes(0, 0, 0, 1, 1, 0, 0, 0, 0, 2) and not passes(0, 0, 0, 1, 0, 1, 0, 0, 0, 3)
+
+
 def test_a_maximum_equals_itself():
     def is_largest(x):
         y = x.exp()

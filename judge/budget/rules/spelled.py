@@ -67,6 +67,19 @@ composite("fmax")(partial(_ignoring_nan, torch.maximum))
 composite("fmin")(partial(_ignoring_nan, torch.minimum))
 
 
+@composite("histc")
+def histc(x: Tensor, bins: int = 100, low: Any = 0, high: Any = 0) -> Tensor:
+    """A value at the edge of a bin is a near-tie. Equal limits stand for those of the values."""
+    values = x.flatten().float()
+    if low == high and len(values):
+        low, high = values.amin(), values.amax()
+    if low == high:
+        low, high = low - 1, high + 1
+    inside = (values >= low) & (values <= high)
+    places = (torch.where(inside, values - low, 0) * bins / (high - low)).long().clamp(0, bins - 1)
+    return places.new_zeros(bins).index_add(0, places, inside.long()).to(x.dtype)
+
+
 @composite("kthvalue")
 def kthvalue(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, ...]:
     picked = (each.narrow(dim, k - 1, 1) if x.ndim else each for each in x.sort(dim))
