@@ -87,6 +87,7 @@ def test_load_reads_its_files(tmp_path):
         {"extra_cflags": "-O3"},
         {"extra_cflags": ["-Iheaders"]},
         {"extra_include_paths": ["headers"]},
+        {"extra_cflags": ["-wrapper", "true"]},
         {"unknown": 1},
     ],
 )

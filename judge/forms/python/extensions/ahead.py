@@ -19,7 +19,7 @@ from judge.forms.submission import Submission
 from judge.records.report import KernelResources
 from judge.sandbox import python_command, python_policy, spawn
 
-MOST_EXTENSIONS = 16
+MOST_EXTENSIONS = 8
 """Any more are left to torch, in the submission's process."""
 _AT_ONCE = 4
 _REHEARSAL = Path(__file__).with_name("rehearsal.py")
@@ -93,9 +93,9 @@ def rehearse(text: str) -> dict[Request, bool]:
     code = [file.read_bytes() for file in (_REHEARSAL, _REHEARSAL.with_name("request.py"))]
     requests: dict[Request, bool] = {}
     for line in (cached(["rehearsal", *code, text], make) / "heard").read_bytes().splitlines():
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             request, unguarded = msgspec.json.decode(line, type=tuple[Request, bool])
-            if len(requests) < MOST_EXTENSIONS:
+            if len(requests) < MOST_EXTENSIONS and request.is_self_contained:
                 requests.setdefault(request, unguarded)
     return requests
 

@@ -14,7 +14,7 @@ from judge.forms.cuda.toolchain import find_toolkit, host_compiler, run_compiler
 from judge.forms.python.extensions import commands
 from judge.forms.python.extensions.installed import Torch
 from judge.forms.python.extensions.names import IDENTIFIER, code_of, read_names
-from judge.forms.python.extensions.request import Request
+from judge.forms.python.extensions.request import PLAIN_FLAG, Request
 
 HERE = Path(__file__).parent
 HEADERS = HERE / "include"
@@ -25,15 +25,6 @@ MOST_SOURCE_BYTES = 256 << 10
 _OWN_FILES = ("bridge.cpp", "census.cu", "names.py")
 _QUICKLY = "-ftrack-macro-expansion=0"
 
-# These change the code that is made, but not whether torch's headers compile.
-_PLAIN_FLAG = re.compile(
-    r"-O[0-3s]?|-Ofast|-[gw]|-Wall|-Wno-[\w-]+|-l(?:cudart|m)|-f(?:PIC|fast-math|unroll-loops)"
-    r"|-m(?:arch|tune)=\w+|--?(?:use_fast_math|lineinfo|restrict|extra-device-vectorization)"
-    r"|--?(?:expt-relaxed-constexpr|(?:expt-)?extended-lambda|generate-line-info)"
-    r"|--?(?:ftz|prec-div|prec-sqrt|fmad|maxrregcount|arch|gpu-architecture|threads)(?:=\w+)?"
-    r"|(?:--?gencode=)?arch=\w+,code=\w+|--?gencode|sm_\w+|\d+"
-    r"|(?:-Xptxas|--ptxas-options)(?:=[\w,=-]+)?|-v|-U__CUDA_NO_\w+"
-)
 _UNSERVED = re.compile(
     r"\busing\s+namespace\s+(?!std\s*;|nvcuda\b|cooperative_groups\b)"
     r"|\bnamespace\s+(?:at|c10|torch|std)\b(?!\s*;)|\b(?:__has_include|judge_light|JUDGE_LIGHT)"
@@ -52,7 +43,7 @@ def identity() -> bytes:
 
 
 def headers_for(request: Request) -> list[str]:
-    words = set(IDENTIFIER.findall(request.cpp + "\n" + request.cuda))
+    words = set(IDENTIFIER.findall(request.code))
     halves = any(re.match(r"half2?$|(?:__|make_|nv_).*(?:half|bfloat16)", word) for word in words)
     wanted = {"STD": "std" in words, "HALF": halves}
     parts = [f"-DJUDGE_LIGHT_WITH_{part}" for part, asked in wanted.items() if asked]
@@ -63,10 +54,10 @@ def objection(request: Request, torch: Torch) -> str:
     """Why this source must get the stock build; empty if the light one may be tried."""
     if not request.is_python_module:
         return "is_python_module=False"
-    if len(request.cpp) + len(request.cuda) > MOST_SOURCE_BYTES:
+    if len(request.code) > MOST_SOURCE_BYTES:
         return "its size"
     for flag in request.flags:
-        if not (_PLAIN_FLAG.fullmatch(flag) or flag == torch.standard):
+        if not (PLAIN_FLAG.fullmatch(flag) or flag == torch.standard):
             return f"the flag {flag}"
     if any(len(b) > len(set(b)) for b in map(_BOUND.findall, request.sources.values())):
         return "overloads in its binding"

@@ -19,6 +19,12 @@ import msgspec
 from judge.forms.python.extensions.request import ARCHITECTURES, BUILDERS, request_of
 
 _BUILDER = re.compile(r"(^|cpp_extension\.)load$|load_inline$")
+_STRAIGHT = (
+    *(ast.Import, ast.ImportFrom, ast.alias, ast.Assign, ast.AugAssign, ast.Expr, ast.keyword),
+    *(ast.Name, ast.expr_context, ast.Constant, ast.JoinedStr, ast.FormattedValue),
+    *(ast.List, ast.Tuple, ast.Dict, ast.BinOp, ast.operator),
+)
+"""What neither branches nor asks anything of a stand-in or of the machine."""
 
 
 class Rehearsal:
@@ -27,30 +33,33 @@ class Rehearsal:
         os.environ[ARCHITECTURES] = "native"  # It is set for the real run too.
         self.environment = dict(os.environ)
         self.heard = False
-        self.faithful = True
-        """So far, the real run can have gone no other way."""
-        self.unguarded = False
-        """The statement is a plain call at the top level, whose exception nothing can catch."""
+        self.certain = False
+        """The real run can have gone no other way, and nothing can catch this call's exception."""
 
     def build(self, builder: str, /, *args: Any, **kwargs: Any) -> "StandIn":
         if request := request_of(builder, args, kwargs, self.environment):
             self.heard = True
-            line = msgspec.json.encode((request, self.faithful and self.unguarded))
+            line = msgspec.json.encode((request, self.certain))
             os.write(self.descriptor, line + b"\n")
         return StandIn()
 
     def run(self, statements: list[ast.stmt]) -> None:
         names: dict[str, Any] = {"__name__": "submission", "__file__": "submission.py"}
         names |= {"torch": StandIn(), "nn": StandIn()}  # A solution may use its problem's.
+        straight = True
         for statement in statements:
             call = getattr(statement, "value", None)
             callee = names.get(getattr(getattr(call, "func", None), "id", ""))
-            self.unguarded = isinstance(callee, partial) and callee.func == self.build
+            builds = isinstance(callee, partial) and callee.func == self.build
+            if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                nodes = (node for node in ast.walk(statement) if not (builds and node is call))
+                straight &= all(isinstance(node, _STRAIGHT) for node in nodes)
+            self.certain = straight and builds
             try:
                 _execute(statement, names)
             except BaseException:
-                self.faithful = False
-        self.faithful = False
+                straight = False
+        self.certain = False
         if not self.heard:
             _force([*filter(_builds, statements)], names)
 
@@ -98,7 +107,7 @@ def _builds(statement: ast.stmt) -> bool:
 
 
 class StandIn:
-    """Any module, class, function or value. What depends on the real one fails, or is noted."""
+    """Any module, class, function or value. It cannot be written into a source."""
 
     rehearsal: Rehearsal
     __path__: tuple[()] = ()
@@ -118,25 +127,13 @@ class StandIn:
     def __mro_entries__(self, bases: object) -> tuple[type]:
         return (StandIn,)
 
-    def __bool__(self) -> bool:
-        self.rehearsal.faithful = False
-        return True
-
-    def __eq__(self, other: object) -> bool:
-        return not self
-
     def __repr__(self) -> str:
         raise TypeError
 
-    __hash__ = object.__hash__
-
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         """As a finder and loader, it stands in for all but the standard library."""
-        library = name.partition(".")[0]
-        if library in sys.stdlib_module_names:
+        if name.partition(".")[0] in sys.stdlib_module_names:
             return None
-        if library not in ("torch", "triton", "numpy"):  # It may be missing, and that be caught.
-            self.rehearsal.faithful = False
         return ModuleSpec(name, self)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> "StandIn":

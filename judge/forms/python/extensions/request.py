@@ -14,6 +14,19 @@ CPP, CUDA = "main.cpp", "cuda.cu"
 BUILDERS = ("load_inline", "load")
 ARCHITECTURES = "TORCH_CUDA_ARCH_LIST"
 
+# These change the code that is made, but not whether torch's headers compile.
+PLAIN_FLAG = re.compile(
+    r"-O[0-3s]?|-Ofast|-[gw]|-Wall|-Wno-[\w-]+|-l(?:cudart|m)|-f(?:PIC|fast-math|unroll-loops)"
+    r"|-m(?:arch|tune)=\w+|--?(?:use_fast_math|lineinfo|restrict|extra-device-vectorization)"
+    r"|--?(?:expt-relaxed-constexpr|(?:expt-)?extended-lambda|generate-line-info)"
+    r"|--?(?:ftz|prec-div|prec-sqrt|fmad|maxrregcount|arch|gpu-architecture|threads)(?:=\w+)?"
+    r"|(?:--?gencode=)?arch=\w+,code=\w+|--?gencode|sm_\w+|\d+"
+    r"|(?:-Xptxas|--ptxas-options)(?:=[\w,=-]+)?|-v|-U__CUDA_NO_\w+"
+)
+_OTHER_FLAG = re.compile(
+    r"-[DU]\w+(?:=[\w.+-]*)?|-std=c\+\+\d+|-l\w+|-W(?:error|extra)|-m(?:avx|sse|fma)\w*"
+    r"|-Xcompiler|--compiler-options|-fopenmp"
+)
 _OTHER_VARIABLES = (
     *("CC", "CXX", "PATH", "CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"),
     *("PYTORCH_NVCC", "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS"),
@@ -46,8 +59,19 @@ class Request(msgspec.Struct, frozen=True):
         return {file: text for file, text in ((CPP, self.cpp), (CUDA, self.cuda)) if text}
 
     @property
+    def code(self) -> str:
+        return f"{self.cpp}\n{self.cuda}"
+
+    @property
     def flags(self) -> tuple[str, ...]:
-        return (*self.cflags, *self.cuda_cflags, *self.ldflags)
+        return (*self.cflags, *self.cuda_cflags, *self.ldflags, *self.gencode)
+
+    @property
+    def is_self_contained(self) -> bool:
+        """Whether its build reads no other file of the user's, and runs no program of theirs."""
+        named = self.name.isidentifier() and self.name.isascii()
+        known = all(PLAIN_FLAG.fullmatch(f) or _OTHER_FLAG.fullmatch(f) for f in self.flags)
+        return bool(named and known and self.sources) and not _OWN_FILE.search(self.code)
 
 
 class Extension(msgspec.Struct, frozen=True):
@@ -78,14 +102,13 @@ def request_of(
         request = (_inline if builder == "load_inline" else _from_files)(*args, **kwargs)
         if (asked := os.environ.get(ARCHITECTURES)) != before.get(ARCHITECTURES):
             request = msgspec.structs.replace(request, gencode=_gencode(asked or "native"))
-        plain = request.name.isidentifier() and request.name.isascii()
         content = msgspec.structs.replace(request, name="").key
+        if not request.is_self_contained:
+            return None
     except (TypeError, ValueError, AttributeError, OSError):
         return None
-    if not _NAMED_MODULE.search(code := f"{request.cpp}\n{request.cuda}"):
-        request = msgspec.structs.replace(request, name=f"extension_{content[:16]}")
-    paths = any("/" in flag or flag.startswith(("-I", "-L", "@")) for flag in request.flags)
-    return request if plain and request.sources and not (paths or _OWN_FILE.search(code)) else None
+    name = request.name if _NAMED_MODULE.search(request.code) else f"extension_{content[:16]}"
+    return msgspec.structs.replace(request, name=name)
 
 
 def _inline(
