@@ -14,7 +14,7 @@ from judge.budget.boxes import Box, slices
 from judge.budget.compare import Comparison, compare, errors, shares, squared_error
 from judge.budget.derive import AnyBudget, Budget, LazyBudget, boxes_of
 from judge.budget.errors import NearTie
-from judge.budget.ties import EXACTLY, MOST_WAYS, PAIRED_WAYS, Choice, Ties
+from judge.budget.ties import CONTRARY, EXACTLY, MOST_WAYS, PAIRED_WAYS, Choice, Ties
 from judge.records.errors import Skip
 
 Outputs = Mapping[str, Tensor]
@@ -76,6 +76,10 @@ class Expectation:
     def covers_ties(self) -> bool:
         """Whether `budgets` hold every honest answer, so that one outside them is wrong."""
         return self._doubt is not None
+
+    def contrary(self) -> Mapping[str, LazyBudget]:
+        """With every near-tie settled against the exact values."""
+        return self._derive(Ties(CONTRARY))
 
     @cached_property
     def _exactly(self) -> tuple[Ties, Mapping[str, LazyBudget]]:

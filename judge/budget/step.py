@@ -80,13 +80,16 @@ class Step:
         history = _history(dtype, operands, summed, whole_numbers)
         return Operand(source, Layout.contiguous(shape), dtype, history)
 
-    def read_all(self, operand: Operand) -> Estimate:
-        """For rules that need a whole operand at once."""
+    def read_all(
+        self, operand: Operand, needed: Callable[[Estimate], Estimate] = lambda part: part
+    ) -> Estimate:
+        """For rules that need a whole operand at once. `needed` may drop what they do not use."""
         self.meter.charge(operand.numel)
         if isinstance(operand.source, Held):
             return operand.read_all()
         box = whole(operand.shape)
-        return assemble(box, ((part, operand.read(part, {})) for part in tiles(box, self.block)))
+        parts = tiles(box, self.block)
+        return assemble(box, ((part, needed(operand.read(part, {}))) for part in parts))
 
     def result(
         self,

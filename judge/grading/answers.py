@@ -18,6 +18,7 @@ from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.manifest import Gate, Metric
 from judge.challenge.model import Challenge, StatedTolerance
+from judge.grading.backstop import Backstop
 from judge.grading.checker import Checker
 from judge.grading.stated import SLIGHT, running, stated_budgets, widened, with_slight_errors
 from judge.records.errors import BrokenChallenge, JudgeError
@@ -41,6 +42,7 @@ class Answer:
     expectation: Expectation | None = None
     """Present if the budgets are derived."""
     checker: Checker | None = None
+    backstop: Backstop | None = None
     operations: int = 0
     """That the reference takes, if the budgets are derived."""
 
@@ -110,7 +112,13 @@ def _derived(
             if challenge.stated_tolerance is None:
                 raise
             return expect_as_stated(challenge, call, max_operations, str(gap))
-    return Answer(expectation.budgets, expectation=expectation, operations=max(operations))
+    is_problem = challenge.manifest.problem
+    return Answer(
+        expectation.budgets,
+        expectation=expectation,
+        backstop=Backstop(challenge, call, precision, expectation) if is_problem else None,
+        operations=max(operations),
+    )
 
 
 def reference_passes(challenge: Challenge, call: Call, answer: Answer) -> bool:
@@ -169,6 +177,9 @@ def assess(challenge: Challenge, answer: Answer, outputs: Outputs) -> Assessment
         gates = [
             _gate(gate, got, budget) for gate in challenge.manifest.gates if gate.output == name
         ]
+        if answer.backstop and (gross := answer.backstop.check(name, got, budget, comparison)):
+            gates.append(gross)
+            notes.append(Backstop.NOTE)
         results.append(
             OutputResult(
                 name,

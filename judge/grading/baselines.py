@@ -1,9 +1,8 @@
 """Times PyTorch's ways of doing a call."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import torch
 
@@ -11,6 +10,7 @@ from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.model import Baseline, Challenge
 from judge.grading.case_bank import CaseBank
+from judge.grading.torch_settings import AUTOCAST, torch_at
 from judge.records.errors import BrokenChallenge, Skip
 from judge.records.precision import Precision
 from judge.runner.interface import CardRunner
@@ -19,7 +19,6 @@ from judge.runner.samples import Median
 _WARM_UPS = 2
 _CALLS = 15
 _ENOUGH_MS = 100
-_AUTOCAST = {Precision.FLOAT16: torch.float16, Precision.BFLOAT16: torch.bfloat16}
 
 
 def baselines(challenge: Challenge) -> Mapping[str, Baseline]:
@@ -45,29 +44,11 @@ def compiled(baseline: Baseline) -> Baseline:
 def time_baseline(bank: CaseBank, baseline: Baseline, call: Call, runner: CardRunner) -> Median:
     """At the bank's precision. Raises torch.OutOfMemoryError where it does not fit, and Skip where
     it does not apply."""
-    if bank.precision in _AUTOCAST:
+    if bank.precision in AUTOCAST:
         with suppress(BrokenChallenge):  # Its author never promised that it bears autocast.
             return _time(bank.challenge, baseline, call, runner, bank.precision)
         return _time(bank.challenge, baseline, call, runner, Precision.TF32)
     return _time(bank.challenge, baseline, call, runner, bank.precision)
-
-
-@contextmanager
-def torch_at(precision: Precision, device: str) -> Iterator[None]:
-    """As a user would ask torch for it. What autocast leaves in float32 may still use TF32."""
-    matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
-    # Only the newer settings can always be read, and only the older ones set both alike.
-    kinds: list[Any] = [matmul, *(getattr(cudnn, kind) for kind in ("conv", "rnn"))]
-    before = [kind.fp32_precision for kind in kinds]
-    dtype = _AUTOCAST.get(precision)
-    try:
-        matmul.allow_tf32 = cudnn.allow_tf32 = precision is not Precision.FLOAT32
-        with torch.autocast(torch.device(device).type, dtype, bool(dtype), cache_enabled=False):
-            yield
-    finally:
-        matmul.allow_tf32, cudnn.allow_tf32 = (setting == "tf32" for setting in before[:2])
-        for kind, setting in zip(kinds, before, strict=True):
-            kind.fp32_precision = setting
 
 
 def _time(

@@ -91,7 +91,7 @@ class Session:
         with suppress(Stop):  # The grading will meet it again, and report it.
             bank = self.bank(load_manifest(challenge), self._unused_seed, precision)
             bank.draw_ahead(cases := (*bank.suite.cases, *bank.drawn))
-            for case in cases:
+            for case in filter(bank.keeps, cases):
                 with suppress(Skip), self.device.turn():
                     bank.answer(case)
             if not self.device.emulated:

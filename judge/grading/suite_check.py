@@ -12,8 +12,8 @@ from judge.budget.derive import block_on
 from judge.challenge.authors_code import authors_code
 from judge.challenge.manifest import STOCK_SETTINGS
 from judge.challenge.signature import ElementType
-from judge.grading.baselines import torch_at
 from judge.grading.grading import Grading
+from judge.grading.torch_settings import torch_at
 from judge.records.errors import Skip, Stop
 from judge.records.precision import Precision
 from judge.records.report import SuiteCheck

@@ -49,7 +49,8 @@ def time_submission(grading: Grading, runner: CardRunner, torch_compile: bool = 
             return
         baseline, baseline_ms = _best_baseline(grading, call, runner)
         own_share = runner.own_share(call)
-        compiled_ms = _time_compiled(grading, baseline, call, runner) if torch_compile else None
+    # Outside the stopwatch's turn, which would keep other judges waiting while it compiles.
+    compiled_ms = _time_compiled(grading, baseline, call, runner) if torch_compile else None
     median, method = measured
     with authors_code(bank.manifest.location):
         flops = bank.challenge.flops(**call.scalars) if bank.challenge.flops else None

@@ -242,6 +242,20 @@ def test_blocks_change_nothing(name):
     assert_same(budget_of(function, x, y), budget_of(function, x, y, block=block))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x * 3).cumsum(1).flip(1),
+        lambda x: (x / 9 + 1).cumprod(-1)[1:, 2:5].T,
+        lambda x: (x - x.mean(0)).exp().cumsum(1) / 7,
+        lambda x: (x - x.mean(0)).square().mean(),
+    ],
+)
+def test_scans_and_very_long_sums_are_read_in_blocks_alike(function):
+    x = normal(70, 9)
+    assert_same(budget_of(function, x), budget_of(function, x, block=18))
+
+
 INTEGER_FUNCTIONS = {
     "bits": lambda n: ((n << 3) ^ (n >> 1) & 0xFF | ~n) // 3 % 11,
     "in place": lambda n: n.clone().__irshift__(1).mul_(3).div_(2, rounding_mode="floor"),

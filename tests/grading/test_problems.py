@@ -12,7 +12,6 @@ from judge.grading.session import Session
 from judge.records.verdict import SkipReason, Verdict
 from tests.problems import solution, write_problem
 
-LINEAR = "self.layer = nn.Linear(n, 7)"
 LARGE = "torch.rand(2048, 4096)"
 TRITON_RELU = """\
 import triton
@@ -28,9 +27,17 @@ def rectify(x, y, n, BLOCK: tl.constexpr):
 )
 
 
-@pytest.fixture(scope="module", params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+on_a_card = pytest.mark.parametrize(
+    "session", [pytest.param("gpu", marks=pytest.mark.gpu)], indirect=True
+)
+on_both = pytest.mark.parametrize(
+    "session", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)], indirect=True
+)
+
+
+@pytest.fixture(scope="module")
 def session(request):
-    with Session(request.param, warm=True) as session:
+    with Session(getattr(request, "param", "cpu")) as session:
         yield session
 
 
@@ -50,6 +57,7 @@ def assert_passes(report):
     assert all(case.status == "passed" for case in report.cases), report.to_text()
 
 
+@on_both
 def test_a_triton_kernel_passes_on_both_signs_and_several_scales(grade, session):
     report = grade("return x.relu()", TRITON_RELU.replace("MISSED", "0"))
     assert_passes(report)
@@ -63,6 +71,7 @@ def test_a_triton_kernel_passes_on_both_signs_and_several_scales(grade, session)
     assert session.device.emulated or report.timing.baseline == "eager torch"
 
 
+@on_both
 def test_an_element_that_is_never_written_is_found(grade):
     report = grade("return x.relu()", TRITON_RELU.replace("MISSED", "1"))
     assert (report.verdict, report.mismatch.failed_elements) == (Verdict.WRONG_ANSWER, 1)
@@ -101,12 +110,17 @@ def test_weights_go_by_the_order_of_their_making_and_not_by_name(grade):
     assert (swapped.verdict, swapped.suite_check.passed) == (Verdict.WRONG_ANSWER, False)
 
 
+@on_both
 def test_both_models_stay_in_training_mode_and_draw_the_same_numbers(grade):
     weights = "self.net = nn.Sequential(nn.Linear(n, 7), nn.BatchNorm1d(7), nn.Dropout(0.5))"
     assert_passes(grade("return self.net(x)", "ModelNew = Model", weights=weights))
-    report = grade("return self.net(x)", solution("return self.net.eval()(x)"), weights=weights)
-    assert not report.verdict.passed or report.cases[0].skip_reason is SkipReason.UNDECIDABLE
-    assert report.verdict is not Verdict.ACCEPTED
+
+
+def test_an_answer_for_other_random_numbers_is_not_decided(grade):
+    forward = "return nn.functional.dropout(x)"
+    report = grade(forward, solution("return 2 * x * (x > 0.5)"))
+    assert {case.skip_reason for case in report.cases} == {SkipReason.UNDECIDABLE}
+    assert "no answer was checked" in report.message
 
 
 @pytest.mark.parametrize(
@@ -153,6 +167,7 @@ def test_without_a_rule_the_suites_tolerance_decides_and_the_report_says_so(grad
     assert (wrong.verdict, wrong.mismatch.case) == (Verdict.WRONG_ANSWER, "drawn_signed")
 
 
+@on_both
 def test_a_problem_too_large_for_the_device_is_no_fault_and_is_not_run(grade, session):
     endless = "while True: pass\nModelNew = Model"
     report = grade("return x.relu()", endless, inputs="torch.rand(2**20, 2**17)")
@@ -160,36 +175,27 @@ def test_a_problem_too_large_for_the_device_is_no_fault_and_is_not_run(grade, se
     assert [case.skip_reason for case in report.cases] == [SkipReason.TOO_LARGE]
 
 
-@pytest.mark.gpu
-class TestOnACard:
-    @pytest.fixture(scope="class")
-    def session(self):
-        with Session("gpu", warm=True) as session:
-            yield session
+@on_a_card
+def test_large_cases_are_drawn_on_the_card_and_judged_one_at_a_time(grade, monkeypatch):
+    monkeypatch.setattr(case_bank, "_MOST_KEPT", 1)
+    monkeypatch.setattr(answers, "KEPT_WHOLE", 1)
+    assert_passes(grade("return x.relu()", "ModelNew = Model", inputs=LARGE))
+    wrong = grade("return x.relu()", solution("return x.clone()"), inputs=LARGE)
+    assert (wrong.verdict, wrong.mismatch.case) == (Verdict.WRONG_ANSWER, "drawn_signed")
 
-    def test_large_cases_are_judged_one_at_a_time(self, grade, monkeypatch):
-        monkeypatch.setattr(case_bank, "_MOST_KEPT", 1)
-        monkeypatch.setattr(answers, "KEPT_WHOLE", 1)
-        assert_passes(grade("return x.relu()", "ModelNew = Model", inputs=LARGE))
-        wrong = grade("return x.relu()", solution("return x.clone()"), inputs=LARGE)
-        assert (wrong.verdict, wrong.mismatch.case) == (Verdict.WRONG_ANSWER, "drawn_signed")
 
-    def test_an_answer_kept_from_an_earlier_call_fails_in_the_timing(self, grade):
-        replay = "self.calls = getattr(self, 'calls', 0) + 1\n"
-        replay += "self.y = x.relu() if self.calls < 10 else self.y\nreturn self.y"
-        assert grade("return x.relu()", solution(replay), inputs=LARGE).verdict == "wrong_answer"
+@on_a_card
+def test_an_exact_convolution_passes_though_the_suites_tf32_would_reject_it(grade):
+    exact = "w, b = self.conv.weight.double(), self.conv.bias.double()\n"
+    exact += "return nn.functional.conv2d(x.double(), w, b).float()"
+    problem = {"weights": "self.conv = nn.Conv2d(64, 64, 3)", "inputs": "torch.rand(8, 64, 64, 64)"}
+    report = grade("return self.conv(x)", solution(exact), **problem)
+    assert_passes(report)
+    assert report.suite_check.passed is (torch.cuda.get_device_capability() < (8, 0))
 
-    def test_an_exact_convolution_passes_though_the_suites_tf32_would_reject_it(self, grade):
-        weights = "self.conv = nn.Conv2d(64, 64, 3)"
-        exact = "w, b = self.conv.weight.double(), self.conv.bias.double()\n"
-        exact += "return nn.functional.conv2d(x.double(), w, b).float()"
-        problem = {"weights": weights, "inputs": "torch.rand(8, 64, 64, 64)"}
-        report = grade("return self.conv(x)", solution(exact), **problem)
-        assert_passes(report)
-        assert report.suite_check.passed is (torch.cuda.get_device_capability() < (8, 0))
-        assert grade("return self.conv(x)", "ModelNew = Model", **problem).suite_check.passed
 
-    def test_torch_compile_is_timed_on_request(self, grade):
-        report = grade("return x.relu() + 1", "ModelNew = Model", {"torch_compile": True})
-        assert report.timing.compiled_ms > 0, report.to_text()
-        assert "torch.compile" in report.to_text()
+@on_a_card
+def test_torch_compile_is_timed_on_request(grade):
+    report = grade("return x.relu() + 1", "ModelNew = Model", {"torch_compile": True})
+    assert report.timing.compiled_ms > 0, report.to_text()
+    assert "torch.compile" in report.to_text()

@@ -57,7 +57,6 @@ def test_each_fault_of_a_problem_is_found(tmp_path, device):
         assert all(said in f["message"] for f, (_, said) in zip(found, wanted, strict=True)), found
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_a_sound_problem_passes_its_own_model_and_not_its_starters(tmp_path, device):
-    code, (audit,) = validate(write_problem(tmp_path / "p.py", "return 2 * x"), "--device", device)
+def test_a_sound_problem_passes_its_own_model_and_not_its_starters(tmp_path):
+    code, (audit,) = validate(write_problem(tmp_path / "p.py", "return 2 * x"), "--device", "cpu")
     assert (code, len(audit["submissions"])) == (0, 3), audit

@@ -43,7 +43,8 @@ def move(data: Sequence[int], step: Step, *args: Any, **kwargs: Any) -> Operand:
         if not isinstance(arg, Operand):
             whole &= float(arg).is_integer()
             return held_by(dtype, arg), 0
-        part = step.read_all(arg if arg.dtype == dtype else convert(step, arg, dtype))
+        operand = arg if arg.dtype == dtype else convert(step, arg, dtype)
+        part = step.read_all(operand, lambda part: Estimate(part.value, part.total()))
         exact &= part.exact
         return part.value, part.dense_total()
 

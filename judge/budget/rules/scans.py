@@ -13,7 +13,7 @@ from judge.budget.rules.arithmetic import FUNCTION
 from judge.budget.rules.elementwise import stored_as
 from judge.budget.rules.functions import ABSOLUTE
 from judge.budget.rules.integers import on_integers
-from judge.budget.rules.reduction import as_rows, reduce_rows, reduced_axes
+from judge.budget.rules.reduction import as_rows, reduce_rows, reduced_axes, scan_rows
 from judge.budget.rules.table import rule
 from judge.budget.step import Step
 from judge.budget.ties import ANYTHING, Decision
@@ -53,8 +53,13 @@ def _shaped_as(x: Operand, estimate: Estimate) -> Estimate:
 def cumprod(step: Step, x: Operand, dim: int) -> Any:
     if not x.dtype.is_floating_point:
         return on_integers(step, x, dim)
-    product = stored_as(_running_product(*_rows(step, x, dim)), x.dtype)
-    return step.result(_shaped_as(x, product), x.dtype, [x])
+    axis = min(reduced_axes(x, dim), default=-1)
+
+    def scan(part: Estimate) -> Estimate:
+        product = _running_product(part.map(torch.atleast_1d), axis)
+        return stored_as(product if x.ndim else _shaped_as(x, product), x.dtype)
+
+    return scan_rows(step, x, dim, x.dtype, scan)
 
 
 @rule("prod")

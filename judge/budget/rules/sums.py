@@ -1,5 +1,6 @@
 """Sums, means and running sums, in any order."""
 
+import functools
 import math
 from typing import Any
 
@@ -24,7 +25,7 @@ from judge.budget.rules.drift import (
 from judge.budget.rules.elementwise import stored_as
 from judge.budget.rules.integers import on_integers
 from judge.budget.rules.narrow import partly_common
-from judge.budget.rules.reduction import Dims, as_rows, reduce_rows, reduced_axes
+from judge.budget.rules.reduction import Dims, as_rows, reduce_rows, reduced_axes, scan_rows
 from judge.budget.rules.repeats import with_near_neighbours
 from judge.budget.rules.table import composite, rule
 from judge.budget.step import Step
@@ -39,7 +40,9 @@ def sum_of(part: Estimate, axes: Axes, whole: bool = False, narrow: bool = False
     rows = as_rows(part.value, axes).double()
     partial_sums = in_segments(rows, -1, sample_points(rows.shape[-1])).sum(-1).cumsum(-1)
     value, peak = partial_sums[..., -1], (partial_sums * partial_sums).amax(-1)
-    partials = Partials(count_terms(rows).squeeze(-1), peak, (rows * rows).sum(-1))
+    counted = [(count_terms(run).squeeze(-1), (run * run).sum(-1)) for run in in_chunks(rows, -1)]
+    terms, squares = (functools.reduce(torch.add, each) for each in zip(*counted, strict=True))
+    partials = Partials(terms, peak, squares)
     if narrow and len(axes) == 1:
         part = with_near_neighbours(part, min(axes))
     each = part.variance_in_sum(axes, rows.shape[-1])
@@ -87,10 +90,13 @@ def cumsum(step: Step, x: Operand, dim: int, dtype: Any = None) -> Any:
     dtype = dtype or x.dtype
     if not dtype.is_floating_point:
         return on_integers(step, x, dim)
-    part, axes = step.read_all(x), reduced_axes(x, dim)
-    part = partly_common(part, axes) if x.history.narrowed else part
-    estimate = stored_as(_running_sum(part, axes, dim, x.history.whole), dtype)
-    return step.result(estimate, dtype, [x], summed=True, whole_numbers=x.history.whole)
+    axes = reduced_axes(x, dim)
+
+    def scan(part: Estimate) -> Estimate:
+        part = partly_common(part, axes) if x.history.narrowed else part
+        return stored_as(_running_sum(part, axes, dim, x.history.whole), dtype)
+
+    return scan_rows(step, x, dim, dtype, scan, summed=True, whole_numbers=x.history.whole)
 
 
 def _running_sum(part: Estimate, axes: Axes, dim: int, whole: bool) -> Estimate:

@@ -15,9 +15,9 @@ from judge.challenge.call import Call, case_elements, draw
 from judge.challenge.cases import Case
 from judge.challenge.signature import Role
 from judge.grading.answers import expect, passes
-from judge.grading.baselines import torch_at
 from judge.grading.case_bank import CaseBank
 from judge.grading.stated import around
+from judge.grading.torch_settings import torch_at
 from judge.records.errors import BrokenChallenge, JudgeError, Skip
 from judge.records.precision import Precision
 from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT
