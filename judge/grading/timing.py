@@ -43,10 +43,10 @@ def time_submission(grading: Grading, runner: CardRunner, torch_compile: bool = 
     if grading.findings.cases[case.name].status is not Status.PASSED:
         return
     grading.progress(Progress("timing", case.name))
-    call = bank.call(case)
-    with grading.blaming(case), runner.stopwatch(call) as stopwatch:
+    with grading.blaming(case), runner.stopwatch(bank.call(case)) as stopwatch:
         if not (measured := measure(grading, case, stopwatch)):
             return
+        call = bank.call(case)
         baseline, baseline_ms = _best_baseline(grading, call, runner)
         own_share = runner.own_share(call)
     # Outside the stopwatch's turn, which would keep other judges waiting while it compiles.

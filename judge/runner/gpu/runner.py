@@ -230,7 +230,9 @@ class GpuRunner:
         with self._alone() as caller:
             try:
                 cache = self._cache
-                yield Witnessed(caller, cache, call) if witnessed else Unwitnessed(caller, cache)
+                clock = Witnessed(caller, cache, call) if witnessed else Unwitnessed(caller, cache)
+                del call  # Its inputs may take gigabytes, and the timed calls have their own.
+                yield clock
             except Stop:
                 self._abort()
                 raise
