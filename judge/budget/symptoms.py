@@ -130,7 +130,7 @@ class Symptoms:
         return None
 
     def _truncated_by_fp8_cores(self, factor: float) -> bool:
-        return self.fp8 and self.summed and 0.75 < factor < 1
+        return self.fp8 and self.summed and 0.6 < factor < 1
 
     def _by_size(self, must_be_exact: bool) -> str:
         if self._small and must_be_exact:

@@ -188,6 +188,7 @@ def assess(challenge: Challenge, answer: Answer, outputs: Outputs) -> Assessment
                 finite(comparison.budget_used),
                 tuple(gates),
                 _within_stated(got, answer.budgets[name], asked) if asked else None,
+                by_checker=bool(answer.checker),
             )
         )
     return Assessment(tuple(results), fit.budgets, notes, objection)

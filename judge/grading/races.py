@@ -28,6 +28,7 @@ _VARIES = (
     "The output varies from run to run, within the budget, as sums by float atomics do. "
     "That is allowed."
 )
+_CHECKER_ALLOWS = "The output varies from run to run, and the challenge's checker accepts each."
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,19 @@ def _repeat(grading: Grading, case: Case) -> None:
             attempts.append(_Attempt(schedule, outputs, assessment.passed))
             # Two runs within the budget may be two budgets apart, and are no race.
             if first.passed and assessment.passed:
-                findings.note_once(_VARIES, *assessment.notes)
+                findings.note_once(
+                    _CHECKER_ALLOWS if answer.checker else _VARIES, *assessment.notes
+                )
+                continue
+            # Where many answers are right, one fault can give many wrong ones.
+            if answer.checker and not (first.passed or assessment.passed):
                 continue
             if first.passed:
                 record(grading, case, assessment, outputs, draw, f" (schedule: {schedule.name})")
-            for name, budget in answer.budgets.items():
+            # An output that passed in both may still differ, by how its ties fell.
+            results = (*findings.cases[case.name].outputs, *assessment.results)
+            for name in dict.fromkeys(result.name for result in results if not result.passed):
+                budget = answer.budgets[name]
                 if (differing := differences(first.outputs[name], outputs[name], budget)).count:
                     if shared_memory_explains(grading, case, draw, run):
                         return None

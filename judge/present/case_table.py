@@ -21,11 +21,11 @@ def cases_section(cases: Sequence[CaseResult]) -> Section:
         blocks.append(_grid(graded + failed[:1]))
     if drawn:
         used = budget_share(max(case.budget_used or 0 for case in drawn))
-        outcome = (
-            f"{len(failed)} failed; the smallest is shown"
-            if failed
-            else f"at most {used} of the budget used"
-        )
+        outcome = f"at most {used} of the budget used"
+        if failed:
+            outcome = f"{len(failed)} failed; the smallest is shown"
+        elif any(map(_by_checker, drawn)):
+            outcome = "by the challenge's checker"
         blocks.append(Facts((("Drawn cases", f"{len(drawn) - len(failed)} passed, {outcome}"),)))
 
     skipped = defaultdict(list)
@@ -47,10 +47,17 @@ def _grid(cases: Sequence[CaseResult]) -> Grid:
     return Grid(headings, cells, numeric=range(2, len(headings)))
 
 
+def _by_checker(case: CaseResult) -> bool:
+    return any(output.by_checker for output in case.outputs)
+
+
 def _rows(case: CaseResult) -> Iterator[dict[str, Cell]]:
     """Cells by heading. A lone output shares its case's row."""
     name = Cell(case.name, hint=f"{describe_scalars(case.scalars)}. {case.reason}")
     row = {_CASE: name, _RESULT: _result(case.status is Status.PASSED)}
+    if _by_checker(case):  # It judges the outputs together, and measures nothing.
+        yield row | {_BUDGET: Cell("by checker", Tone.MUTED)}
+        return
     if case.outputs or case.max_abs_diff is not None:
         row |= _errors(case)
     if len(case.outputs) == 1:

@@ -52,6 +52,8 @@ class OutputResult:
     gates: tuple[GateResult, ...] = ()
     stated_tolerance_passed: bool | None = None
     """Whether another suite's own atol and rtol would pass; None where none are stated."""
+    by_checker: bool = False
+    """Whether the challenge's checker judged it. Its figures then measure nothing."""
 
 
 @dataclass(frozen=True)

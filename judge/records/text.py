@@ -1,5 +1,6 @@
 """Untrusted text made harmless, and figures as people read them."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -35,6 +36,17 @@ def short_exponent(number: str) -> str:
     return re.sub(r"e\+?(-?)0*(?=\d)", r"e\1", number)
 
 
+OFF_THE_SCALE = 1e9
+"""A share over this comes from a value that may not round at all, and only measures the floor."""
+
+
+def share_figure(used: float) -> str:
+    """As a plain multiple of the budget."""
+    if used == math.inf:
+        return "inf"
+    return f">{figure(OFF_THE_SCALE)}" if used > OFF_THE_SCALE else figure(used)
+
+
 def budget_share(used: float | None) -> str:
     """A percentage within the budget and a multiple beyond it, so 1.001 never reads as a pass."""
     if used is None:
@@ -43,9 +55,7 @@ def budget_share(used: float | None) -> str:
         return "<1%" if 0 < used < 0.01 else f"{used:.0%}"
     if used < 1000:
         return f"{max(used, 1.01):.3g}×" if used < 100 else f"{used:.0f}×"
-    if used > 1e9:  # As where nothing may round: the figure would only measure the floor.
-        return ">1e9×"
-    return f"{used:,.0f}×" if used < 1e7 else f"{figure(used)}×"
+    return f"{used:,.0f}×" if used < 1e7 else f"{share_figure(used)}×"
 
 
 def duration(milliseconds: float) -> str:

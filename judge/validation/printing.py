@@ -1,6 +1,5 @@
 """A validation in the terminal: the matrix of ways against cases, then skips and findings."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -9,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from judge.present.console import print_trimmed, print_unwrapped
-from judge.records.text import counted, figure, one_line, visible
+from judge.records.text import counted, figure, one_line, share_figure, visible
 from judge.validation.checks.passable import MOST_USED
 from judge.validation.checks.teeth import LEAST_EXCESS
 from judge.validation.records import Basis, Family, Skipped, Trial, Validation
@@ -77,7 +76,7 @@ def _print_matrix(validation: Validation, console: Console) -> None:
             absent = {c: "?" if c in unseen or (way, c) in skipped else "-" for c in cases}
             marks = [_mark(trials[c]) if c in trials else Text(absent[c], "dim") for c in cases]
             worst = max(trials.values(), key=lambda trial: trial.share)
-            share = figure(worst.share) if math.isfinite(worst.share) else "inf"
+            share = share_figure(worst.share)
             line(f"  {one_line(way)}", *marks, f"  {share} on {one_line(worst.case)}")
     _paragraph(console, Text(_KEY, "dim"))
     legend = ", ".join(f"{n}:{one_line(case)}" for n, case in enumerate(cases, 1))

@@ -19,6 +19,7 @@ from judge.grading.pipeline import list_cases
 from judge.grading.races import check_races
 from judge.grading.session import Session
 from judge.grading.timing import measure
+from judge.present.case_table import cases_section
 from judge.runner.interface import PLAIN, Run, TimedRun
 from judge.validation.pipeline import validate
 
@@ -117,6 +118,7 @@ def graded(directory, *answers, stated=None, repeats=0, timed=False):
         said="\n".join([message, *findings.notes]),
         draws=len(set(runner.inputs)),
         time=time,
+        table=cases_section(list(findings.cases.values())),
     )
 
 
@@ -196,6 +198,8 @@ def test_random_numbers_without_a_checker_get_no_more_than_a_run(written):
         (([0, 1, 1],), "wrong_answer", "checker rejects the outputs: an index is drawn twice"),
         (([0, 1, -1],), "wrong_answer", "it returned False"),
         (([0, 1, 99],), "wrong_answer", "IndexError"),
+        (([0, 1, 1], [1, 1, 0]), "wrong_answer", "an index is drawn twice"),
+        (([0, 1, 1], [0, 1, 2]), "race", "differ in 1 of"),
         (([0, 1, 2], [0, 1, 1]), "race", "differ in 1 of"),
         (([0, 1, 2], [0, 1, 2], [0, 1, 1]), "wrong_answer", "twice in timed call"),
     ],
@@ -204,6 +208,12 @@ def test_a_checker_judges_cases_repeats_and_timed_calls(written, answers, verdic
     outcome = graded(written(**SAMPLE, more=CHECKER), *answers, repeats=1, timed=True)
     assert outcome.verdict == verdict
     assert words in outcome.said
+
+
+@pytest.mark.parametrize("answer", [[0, 1, 2], [0, 1, 1]])
+def test_a_checkers_outcome_is_shown_without_figures(written, answer):
+    (grid,) = graded(written(**SAMPLE, more=CHECKER), answer).table.blocks
+    assert [cell.text for cell in grid.rows[0][2:]] == ["", "by checker"]
 
 
 def test_a_checker_sees_an_output_as_it_was_before(written):

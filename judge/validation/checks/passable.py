@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from judge.budget.compare import compare
-from judge.records.text import figure
+from judge.records.text import share_figure
 from judge.validation import generated_ways
 from judge.validation.meter import OVER_THE_LIMIT
 from judge.validation.prepared_case import Outputs, PreparedCase, outputs_of
@@ -64,5 +64,5 @@ def _others(prepared: PreparedCase) -> Iterator[tuple[Record, Outputs | None]]:
 
 def _over(shares: dict[str, float], limit: float, phrase: str) -> str:
     return ", ".join(
-        phrase.format(way, figure(share)) for way, share in shares.items() if share > limit
+        phrase.format(way, share_figure(share)) for way, share in shares.items() if share > limit
     )
