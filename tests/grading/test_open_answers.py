@@ -105,7 +105,11 @@ def graded(directory, *answers, stated=None, repeats=0, timed=False):
     """The verdict on a GPU, were the performance test the only case."""
     bank = CaseBank(directory, 1, SimpleNamespace(work_limit=None, tensor_device="cpu"))
     bank.challenge = replace(bank.challenge, stated_tolerance=stated)
-    findings, case, runner = Findings(), bank.suite.performance, Scripted(answers, repeats)
+    findings, case, runner = (
+        Findings(one_case=True),
+        bank.suite.performance,
+        Scripted(answers, repeats),
+    )
     list_cases(bank, [case], findings)
     grading = Grading(bank, (case,), runner, findings, lambda _: None)
     check_answers(grading, grading.cases)
