@@ -27,7 +27,8 @@ _FIRST_STATEMENT = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _ENTRY = re.compile(
-    rb"^(?:\xef\xbb\xbf)?[ \t]*+(?:def +solve\b|class +ModelNew\b|(?:solve|ModelNew) *=)",
+    rb"^(?:\xef\xbb\xbf)?[ \t]*+"
+    rb"(?:(?:async +)?def +[Ss]olve\b|class +ModelNew\b|(?:solve|ModelNew) *=)",
     re.MULTILINE,
 )
 _CODE = re.compile(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
+from triton.runtime import KernelInterface
 
 from judge.forms.messages import Entry, Fault, RequestFailed
 from judge.forms.python.blame import Place, located
@@ -24,6 +25,9 @@ class Solve:
         expected = package.extras["declaration"]
         if not callable(solve):
             raise RequestFailed(Fault.COMPILE, f"{package.name} does not define {expected}")
+        if isinstance(solve, KernelInterface) or inspect.iscoroutinefunction(solve):
+            cause = "solve must be a plain function, which launches any kernels"
+            raise RequestFailed(Fault.COMPILE, f"{cause}; write {expected}")
         self._solve: Callable[..., object] = solve
         names = package.extras["parameters"].split()
         try:

@@ -80,19 +80,27 @@ def test_only_a_file_with_nothing_to_call_is_a_script(manifest):
 
 
 @pytest.mark.parametrize(
-    ("source", "verdict", "said"),
+    ("device", "source", "verdict", "said"),
     [
-        ("\ufeff" + ADDRESSES.replace("\n", "\r\n"), "provisional", "passed 'example'"),
-        ("\ndef solve(A, B, C): pass", "compile_error", "mine.py:2: solve cannot take"),
-        ("def solve(*all): pass\n1 / 0", "compile_error", "mine.py:2: ZeroDivisionError"),
-        ("def solve(A, B, C, N): C = A + B", "wrong_answer", "'C'"),
+        pytest.param("gpu", ADDRESSES, "provisional", "passed 'example'", marks=pytest.mark.gpu),
+        ("cpu", "\ufeff" + ADDRESSES.replace("\n", "\r\n"), "provisional", "passed 'example'"),
+        ("cpu", "\ndef solve(A, B, C): pass", "compile_error", "mine.py:2: solve cannot take"),
+        ("cpu", "def solve(*all): pass\n1 / 0", "compile_error", "mine.py:2: ZeroDivisionError"),
+        ("cpu", "async def solve(A, B, C, N): pass", "compile_error", "a plain function"),
+        ("cpu", "def solve(A, B, C, N): C = A + B", "wrong_answer", "'C'"),
     ],
-    ids=["addresses", "too_few_parameters", "fails_to_import", "not_in_place"],
+    ids=[
+        "on_a_card",
+        "addresses",
+        "too_few_parameters",
+        "fails_to_import",
+        "coroutine",
+        "not_in_place",
+    ],
 )
-@pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
 def test_solve_is_called_with_the_signatures_arguments(device, source, verdict, said):
     with Session(device) as session:
         submission = Submission.from_bytes(source.encode(), "mine.py")
         report = session.grade("vector_add", submission, Options(0, "example"))
     assert said in report.message and (report.form, report.verdict) == ("python", verdict)
-    assert [d.line for d in report.diagnostics] == ([2] if verdict == "compile_error" else [])
+    assert [d.line for d in report.diagnostics] == ([2] if "mine.py:2" in said else [])

@@ -79,3 +79,10 @@ def test_empty_memory_holds_zeros_only_when_asked(open_probe):
     zeroed = probe.run("reads_what_is_empty", zeroed=Memory.SCRATCH)
     assert torch.equal(zeroed.outputs["Y"], torch.zeros(256)) and zeroed.scratch_bytes == 1024
     assert probe.run("reads_what_is_empty").outputs["Y"].isnan().all()
+
+
+def test_what_only_a_card_would_do_is_listed_as_skipped(open_probe):
+    probe, checks = open_probe("faults.py"), {"torch.autocast", "torch.compile"}
+    assert not checks & {skipped.check for skipped in probe.runner.skipped_checks}
+    assert torch.equal(probe.run("leans_on_the_card").outputs["Y"], -torch.arange(256.0))
+    assert checks <= {skipped.check for skipped in probe.runner.skipped_checks}

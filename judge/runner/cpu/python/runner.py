@@ -38,6 +38,7 @@ _UNCHECKED = {
     "autotuned": SkippedCheck("autotuning", "only the first configuration that fits was run"),
     "compiled": SkippedCheck("torch.compile", "the function ran as it is written"),
     "tf32": SkippedCheck("torch's TF32", "it is switched on, but the CPU multiplies in float32"),
+    "autocast": SkippedCheck("torch.autocast", "the CPU kept each tensor's own type"),
     "order": SkippedCheck("other schedules", "the programs do not end when the last runs first"),
 }
 

@@ -111,11 +111,17 @@ def reads_what_is_empty(X, Y):
     Y.copy_(torch.empty_like(X))
 
 
+def leans_on_the_card(X, Y):
+    with torch.autocast("cuda"):
+        Y.copy_(torch.compile(torch.neg)(X))
+
+
 MODES = (
     *(reads_past_the_end, writes_before_the_start, overruns_its_own_tensor),
     *(lands_in_another_tensor, changes_its_input, raises, exits, does_not_compile),
     *(imports_what_is_missing, has_too_many_programs, takes_too_much_memory, loads_cuda),
     *(makes_a_graph, uses_assembly, sleeps, races, returns_its_result, reads_what_is_empty),
+    leans_on_the_card,
 )
 
 

@@ -4,6 +4,7 @@ import ctypes
 import re
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -112,6 +113,7 @@ def install(meter: Meter, memory: Memory) -> None:
     for name, answer in answers.items():
         setattr(torch.cuda, name, _answering(getattr(torch.cuda, name), answer))
     sleep, open_library = time.sleep, ctypes.CDLL.__init__
+    begin_autocast = torch.autocast.__init__
 
     class RuntimeLibrary(ctypes.CDLL):
         __getitem__: Any = Runtime(meter, memory).function
@@ -124,6 +126,12 @@ def install(meter: Meter, memory: Memory) -> None:
         meter.unchecked.add("compiled")
         return uncompiled if function is None else function
 
+    def without_autocast(scope: Any, device_type: str, *args: Any, **options: Any) -> None:
+        with warnings.catch_warnings(action="ignore"):  # That there is no card.
+            begin_autocast(scope, device_type, *args, **options)
+        if device_type == "cuda" and options.get("enabled", True):
+            meter.unchecked.add("autocast")
+
     def open_if_not_cuda(library: ctypes.CDLL, name: Any, *args: Any, **options: Any) -> None:
         if is_cuda_runtime(name):
             name, library.__class__ = None, RuntimeLibrary
@@ -134,6 +142,7 @@ def install(meter: Meter, memory: Memory) -> None:
     for owner, name, stand_in in (
         (time, "sleep", counted_sleep),
         (ctypes.CDLL, "__init__", open_if_not_cuda),
+        (torch.autocast, "__init__", without_autocast),
         (torch, "compile", uncompiled),
         (torch, "set_default_device", lambda device: None),
         (torch.cuda.device, "__enter__", lambda self: None),
