@@ -20,7 +20,8 @@ EXAMPLE = (Path(__file__).parents[3] / "benchmarks/extension_example.py").read_t
 
 def objection(cuda, **options):
     request = request_of("load_inline", ("m", "", cuda), options, os.environ)
-    return light.objection(request, find_torch())
+    torch = find_torch()
+    return light.objection_to_options(request, torch) or light.objection_to_sources(request, torch)
 
 
 @pytest.mark.parametrize(

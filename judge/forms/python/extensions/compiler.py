@@ -52,9 +52,11 @@ def build_extension(request: Request, torch: Torch, target: Target, stock: bool 
 
 def build_light(request: Request, torch: Torch, target: Target) -> Built:
     """If it cannot be had, `why_stock` says why."""
+    if why := light.objection_to_options(request, torch):
+        return Built(why_stock=why)
     with ThreadPoolExecutor(1, "bridge") as thread:
         bridging = thread.submit(light.build_bridge, torch) if _can_link(request, torch) else None
-        if why := light.objection(request, torch):
+        if why := light.objection_to_sources(request, torch):
             return Built(why_stock=why)
 
         def link() -> tuple[list[str], list[Path]]:

@@ -50,8 +50,8 @@ def headers_for(request: Request) -> list[str]:
     return [*commands.searching([HEADERS]), *parts]
 
 
-def objection(request: Request, torch: Torch) -> str:
-    """Why this source must get the stock build; empty if the light one may be tried."""
+def objection_to_options(request: Request, torch: Torch) -> str:
+    """Why this call must get the stock build; empty if the light one may be tried."""
     if not request.is_python_module:
         return "is_python_module=False"
     if len(request.code) > MOST_SOURCE_BYTES:
@@ -61,6 +61,11 @@ def objection(request: Request, torch: Torch) -> str:
             return f"the flag {flag}"
     if any(len(b) > len(set(b)) for b in map(_BOUND.findall, request.sources.values())):
         return "overloads in its binding"
+    return ""
+
+
+def objection_to_sources(request: Request, torch: Torch) -> str:
+    """The same. The first call waits for the census."""
     if not (names := census(torch)):
         return "this torch's headers"
     objections = (_in_source(code_of(source), names) for source in request.sources.values())
