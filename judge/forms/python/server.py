@@ -3,13 +3,13 @@
 import ctypes
 import os
 import threading
-from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 from judge.forms.cache import cache_root, cached
 from judge.forms.cuda.toolchain import host_compiler, run_compiler
+from judge.forms.python.gpu import kept
 from judge.records.errors import JudgeError
 from judge.sandbox import ForkServer, SharedServer
 
@@ -52,23 +52,29 @@ def _torch_has_cuda() -> bool:
 
 
 def preload(detour: str, triton_cache: str) -> None:
-    """Runs in the server."""
+    """Runs in the server. Without a `detour`, torch cannot use a card."""
     if detour:
         ctypes.CDLL(detour, ctypes.RTLD_GLOBAL)
+    builder = _build_triton_helper(triton_cache) if detour else None
     # Triton's cache is keyed by a hash of hundreds of megabytes, which needs no interpreter lock.
     hashing = threading.Thread(target=import_module("triton.runtime.cache").triton_key)
     hashing.start()
     for module in PRELOADED:
         import_module(module)
     hashing.join()
-    if detour:
-        _build_triton_driver(triton_cache)
+    if builder:
+        os.waitpid(builder, 0)
+        for helper in Path(triton_cache).glob("*/cuda_utils*.so"):
+            kept.PREBUILT[kept.TRITON / helper.relative_to(triton_cache)] = helper.read_bytes()
 
 
-def _build_triton_driver(cache: str) -> None:
-    """gcc takes a second over it. It is linked to CUDA's driver, but calls nothing there yet."""
-    os.environ["TRITON_CACHE_DIR"] = cache
-    with suppress(Exception):  # The machine has no card, or else a child will meet it again.
-        driver = import_module("triton.backends.nvidia.driver").CudaDriver()
-        import_module("triton.runtime").driver.set_active(driver)
-    del os.environ["TRITON_CACHE_DIR"]
+def _build_triton_helper(cache: str) -> int:
+    """gcc takes a second over it, so a fork does it while torch is imported."""
+    import_module("triton.runtime.build").platform_key()  # Part of its name. Children inherit it.
+    if builder := os.fork():
+        return builder
+    try:
+        os.environ["TRITON_CACHE_DIR"] = cache
+        import_module("triton.backends.nvidia.driver").CudaUtils()
+    finally:  # If it fails, the machine has no card, or else a child will meet it again.
+        os._exit(0)

@@ -16,11 +16,10 @@ from judge.runner.gpu.turns import OWN_CONTEXTS, Turns
 from judge.runner.gpu.usage import Usage
 from judge.runner.interface import Runner
 
-_MOST_CHILDREN = {Runtime.NATIVE: 2, Runtime.PYTHON: 3}
-"""Of a grading that meets no fault. Host code is timed in a child of its own, and Triton's kernels
-are compiled in another."""
-_AWAKE, _ASLEEP = 3, 2
-"""The spare children of a warm device. One that is awake holds a context, of up to 0.5 GiB."""
+_AWAKE_FOR_PLANS, _AWAKE_FOR_HOST_CODE, _ASLEEP = 2, 3, 2
+"""The children that a warm device keeps for the next grading. Host code is timed in a child of its
+own, and Triton's kernels are compiled in another. One that is awake holds a CUDA context, which
+takes 0.5 GiB and which the driver makes one at a time, so none is kept before a form is met."""
 
 
 class GpuDevice:
@@ -31,13 +30,12 @@ class GpuDevice:
         self.target: Target = card.target
         self.tensor_device = f"cuda:{card.ordinal}"
         self._card = card
-        self._warm, self._opened = warm, False
-        self._stocked: set[Runtime] = set()
+        self._warm = warm
+        self._opened: set[Runtime] = set()
         self._usage = Usage(card)
         self._turns = Turns(card.uuid, self._drain)
         self._spares = {runtime: Spares(card, self._turns, runtime) for runtime in Runtime}
         NEEDS[Runtime.NATIVE].server()
-        self._restock(Runtime.NATIVE)
         # torch will find this context already made.
         device = cuda.CUdevice(card.ordinal)
         self._turns.in_background(lambda: cuda.cuDevicePrimaryCtxRetain(device))
@@ -54,9 +52,8 @@ class GpuDevice:
         form = program.form
         NEEDS[form.runtime].server()
         form.support()
-        if not self._warm and (form.runs_host_code or not self._opened):
-            children = _MOST_CHILDREN[form.runtime] if form.runs_host_code else 1
-            self._spares[form.runtime].fill(children)
+        if form.runtime not in self._opened:
+            self._spares[form.runtime].fill(1)
         with suppress(Skip):  # The runner reports it.
             form.paused(program, POISON)
 
@@ -71,10 +68,9 @@ class GpuDevice:
                 f"torch {torch.__version__} cannot use the GPU; install a CUDA build of torch, "
                 "or use --device cpu"
             )
-        runtime, self._opened = program.form.runtime, True
+        runtime = program.form.runtime
         NEEDS[runtime].server().wait_ready()  # Before the turn, which others may be waiting for.
-        if runtime not in self._stocked:
-            self._restock(runtime)
+        self._opened.add(runtime)
         spares = self._spares[runtime]
         runner = GpuRunner(self._card, spares, self._turns, self._usage, program, manifest)
         try:
@@ -84,7 +80,9 @@ class GpuDevice:
             cause = str(error).partition("\n")[0].partition(". ")[0]
             raise JudgeError(f"the judge cannot use the card: {cause}") from error
         finally:
-            self._restock(runtime)
+            if self._warm:
+                awake = _AWAKE_FOR_HOST_CODE if program.form.runs_host_code else _AWAKE_FOR_PLANS
+                spares.fill_soon(awake, _ASLEEP)
 
     def close(self) -> None:
         for spares in self._spares.values():
@@ -95,8 +93,3 @@ class GpuDevice:
         if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
             with suppress(RuntimeError):  # The work that caused it has reported it.
                 torch.cuda.synchronize(self._card.ordinal)
-
-    def _restock(self, runtime: Runtime) -> None:
-        if self._warm:
-            self._stocked.add(runtime)
-            self._spares[runtime].fill_soon(_AWAKE, _ASLEEP)

@@ -133,6 +133,7 @@ class GpuRunner:
                 raise
             if not defines_kernels:
                 return
+            self._spares.fill_soon(awake=1, asleep=0)  # For the calls that follow.
             try:
                 for call in calls:
                     with suppress(DriverError):  # The card has no room for so large a case.

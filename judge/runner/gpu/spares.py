@@ -58,6 +58,9 @@ class Spares:
 
     def take(self) -> Process:
         """The one that was started first. It is the caller's to close or retire."""
+        if not self._waiting:
+            with self._filling:  # One may be on its way, and a second would cost a context.
+                pass
         while True:
             with self._lock:
                 if not self._waiting:

@@ -105,3 +105,19 @@ def test_a_spare_that_fails_to_start_costs_no_grading_its_verdict(spares, childr
     spares.fill(2)
     assert spares.take() is children[1] and children[0].closed
     spares.retire(children[1])
+
+
+def test_a_child_that_is_being_forked_is_waited_for(spares, children, monkeypatch):
+    forking, start = threading.Event(), module.Process
+
+    def slowly(*arguments):
+        forking.set()
+        threading.Event().wait(0.1)
+        return start(*arguments)
+
+    monkeypatch.setattr(module, "Process", slowly)
+    spares.fill_soon(awake=1, asleep=0)
+    assert forking.wait(10)
+    taken = spares.take()
+    taken.close()
+    assert children == [taken] and taken.ready

@@ -12,12 +12,17 @@ from pathlib import Path
 VARIABLE = "JUDGE_KEPT"
 FOLDER = "kept"
 TRITON = "triton"
+PREBUILT: dict[Path, bytes] = {}
+"""What the fork server has built for all its children, by its place in the folder."""
 
 
 class Kept:
     def __init__(self, workdir: Path) -> None:
         self.folder = workdir / FOLDER
-        self._handed_on: set[Path] = set()
+        for place, content in PREBUILT.items():
+            (self.folder / place).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / place).write_bytes(content)
+        self._handed_on = self._files()
 
     def pack(self, fd: int) -> None:
         """Writes nothing if nothing is new."""

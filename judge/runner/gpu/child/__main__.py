@@ -135,11 +135,17 @@ def preload() -> None:
             resolve_name(form.loader)
 
 
-def main(fd: int) -> None:
+def main(fd: int) -> int:
     judge = socket.socket(fileno=fd)
     if judge.recv(1):  # The judge wakes it.
-        Child(judge).serve()
+        try:
+            child = Child(judge)
+        except DriverError as error:
+            print(f"CUDA cannot make a context on the card: {error}")
+            return 1
+        child.serve()
+    return 0
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    sys.exit(main(int(sys.argv[1])))
