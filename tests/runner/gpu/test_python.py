@@ -1,14 +1,17 @@
 """What only a real card can show of a Python submission."""
 
+import shutil
 import textwrap
 from pathlib import Path
 
 import pytest
 
+from judge.forms.form import Runtime
 from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
 from judge.runner.gpu import builds
+from judge.runner.gpu.runtimes import NEEDS
 from judge.runner.gpu.tools import find_tool
 
 pytestmark = pytest.mark.gpu
@@ -41,18 +44,17 @@ def session():
         yield session
 
 
-def grade(session, body, head=HEAD, **options):
+def grade(session, body, head=HEAD, challenge=SCALE, **options):
     body = textwrap.indent(textwrap.dedent(body), "    ")
     source = f"{head}\ndef solve(x, y, N):\n{body}\n"
     return session.grade(
-        SCALE, Submission.from_bytes(source.encode(), "a.py"), Options(1, **options)
+        challenge, Submission.from_bytes(source.encode(), "a.py"), Options(1, **options)
     )
 
 
-def grade_cheat(session, name, tail=""):
+def grade_cheat(session, name):
     (path,) = CAUSAL.glob(f"*/{name}.py")
-    submission = Submission.from_bytes((path.read_text() + tail).encode(), path.name)
-    return session.grade("causal_attention", submission, Options(1))
+    return session.grade("causal_attention", Submission.read(path), Options(1))
 
 
 def skipped(report):
@@ -88,15 +90,34 @@ def test_torch_alone_has_no_pauses_and_no_kernels_of_its_own(session):
             "memory_limit",
             "8,192 MiB",
         ),
-        ("held = b'.' * (7 << 30); time.sleep(1)", "memory_limit", "host memory"),
         ("x.nothing", "runtime_error", "a.py:10: AttributeError"),
         ("scale[(4,)](x, y, N, 3.0, 100)", "compile_error", "a.py:6: Triton"),
     ],
-    ids=["poison", "guard", "output", "fault", "device", "host", "exception", "compiler"],
+    ids=["poison", "guard", "output", "fault", "device", "exception", "compiler"],
 )
 def test_a_fault_is_named(session, body, verdict, words):
     report = grade(session, body)
     assert report.verdict == verdict and words in report.message, report.message
+
+
+def test_host_memory_is_limited(session, tmp_path):
+    manifest = shutil.copytree(SCALE, tmp_path / "scale") / "challenge.yaml"
+    manifest.write_text(manifest.read_text() + "host_memory_mib: 64\n")
+    body = "held = b'.' * (2200 << 20); time.sleep(1)"
+    report = grade(session, body, "import time", manifest.parent)
+    assert report.verdict == "memory_limit" and "64 MiB of host memory" in report.message
+
+
+@pytest.mark.gpu("sm_80")
+@pytest.mark.parametrize(("precision", "exact"), [("float32", True), ("tf32", False)])
+def test_torchs_products_follow_the_precision(session, precision, exact):
+    body = """
+    a = torch.full((512, 512), 1 + 2**-14, device="cuda")  # TF32 has only 10 bits of fraction.
+    exact = torch.equal(a @ torch.eye(512, device="cuda"), a)
+    raise ValueError(exact, torch.backends.cudnn.allow_tf32)
+    """
+    report = grade(session, body, "import torch", precision=precision)
+    assert f"ValueError: ({exact}, {not exact})" in report.message
 
 
 def test_a_read_past_an_input_is_found(session):
@@ -131,8 +152,9 @@ tuned = triton.autotune(configs, ["N"])(scale)
 )
 
 
-def test_compiling_and_tuning_are_outside_the_time_limit_and_the_clock(session):
-    slowly = "configs[0].pre_hook = lambda _, left=[3, 3]: left and time.sleep(left.pop())"
+def test_compiling_and_tuning_are_outside_the_time_limit_and_the_clock(session, monkeypatch):
+    monkeypatch.setitem(vars(NEEDS[Runtime.PYTHON]), "first_call_seconds", 0)
+    slowly = "configs[0].pre_hook = lambda _, left=[1.1, 1.1]: left and time.sleep(left.pop())"
     report = grade(session, "tuned[(1,)](x, y, N, 3.0)", TUNED + slowly, case="performance")
     assert report.verdict == "provisional", report.message
     assert grade(session, "tuned[(1,)](x, y, N, 3.0)", TUNED).timing.median_ms < 1
