@@ -15,6 +15,7 @@ ACCEPTED = ROOT / "submissions" / CAUSAL / "accepted"
 FAST = ACCEPTED / "4_wgmma.cu"
 PLAIN = ACCEPTED / "1_naive.cu"
 PLAIN_SOLVE = ACCEPTED / "plain_solve.cu"
+TRITON = ACCEPTED / "triton_2_tuned.py"
 
 _edits = count(1)
 

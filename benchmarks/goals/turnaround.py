@@ -11,7 +11,17 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.goals.figure import Figure
-from benchmarks.goals.files import CAUSAL, FAST, PLAIN, PLAIN_SOLVE, ROOT, edited, grade, timing
+from benchmarks.goals.files import (
+    CAUSAL,
+    FAST,
+    PLAIN,
+    PLAIN_SOLVE,
+    ROOT,
+    TRITON,
+    edited,
+    grade,
+    timing,
+)
 from benchmarks.server_rig import NO_QUOTAS, rig
 from judge.forms.submission import Submission
 from judge.grading.options import Options
@@ -28,15 +38,19 @@ _EDITING_SECONDS = 4
 
 
 def turnaround(scratch: Path) -> Iterator[Figure]:
-    file = scratch / "kernel.cu"
-    imports, colds = [], []
+    file, script = scratch / "kernel.cu", scratch / "kernel.py"
+    imports, colds, cold_tritons = [], [], []
     for _ in range(2):  # The first of each also fills the system's file cache.
         imports.append(_seconds(sys.executable, "-c", IMPORT_TORCH))
         colds.append(_seconds(*JUDGE, "run", CAUSAL, edited(FAST, file)))
+        cold_tritons.append(_seconds(*JUDGE, "run", CAUSAL, edited(TRITON, script)))
     unit = min(imports)
     yield Figure("import torch, to a first matmul (s)", unit)
     yield Figure("cold judge run, new source / import", min(colds) / unit, at_most=1.8)
-    yield Figure("judge run --watch, save to verdict / import", _watched(file) / unit, at_most=0.6)
+    yield Figure("cold judge run, Triton / import", min(cold_tritons) / unit, at_most=2.5)
+    watched = "judge run --watch, save to verdict"
+    yield Figure(f"{watched} / import", _watched(FAST, file) / unit, at_most=0.3)
+    yield Figure(f"{watched}, Triton / import", _watched(TRITON, script) / unit, at_most=1.2)
     yield Figure("judge serve, submission to verdict / import", _served(file) / unit, at_most=0.6)
 
     for words in (["--help"], ["list"], ["start", CAUSAL, str(scratch / "starter.cu")]):
@@ -93,7 +107,7 @@ def _seconds(*command: str | Path, exit_code: int = 0) -> float:
     return time.perf_counter() - began
 
 
-def _watched(file: Path) -> float:
+def _watched(source: Path, file: Path) -> float:
     command = [*JUDGE, "run", CAUSAL, str(file), "--watch", "--json"]
     times = []
     with subprocess.Popen(
@@ -104,7 +118,7 @@ def _watched(file: Path) -> float:
             watch.stdout.readline()
             for _ in range(_WARM_GRADINGS):
                 began = time.perf_counter()
-                edited(FAST, file)
+                edited(source, file)
                 assert json.loads(watch.stdout.readline())["verdict"] == "accepted"
                 times.append(time.perf_counter() - began)
         finally:
