@@ -106,6 +106,8 @@ def linspace_between_tensors(start: Any, end: Any, points: int, **options: Any) 
 @composite("logspace")
 def logspace(start: Any, end: Any, points: int, base: float = 10, **options: Any) -> Tensor:
     dtype = options.get("dtype") or torch.float32
+    if not dtype.is_floating_point:  # torch converts the ends to the type first.
+        start, end = int(start), int(end)
     exponents = torch.linspace(start, end, points, dtype=dtype if dtype.is_floating_point else None)
     return (base**exponents).to(dtype)
 
