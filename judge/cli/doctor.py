@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 
 import click
 
@@ -47,6 +49,7 @@ def _findings() -> Iterator[tuple[str, str, str]]:
         **{f"{name} form": partial(_builds, starter) for name, starter in STARTERS.items()},
         "GPU": _cards,
         "torch": _torch,
+        "Triton": _triton,
         "GPU runner": _runner,
         "compute-sanitizer": lambda: tool_command("memcheck")[0],
         "Nsight Compute": lambda: tool_command("profile")[0],
@@ -83,6 +86,12 @@ def _torch() -> str:
     if card_count() and not torch.cuda.is_available():
         raise JudgeError(f"{torch.__version__} cannot use the GPU; install a build for CUDA 13")
     return torch.__version__
+
+
+def _triton() -> str:
+    if not find_spec("triton"):
+        raise JudgeError("Python submissions need it: pip install triton")
+    return import_module("triton").__version__
 
 
 def _runner() -> str:

@@ -57,6 +57,13 @@ def test_no_gpu_is_no_decision(monkeypatch):
     assert result.exit_code == 3 and "no GPU was found" in result.stderr
 
 
+def test_the_doctor_misses_triton(monkeypatch):
+    monkeypatch.setattr("judge.cli.doctor.STARTERS", {})
+    monkeypatch.setitem(sys.modules, "triton", None)
+    result = judge("doctor")
+    assert result.exit_code == 1 and "pip install triton" in result.output
+
+
 def test_no_compiler_is_no_decision_and_the_doctor_has_the_fix(monkeypatch):
     assert judge("doctor").exit_code == 0
     monkeypatch.setattr(toolchain, "_toolkit_roots", list)
