@@ -1,11 +1,13 @@
 """Empties the card's L2 before a timed call, and times PyTorch from there."""
 
+import functools
 from collections.abc import Callable
 
 import torch
 
-from judge.forms.cuda.driver import cuda
+from judge.forms.cuda.driver import checked, cuda
 from judge.runner.cards import Card
+from judge.runner.gpu.child.timer import Timer
 
 _TIMES_L2 = 4
 _GATE_SECONDS = 0.001
@@ -25,16 +27,24 @@ class ColdCache:
         """Keeps the stream busy while Python queues work, as the gate does for a plan."""
         torch.cuda._sleep(self._gate_cycles)
 
-    def time(self, function: Callable[[], object], gated: bool = True) -> float:
-        """Unless `gated`, the time begins at the call, as that of a host `solve` does."""
+    def time(self, function: Callable[[], object]) -> float:
         start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
         self.flush()
-        if gated:
-            self.hold()
+        self.hold()
         start.record()
-        if not gated:
-            start.synchronize()
         function()
         end.record()
         torch.cuda.synchronize()
         return start.elapsed_time(end)
+
+    def time_as_host_code(self, function: Callable[[], object]) -> float:
+        """By the child's own timer, so that its cost and Python's pace count on both sides."""
+        self.flush()
+        torch.cuda.synchronize()
+        return _timer(self._filler.device.index).host_call(function, witnessed=False)
+
+
+@functools.cache
+def _timer(ordinal: int) -> Timer:
+    """Of the current context, which is that card's."""
+    return Timer(checked(cuda.cuCtxGetCurrent()))

@@ -259,8 +259,9 @@ class GpuRunner:
         return share
 
     def time_torch(self, function: Callable[[], object]) -> float:
-        with self._turns.alone():  # Python's pace is in a Python submission's time, so here too.
-            return self._cache.time(function, gated=not self._compiles)
+        with self._turns.alone():
+            time = self._cache.time_as_host_code if self._compiles else self._cache.time
+            return time(function)
 
     @contextmanager
     def _alone(self) -> Iterator[Caller]:
