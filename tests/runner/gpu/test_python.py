@@ -194,8 +194,11 @@ def test_a_stock_extension_is_built_and_is_the_submissions_own(session):
 
 
 def test_torch_compile_is_not_timed_and_not_its_own(session):
-    head = "import torch\ntriple = torch.compile(lambda x: x * 3, dynamic=True)"
-    report = grade(session, "y.copy_(triple(x))", head)
+    head = """
+import functools, torch
+compiled = functools.cache(lambda: torch.compile(lambda x: x * 3, dynamic=True))
+"""
+    report = grade(session, "y.copy_(compiled()(x))", head)
     assert report.verdict == "accepted", report.message + report.compiler_output
     assert report.timing.median_ms < 1 and report.timing.own_kernel_share == 0
 

@@ -18,7 +18,7 @@ from judge.forms.python.gpu import kept
 def watch_torch_builds() -> None:
     """Both modules are slow to import, so each is hooked only if the submission imports it."""
     _after_import("torch.utils.cpp_extension", _build_extensions_once)
-    _after_import("torch._dynamo.callback", _watch_dynamo)
+    _after_import("torch._dynamo", _watch_dynamo)
 
 
 def _build_extensions_once(module: Any) -> None:
@@ -58,7 +58,8 @@ def _after_import(name: str, hook: Callable[[Any], None]) -> None:
             execute = spec.loader.exec_module
 
             def execute_and_hook(module: Any) -> None:
-                execute(module)
+                with compiling():  # It takes seconds, and a call may be the first to need it.
+                    execute(module)
                 hook(module)
 
             spec.loader.exec_module = execute_and_hook
