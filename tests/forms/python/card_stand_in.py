@@ -99,6 +99,7 @@ def build_extension(archive, again):
     watch_torch_builds()
     from torch.utils.cpp_extension import load_inline
 
+    GAUGE.reset()  # The import counts too.
     library = load_inline("mine", "", no_implicit_headers=True, is_python_module=False)
     kept.pack(archive)
     print(json.dumps([Path(library).name, GAUGE.seconds > 0]))
