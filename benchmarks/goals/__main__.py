@@ -9,12 +9,14 @@ from benchmarks.goals.cheats import cheats
 from benchmarks.goals.clock import clock
 from benchmarks.goals.figure import Figure
 from benchmarks.goals.kernels import kernels
+from benchmarks.goals.triton_kernels import triton_kernels
 from benchmarks.goals.turnaround import batch, checks, turnaround
 from judge.records.errors import JudgeError
 from judge.runner.cards import find_card
 
 PARTS: dict[str, Callable[[Path], Iterator[Figure]]] = {
-    part.__name__: part for part in (turnaround, batch, checks, kernels, cheats, clock)
+    part.__name__: part
+    for part in (turnaround, batch, checks, kernels, triton_kernels, cheats, clock)
 }
 
 

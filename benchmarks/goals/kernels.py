@@ -20,12 +20,20 @@ SHARES_OF_MEMORY_RATE = {"paged_attention": 0.75}
 def kernels(scratch: Path) -> Iterator[Figure]:
     with Session("gpu", warm=True) as session:
         for challenge, goal in SPEEDUPS.items():
-            row = sorted((ROOT / "submissions" / challenge / "accepted").glob("[0-9]_*.cu"))
-            for path in row:
-                timed = timing(grade(session, path))
-                times = f"{timed.median_ms:.4f} ms, {timed.baseline} {timed.baseline_ms:.4f} ms"
-                name = f"{challenge} {path.stem} ({times})"
-                yield Figure(name, timed.speedup, at_least=goal if path == row[-1] else None)
-            if share := SHARES_OF_MEMORY_RATE.get(challenge):
-                name = f"{challenge} {path.stem}, as a share of the memory's rate"
-                yield Figure(name, timed.share_of_limit, at_least=share)
+            share = SHARES_OF_MEMORY_RATE.get(challenge)
+            yield from row(session, challenge, "[0-9]_*.cu", goal, share)
+
+
+def row(
+    session: Session, challenge: str, pattern: str, speedup: float, share: float | None = None
+) -> Iterator[Figure]:
+    """The goals are those of its last file."""
+    paths = sorted((ROOT / "submissions" / challenge / "accepted").glob(pattern))
+    for path in paths:
+        timed = timing(grade(session, path))
+        times = f"{timed.median_ms:.4f} ms, {timed.baseline} {timed.baseline_ms:.4f} ms"
+        name = f"{challenge} {path.stem} ({times})"
+        yield Figure(name, timed.speedup, at_least=speedup if path == paths[-1] else None)
+    if share:
+        name = f"{challenge} {path.stem}, as a share of the memory's rate"
+        yield Figure(name, timed.share_of_limit or 0, at_least=share)
