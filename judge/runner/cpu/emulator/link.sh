@@ -34,6 +34,8 @@ fi
 
 # Constructors run in this order, and the submission's may already allocate or launch. Code that
 # nothing calls, such as a main(), is dropped with whatever it lacks.
-"$compiler" -no-pie -Wl,--gc-sections "$runtime" $device "$submission" -o "$program"
+link() { "$compiler" "$@" -no-pie -Wl,--gc-sections "$runtime" $device "$submission" -o "$program"; }
+# gold takes a third of the time. Where it is missing or fails, the usual linker has the last word.
+link -fuse-ld=gold 2> gold.log || link
 nm --defined-only --print-size "$program" > symbols
 c++filt --no-params < symbols > names

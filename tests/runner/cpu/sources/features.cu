@@ -166,6 +166,7 @@ __constant__ float weights[4];
 __constant__ int primes[] = {2, 3, 5}, seven = 7;
 __device__ const float table[2] = {0.5f, 0.25f};
 __device__ float workspace[1 << 20];
+__device__ unsigned long_table[1 << 15] = {7};
 __device__ unsigned counter = 10;
 __global__ void use_variables() {
     workspace[(1 << 20) - 1 - threadIdx.x] = weights[threadIdx.x] * primes[2] * table[threadIdx.x % 2];
@@ -184,6 +185,7 @@ void check_variables() {
     put<<<1, 1>>>(address, 3);
     assert(fetch(address, 1)[0] == 3);
     assert(after - before == 28);
+    assert(!cudaMemcpyFromSymbol(&after, long_table, sizeof after) && after == 7);
     assert(fetch(address + (1 << 20) - 4, 4) == (std::vector<float>{5, 7.5, 2.5, 2.5}));
 }
 

@@ -1,7 +1,7 @@
 // The buffers that device code may touch, and a cache that finds an address's buffer quickly.
 #pragma once
 
-extern "C" char __executable_start[], _end[];
+extern "C" char __executable_start[];
 
 namespace judge_cpu {
 
@@ -59,8 +59,17 @@ static inline Window& window_of(Address address) {
 }
 static void forget_windows() { memset(windows, 0, sizeof windows); }
 
+// Not `_end`, which gold puts before the large arrays.
+static const Address program_end = [] {
+    Address end = 0;
+    auto segments = reinterpret_cast<const Elf64_Phdr*>(getauxval(AT_PHDR));
+    for (size_t i = 0; i < getauxval(AT_PHNUM); ++i)
+        end = std::max<Address>(end, segments[i].p_vaddr + segments[i].p_memsz);
+    return end;
+}();
+
 static bool in_program(Address address) {
-    return address >= Address(__executable_start) && address < Address(_end);
+    return address >= Address(__executable_start) && address < program_end;
 }
 
 static Region& add_region(Address begin, size_t size, size_t margin, Space space,

@@ -1,7 +1,9 @@
 // The emulator's runtime, as one translation unit so that its hot paths inline into the hooks.
 // The hooks take no context, so its state is global; one process serves one submission.
+#include <elf.h>
 #include <execinfo.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
