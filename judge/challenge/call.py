@@ -91,11 +91,13 @@ def case_scalars(manifest: Manifest, case: Case) -> Scalars:
     expected = [scalar.name for scalar in manifest.signature.scalars]
     if set(case.scalars) != set(expected):
         raise _broken(manifest, case, f"has the scalars {list(case.scalars)}, not {expected}")
-    scalars = {}
+    with authors_code(manifest.location):
+        scalars = {
+            scalar.name: np.dtype(scalar.type.value).type(case.scalars[scalar.name]).item()
+            for scalar in manifest.signature.scalars
+        }
     for scalar in manifest.signature.scalars:
         value = case.scalars[scalar.name]
-        with authors_code(manifest.location):
-            scalars[scalar.name] = np.dtype(scalar.type.value).type(value).item()
         if not scalar.type.floating and scalars[scalar.name] != value:
             kind = "bool" if scalar.type is ElementType.BOOL else "integer"
             raise _broken(manifest, case, f"gives {value!r} for the {kind} {scalar.name}")

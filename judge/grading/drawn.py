@@ -31,7 +31,7 @@ def check_drawn_cases(grading: Grading) -> None:
     list_cases(bank, bank.drawn, findings)
     bank.draw_ahead(bank.drawn)
     try:
-        _check(grading, small)
+        _check(grading, small, repeat=True)
         for case in bank.drawn[len(small) :]:
             if findings.faults or not _check_large(grading, case):
                 break
@@ -45,11 +45,11 @@ def check_drawn_cases(grading: Grading) -> None:
         grading.cases = tuple(case for case in grading.cases if case.name in findings.cases)
 
 
-def _check(grading: Grading, cases: Sequence[Case]) -> None:
+def _check(grading: Grading, cases: Sequence[Case], repeat: bool) -> None:
     check_answers(grading, cases)
-    repeated = [case for case in cases if case_elements(grading.bank.manifest, case) <= MEDIUM[0]]
-    check_races(grading, repeated)
-    check_memory(grading, repeated)
+    if repeat:
+        check_races(grading, cases)
+        check_memory(grading, cases)
 
 
 def _check_large(grading: Grading, case: Case) -> bool:
@@ -62,7 +62,7 @@ def _check_large(grading: Grading, case: Case) -> bool:
         return True
     with suppress(torch.OutOfMemoryError):
         try:
-            _check(grading, [case])
+            _check(grading, [case], case_elements(grading.bank.manifest, case) <= MEDIUM[0])
         except Halt as raised:
             halt = raised
     verdicts = {fault.verdict for fault in findings.faults}

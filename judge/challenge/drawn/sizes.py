@@ -130,6 +130,7 @@ class Sizes:
         units |= {int(scalars[other]) for other in scalars if (name, other) in self._ties}
         if (key := (low, high, frozenset(units), ladder)) not in self._candidates:
             values = {low, high, *ladder, *(-size for size in SHORT)}
+            values |= {high - 1} if ladder is LONG else set()  # Ragged, and a narrow index wraps.
             values.add(self._random.randint(ladder[0], 2 * ladder[len(ladder) // 2]))
             for unit in (unit for unit in units if unit > 0):
                 values |= {-(-size // unit) * unit for size in ladder}
