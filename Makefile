@@ -5,7 +5,7 @@ READY := .venv/ready
 
 .PHONY: demo test lint benchmark verdicts operations kernelbench-budgets server-faults server-load
 .PHONY: extensions other-cards lowest-versions
-.PHONY: kernelbench-models kernelbench-rate
+.PHONY: kernelbench-models kernelbench-rate mutants
 
 demo: $(READY)
 	$(BIN)/judge run causal_attention submissions/causal_attention/accepted/1_naive.cu
@@ -41,6 +41,10 @@ kernelbench-models: $(READY)
 # RUN is a folder of solutions, named as in KernelBench's runs.
 kernelbench-rate: $(READY)
 	$(BIN)/python -m benchmarks.kernelbench_rate $(KERNELBENCH) $(RUN)
+
+# The share of wrong mutants that one grading catches. It goes on from its ledger, mutants.jsonl.
+mutants: $(READY)
+	$(BIN)/python -m benchmarks.mutants --jobs 2
 
 # Builds every file in submissions/ for sm_75, sm_80, sm_89 and sm_120.
 other-cards: $(READY)

@@ -1,9 +1,9 @@
-"""Grades the files in submissions/ again and again on a GPU, each round under a new seed.
+"""Grades the files in submissions/ again and again, each round under a new seed.
 
 Shows that a fault gets its verdict every time, and that a correct kernel is never rejected.
 With --fast-math, every file is compiled with `--use_fast_math`, and must keep its verdict.
 
-    python -m benchmarks.verdicts [--rounds N] [--fast-math] [PATTERN...]
+    python -m benchmarks.verdicts [--rounds N] [--device cpu] [--fast-math] [PATTERN...]
 """
 
 import os
@@ -59,12 +59,13 @@ def compile_ahead(session: Session, files: Sequence[Path]) -> None:
 @click.command()
 @click.argument("patterns", nargs=-1)
 @click.option("--rounds", default=5)
+@click.option("--device", type=click.Choice(["gpu", "cpu"]), default="gpu")
 @click.option("--fast-math", is_flag=True)
-def main(patterns: tuple[str, ...], rounds: int, fast_math: bool) -> None:
+def main(patterns: tuple[str, ...], rounds: int, device: str, fast_math: bool) -> None:
     files = sorted({f for pattern in patterns or ["*/*/*.cu"] for f in SUBMISSIONS.glob(pattern)})
     verdicts: dict[Path, Counter[Verdict]] = defaultdict(Counter)
     most_used: dict[Path, float] = defaultdict(float)
-    with with_fast_math() if fast_math else nullcontext(), Session("gpu", warm=True) as session:
+    with with_fast_math() if fast_math else nullcontext(), Session(device, warm=True) as session:
         for path in list(files):
             if lack := unmet_need(path, session.device.target):
                 click.echo(f"{path.relative_to(SUBMISSIONS)}: skipped, since {lack}")
@@ -80,7 +81,8 @@ def main(patterns: tuple[str, ...], rounds: int, fast_math: bool) -> None:
                 click.echo(
                     f"{path}, seed {report.seed}: {report.verdict}: {report.message}", err=True
                 )
-    unexpected = [p for p in files if not verdicts[p].keys() <= expected_verdicts(p, on_gpu=True)]
+    on_gpu = device == "gpu"
+    unexpected = [p for p in files if not verdicts[p].keys() <= expected_verdicts(p, on_gpu)]
     for path, counts in verdicts.items():
         listed = ", ".join(f"{count} {verdict}" for verdict, count in counts.items())
         mark = "; UNEXPECTED" if path in unexpected else ""
