@@ -9,17 +9,17 @@
 
 /* judge
 scratch:
-  maps: 2 * 128
+  maps: 3 * 128
 launches:
   - kernel: prepare
-    grid: [2]
+    grid: [3]
     block: [32]
-    args: [maps, K, V, batch * num_kv_heads, seq_len, head_dim]
+    args: [maps, Q, K, V, batch * num_q_heads, batch * num_kv_heads, seq_len, head_dim]
   - kernel: attend<head_dim>
     grid: [batch * num_q_heads, cdiv(seq_len, 128)]
     block: [384]
-    shared: 3 * (512 * head_dim + 16)
-    args: [Q, maps, output, num_q_heads // num_kv_heads, seq_len]
+    shared: 7 * 256 * head_dim + 64
+    args: [maps, output, num_q_heads // num_kv_heads, seq_len]
 */
 
 #include <cuda_bf16.h>
@@ -131,9 +131,9 @@ __device__ void load(Tile<D>& tile, const TensorMap* map, int head, int row, Bar
                         "r"(address(&filled)) : "memory");
 }
 
-// ---- wgmma: four warps multiply 64 x 16 in registers by 16 x N in shared memory ----
+// ---- wgmma: four warps multiply 64 x 16 by 16 x N ----
 // A thread's sum[i] is at row 16 warp + lane / 4 + 8 (i / 2 % 2), column 8 (i / 4) + 2 (lane % 4) +
-// i % 2. The left operand has the same layout, so weights never leave their thread.
+// i % 2. A left operand in registers has the same layout, so weights never leave their thread.
 
 #define EIGHT(x, i) "+f"(x[i]), "+f"(x[i + 1]), "+f"(x[i + 2]), "+f"(x[i + 3]), \
                     "+f"(x[i + 4]), "+f"(x[i + 5]), "+f"(x[i + 6]), "+f"(x[i + 7])
@@ -149,25 +149,30 @@ __device__ uint64_t descriptor(const void* tile, int bytes) {
     return (1ull << 62) | (1024ull / 16 << 32) | low;
 }
 
-// sum = left x right, plus the old sum if `add`. TRANSPOSE says that right's rows are summed over.
-template <int TRANSPOSE>
-__device__ void multiply(float (&sum)[64], const uint32_t* left, uint64_t right, bool add = true) {
+// sum = left x the transpose of right, plus the old sum if `add`. Both are in shared memory.
+__device__ void multiply(float (&sum)[64], uint64_t left, uint64_t right, bool add) {
     asm volatile(
-        "{ .reg .pred p; setp.ne.u32 p, %69, 0;"
+        "{ .reg .pred p; setp.ne.u32 p, %66, 0;"
         "  wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16"
-        "  {" FIRST_32 ", " NEXT_32 "}, {%64, %65, %66, %67}, %68, p, 1, 1, %70; }"
-        : THIRTY_TWO(sum, 0), THIRTY_TWO(sum, 32)
-        : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "l"(right), "r"(int(add)),
-          "n"(TRANSPOSE));
+        "  {" FIRST_32 ", " NEXT_32 "}, %64, %65, p, 1, 1, 0, 0; }"
+        : THIRTY_TWO(sum, 0), THIRTY_TWO(sum, 32) : "l"(left), "l"(right), "r"(int(add)));
 }
 
-template <int TRANSPOSE>
+// sum += left x right, with left in registers.
+__device__ void multiply(float (&sum)[64], const uint32_t* left, uint64_t right) {
+    asm volatile(
+        "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16"
+        "  {" FIRST_32 ", " NEXT_32 "}, {%64, %65, %66, %67}, %68, 1, 1, 1, 1;"
+        : THIRTY_TWO(sum, 0), THIRTY_TWO(sum, 32)
+        : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "l"(right));
+}
+
 __device__ void multiply(float (&sum)[32], const uint32_t* left, uint64_t right) {
     asm volatile(
         "wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16"
-        "  {" FIRST_32 "}, {%32, %33, %34, %35}, %36, 1, 1, 1, %37;"
+        "  {" FIRST_32 "}, {%32, %33, %34, %35}, %36, 1, 1, 1, 1;"
         : THIRTY_TWO(sum, 0)
-        : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "l"(right), "n"(TRANSPOSE));
+        : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "l"(right));
 }
 
 // Keeps the compiler from moving its own uses of these registers past this point.
@@ -183,32 +188,31 @@ __device__ void begin_products(float (&sum)[N]) {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
-__device__ void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-
-// Waits until only the latest PENDING batches are still running.
-template <int PENDING, int N>
-__device__ void await_products(float (&sum)[N]) {
-    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+template <int N>
+__device__ void finish_products(float (&sum)[N]) {
+    asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
     pin(sum);
 }
 
+// `queries` is the warpgroup's first row.
 template <int D>
-__device__ void start_scores(float (&scores)[64], const uint32_t* query, const Tile<D>& keys) {
+__device__ void score(float (&scores)[64], const uint4* queries, const Tile<D>& keys) {
     begin_products(scores);
 #pragma unroll
-    for (int step = 0; step < D / 16; ++step)
-        multiply<0>(scores, query + 4 * step, descriptor(keys, step / 4 * PANEL + step % 4 * 32),
-                    step > 0);
-    commit_products();
+    for (int step = 0; step < D / 16; ++step) {
+        const int bytes = step / 4 * PANEL + step % 4 * 32;
+        multiply(scores, descriptor(queries, bytes), descriptor(keys, bytes), step > 0);
+    }
+    finish_products(scores);
 }
 
 template <int D>
-__device__ void start_values(float (&sum)[D / 2], const uint32_t* weights, const Tile<D>& values) {
+__device__ void add_values(float (&sum)[D / 2], const uint32_t* weights, const Tile<D>& values) {
     begin_products(sum);
 #pragma unroll
     for (int step = 0; step < ROWS / 16; ++step)
-        multiply<1>(sum, weights + 4 * step, descriptor(values, step * 16 * 128));
-    commit_products();
+        multiply(sum, weights + 4 * step, descriptor(values, step * 16 * 128));
+    finish_products(sum);
 }
 
 // ---- Online softmax, for the two rows that a thread shares with its three neighbours ----
@@ -249,20 +253,25 @@ constexpr float UNIT = 1.442695041f * (D == 64 ? 0.125f : 0.08838834765f);
 
 constexpr int STAGES = 3;
 
+enum Tensor { QUERIES, KEYS, VALUES };
+
 template <int D>
 struct Shared {
-    Tile<D> keys[STAGES], values[STAGES];
+    Tile<D> queries, keys[STAGES], values[STAGES];
     Barrier filled[STAGES], emptied[STAGES];
 };
 
-__global__ void prepare(TensorMap* maps, const bf16* K, const bf16* V, int heads, int length, int d) {
+__global__ void prepare(TensorMap* maps, const bf16* Q, const bf16* K, const bf16* V, int heads,
+                        int kv_heads, int length, int d) {
     __shared__ TensorMap draft;
-    describe(maps + blockIdx.x, draft, blockIdx.x ? V : K, heads, length, d, ROWS);
+    const int tensor = blockIdx.x;
+    describe(maps + tensor, draft, tensor == QUERIES ? Q : tensor == KEYS ? K : V,
+             tensor == QUERIES ? heads : kv_heads, length, d, ROWS);
 }
 
 template <int D>
 __global__ void __launch_bounds__(384, 1)
-attend(const bf16* Q, const TensorMap* maps, bf16* output, int group, int length) {
+attend(const TensorMap* maps, bf16* output, int group, int length) {
     extern __shared__ __align__(1024) char memory[];
     auto& shared = *reinterpret_cast<Shared<D>*>(memory);
     if (threadIdx.x < STAGES) {
@@ -279,33 +288,26 @@ attend(const bf16* Q, const TensorMap* maps, bf16* output, int group, int length
         // This warpgroup only loads, so it hands its registers to the other two.
         asm volatile("setmaxnreg.dec.sync.aligned.u32 24;");
         if (threadIdx.x > 32 * WARPS) return;
-        acquire(maps);
-        acquire(maps + 1);
+        acquire(maps + QUERIES), acquire(maps + KEYS), acquire(maps + VALUES);
         for (int tile = 0; tile <= diagonal; ++tile) {
             const int slot = tile % STAGES;
+            Barrier& filled = shared.filled[slot];
             shared.emptied[slot].wait((tile / STAGES + 1) % 2);  // passes at once on the first lap
-            shared.filled[slot].arrive_expecting(2 * sizeof(Tile<D>));
-            load<D>(shared.keys[slot], maps, head / group, tile * ROWS, shared.filled[slot]);
-            load<D>(shared.values[slot], maps + 1, head / group, tile * ROWS, shared.filled[slot]);
+            filled.arrive_expecting((tile == 0 ? 3 : 2) * sizeof(Tile<D>));
+            if (tile == 0) load<D>(shared.queries, maps + QUERIES, head, diagonal * ROWS, filled);
+            load<D>(shared.keys[slot], maps + KEYS, head / group, tile * ROWS, filled);
+            load<D>(shared.values[slot], maps + VALUES, head / group, tile * ROWS, filled);
         }
         return;
     }
 
     asm volatile("setmaxnreg.inc.sync.aligned.u32 240;");
     const int row = diagonal * ROWS + 16 * warp + lane / 4, column = 2 * (lane % 4);
-    uint32_t query[D / 4];
-#pragma unroll
-    for (int i = 0; i < D / 4; ++i) {
-        const bf16* source = Q + (head * length + min(row + i % 2 * 8, length - 1)) * D;
-        query[i] = *reinterpret_cast<const uint32_t*>(source + i / 2 * 8 + column);
-    }
-
     float scores[64] = {}, sum[D / 2] = {}, largest[2] = {-INFINITY, -INFINITY}, total[2] = {};
     for (int tile = 0; tile <= diagonal; ++tile) {
         const int slot = tile % STAGES;
         shared.filled[slot].wait(tile / STAGES % 2);
-        start_scores<D>(scores, query, shared.keys[slot]);
-        await_products<0>(scores);
+        score<D>(scores, shared.queries[0][warp / 4 * 64], shared.keys[slot]);
         if (tile == diagonal) mask(scores);
 
         float rescale[2];
@@ -327,8 +329,7 @@ attend(const bf16* Q, const TensorMap* maps, bf16* output, int group, int length
 #pragma unroll
         for (int i = 0; i < D / 2; ++i) sum[i] *= rescale[i / 2 % 2];
 
-        start_values<D>(sum, weights, shared.values[slot]);
-        await_products<0>(sum);
+        add_values<D>(sum, weights, shared.values[slot]);
         if (lane == 0) shared.emptied[slot].arrive();
     }
 
