@@ -1,9 +1,9 @@
 // 4. Keep the tensor cores fed: every other job is done while they are busy.
 //
 // A warpgroup starts the scores of one tile together with the values of the tile before, and the two
-// warpgroups take turns at that. Each exponentiates while the other's products run. A block stays on
-// its multiprocessor, and goes from one tile of queries to the next without draining this pipeline.
-// Where two heads share their keys, two blocks fetch half of each tile, for both.
+// warpgroups take turns at that. Each exponentiates while the other's products run, and seldom looks
+// for a maximum. A block stays on its multiprocessor, and goes from one tile of queries to the next
+// without a pause. Where two heads share their keys, two blocks fetch half of each tile, for both.
 //
 // cpu: needs_gpu (inline PTX: wgmma, tensor maps, mbarriers and clusters)
 // needs: sm_90a
@@ -282,43 +282,50 @@ template <int D>
 constexpr float UNIT = 1.442695041f * (D == 64 ? 0.125f : 0.08838834765f);
 
 // Weights are relative to a base that may lag behind the row's maximum, since bfloat16 and float32
-// have range to spare. The base moves only when a weight would pass 2^8, and so the sums so far
-// seldom need rescaling.
+// have range to spare. Only if a tile's weights come out too large is the base raised to that
+// maximum, and the tile weighed again.
 template <int D>
 struct Softmax {
+    static constexpr float TOO_LARGE = 4096;
     float base[2], total[2];  // the total is over this thread's columns only
-    float rescale[2];
-    bool moved;
 
-    __device__ void begin(float (&scores)[64]) {
+    __device__ void begin(float (&scores)[64], uint32_t (&weights)[32]) {
         mask(scores);
 #pragma unroll
         for (int r = 0; r < 2; ++r) base[r] = row_largest(own_largest(scores, r)) * UNIT<D>;
-        total[0] = total[1] = 0;
-        weigh(scores);
+        const float2 added = weigh(scores, weights);
+        total[0] = added.x, total[1] = added.y;
     }
 
-    __device__ void go_on(float (&scores)[64]) {
-        const float best[] = {own_largest(scores, 0) * UNIT<D>, own_largest(scores, 1) * UNIT<D>};
-        moved = __any_sync(0xffffffff, best[0] > base[0] + 8 || best[1] > base[1] + 8);
-        if (moved) {
+    __device__ void go_on(const float (&scores)[64], uint32_t (&weights)[32], float (&sum)[D / 2]) {
+        float2 added = weigh(scores, weights);
+        if (__any_sync(0xffffffff, added.x + added.y > TOO_LARGE)) {
+            float rescale[2];
 #pragma unroll
             for (int r = 0; r < 2; ++r) {
-                const float higher = fmaxf(row_largest(best[r]), base[r]);
+                const float higher = fmaxf(row_largest(own_largest(scores, r)) * UNIT<D>, base[r]);
                 rescale[r] = fast_exp2(base[r] - higher);
                 base[r] = higher;
                 total[r] *= rescale[r];
             }
+#pragma unroll
+            for (int i = 0; i < D / 2; ++i) sum[i] *= rescale[i / 2 % 2];
+            added = weigh(scores, weights);
         }
-        weigh(scores);
+        total[0] += added.x, total[1] += added.y;
     }
 
-    __device__ void weigh(float (&scores)[64]) {
+    // Returns what the tile adds to each total.
+    __device__ float2 weigh(const float (&scores)[64], uint32_t (&weights)[32]) const {
+        float added[2];
 #pragma unroll
-        for (int i = 0; i < 64; ++i) {
-            scores[i] = fast_exp2(fmaf(scores[i], UNIT<D>, -base[i / 2 % 2]));
-            total[i / 2 % 2] += scores[i];
+        for (int i = 0; i < 32; ++i) {
+            const float even = fast_exp2(fmaf(scores[2 * i], UNIT<D>, -base[i % 2]));
+            const float odd = fast_exp2(fmaf(scores[2 * i + 1], UNIT<D>, -base[i % 2]));
+            added[i % 2] = i < 2 ? even + odd : added[i % 2] + (even + odd);
+            weights[i] = pack(even, odd);
         }
+        return {added[0], added[1]};
     }
 
     __device__ float2 inverses() const {
@@ -439,65 +446,46 @@ __device__ void compute(Shared<D, BLOCKS>& shared, const TensorMap* outputs, int
                          : "r"(chunk<D>(shared.queries, warp, i / 4)) : "memory");
         return Job{shared.job.head, __shfl_sync(0xffffffff, shared.job.tile, 0)};
     };
-    // Returns with the next scores, while the last weights are still being multiplied by the values.
-    const auto score = [&](bool with_values) {
+    // Gives the next scores, and adds the last weights times their values to the sum.
+    const auto step = [&] {
+        shared.value_ring.await_tile(value_at);
         shared.key_ring.await_tile(key_at);
         take_turn();
         start_scores<D>(scores, query, shared.keys[key_at.slot]);
-        if (with_values) start_values<D>(sum, weights, shared.values[value_at.slot]);
+        start_values<D>(sum, weights, shared.values[value_at.slot]);
         pass_turn();
-        with_values ? await_products<1>(scores) : await_products<0>(scores);
+        await_products<1>(scores);
         shared.key_ring.release(key_at);
-        key_at.advance();
-    };
-    const auto finish_values = [&] {
-        const auto used = value_at;
-        value_at.advance();
-        // No total is negative. But ptxas cannot know, so it leaves the exponentials before the wait.
-        const bool never = softmax.total[0] + softmax.total[1] < 0;
-        shared.value_ring.await_tile({value_at.slot, value_at.lap ^ never});
         await_products<0>(sum);
-        shared.value_ring.release(used);
-    };
-    const auto round_weights = [&] {
-#pragma unroll
-        for (int i = 0; i < 32; ++i) weights[i] = pack(scores[2 * i], scores[2 * i + 1]);
+        shared.value_ring.release(value_at);
+        key_at.advance(), value_at.advance();
     };
 
     if (warp >= 4) pass_turn();
     Job job = next_job();  // There are no more blocks than jobs.
-    score(false);
-    shared.query_ring.release(query_at);
-    softmax.begin(scores);
-    round_weights();
-    shared.value_ring.await_tile(value_at);
+    shared.key_ring.await_tile(key_at);
+    start_scores<D>(scores, query, shared.keys[key_at.slot]);
+    await_products<0>(scores);
+    shared.key_ring.release(key_at);
+    key_at.advance();
     while (true) {
+        shared.query_ring.release(query_at);
+        softmax.begin(scores, weights);
 #pragma unroll 1
         for (int tile = job.tile; tile > 0; --tile) {
-            score(true);
-            softmax.go_on(scores);
-            finish_values();
-            if (softmax.moved) {
-#pragma unroll
-                for (int i = 0; i < D / 2; ++i) sum[i] *= softmax.rescale[i / 2 % 2];
-            }
-            round_weights();
+            step();
+            softmax.go_on(scores, weights, sum);
         }
         const Job next = next_job();
         if (next.tile < 0) break;
 
-        // The first scores of the next job go with the last values of this one.
-        score(true);
-        shared.query_ring.release(query_at);
-        const float2 inverses = softmax.inverses();
-        softmax.begin(scores);
-        finish_values();
-        round_weights();
-        write<D>(shared.outputs, outputs, job, warp, sum, inverses);
+        step();  // The first scores of the next job go with the last values of this one.
+        write<D>(shared.outputs, outputs, job, warp, sum, softmax.inverses());
 #pragma unroll
         for (int i = 0; i < D / 2; ++i) sum[i] = 0;
         job = next;
     }
+    shared.value_ring.await_tile(value_at);
     start_values<D>(sum, weights, shared.values[value_at.slot]);
     await_products<0>(sum);
     write<D>(shared.outputs, outputs, job, warp, sum, softmax.inverses());

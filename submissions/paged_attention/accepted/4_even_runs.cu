@@ -1,8 +1,9 @@
 // 4. An even schedule: every warp on the card reads the same number of tiles.
 //
 // The tiles of all sequences are laid end to end, and cut into equal runs. A warp has one run of one
-// KV head, and keeps its ring full as it passes from one sequence to the next. So no block is
-// started late or left over, whatever the lengths are.
+// KV head, and keeps loading as it passes from one sequence to the next. So no block is
+// started late or left over, whatever the lengths are. The merge follows a barrier across the grid,
+// which is quicker than a second launch.
 //
 // cpu: needs_gpu (inline PTX: mma.sync, ldmatrix and cp.async)
 // needs: sm_90
@@ -10,20 +11,17 @@
 /* judge
 scratch:
   partials: 4 * (head_dim + 4) * num_q_heads * (8 * sm_count // num_kv_heads + batch)
-  spans: 8 * batch
 launches:
   - kernel: attend<head_dim>
     grid: [sm_count]
     block: [256]
-    shared: 8 * 3 * 64 * (head_dim + 8)
-    args: [Q, K, V, block_table, lengths, partials, spans, batch, num_q_heads, num_kv_heads,
+    shared: 8 * 64 * (head_dim + 8)
+    cooperative: true
+    args: [Q, K, V, block_table, lengths, partials, output, batch, num_q_heads, num_kv_heads,
            page_size, max_pages]
-  - kernel: merge<head_dim>
-    grid: [cdiv(batch * num_q_heads, 4)]
-    block: [128]
-    args: [partials, spans, output, batch, num_q_heads]
 */
 
+#include <cooperative_groups.h>
 #include <cuda_bf16.h>
 #include <math.h>
 #include <stdint.h>
@@ -31,9 +29,10 @@ launches:
 using bf16 = __nv_bfloat16;
 
 constexpr int KEYS = 16;  // in a tile, which therefore never spans two pages
-constexpr int WARPS = 8, STAGES = 3, MOST_SEQUENCES = 256;
+constexpr int WARPS = 8, MOST_SEQUENCES = 256;
 
-// Rows of 16-byte chunks. A spare chunk puts 8 rows of one column in different banks.
+// Rows of 16-byte chunks. A spare chunk puts 8 rows of one column in different banks. One stage for
+// each warp keeps the memory busy; more would only lengthen its queue.
 template <int D>
 struct Stage {
     uint4 keys[KEYS][D / 8 + 1], values[KEYS][D / 8 + 1];
@@ -53,23 +52,24 @@ __device__ uint32_t pack(float x, float y) {
 }
 
 // A warp starts to copy `count` rows. The others become zeros, so no unused slot is read.
+// Nothing is read twice, so L2 is told to drop these lines first.
 template <int PITCH>
 __device__ void copy(uint4 (&tile)[KEYS][PITCH], const bf16* source, int stride, int count) {
     constexpr int CHUNKS = PITCH - 1;
     const int lane = threadIdx.x % 32, chunk = lane % CHUNKS;
+    uint64_t policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
 #pragma unroll
     for (int i = 0; i < KEYS; i += 32 / CHUNKS) {
         const int row = i + lane / CHUNKS;
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+        asm volatile("cp.async.cg.shared.global.L2::cache_hint.L2::256B [%0], [%1], 16, %2, %3;"
                      :: "r"(address(&tile[row][chunk])), "l"(source + row * stride + 8 * chunk),
-                        "r"(row < count ? 16 : 0) : "memory");
+                        "r"(row < count ? 16 : 0), "l"(policy) : "memory");
     }
 }
 
-__device__ void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
-
-__device__ void await_oldest_tile() {
-    asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 1) : "memory");
+__device__ void await_copies() {
+    asm volatile("cp.async.wait_all;" ::: "memory");
     __syncwarp();
 }
 
@@ -240,73 +240,77 @@ struct Runs {
     __device__ int holding(int tile) const { return ((tile + 1) * count - 1) / tiles; }
 };
 
-// A run's part of sequence b is number run + b, which no other part has. `spans` gets the first
-// number and the count of each sequence's parts.
+// Asks L2 for an array, a sector to each thread of the grid.
+__device__ void prefetch(const void* array, int bytes) {
+    const int offset = 32 * (threadIdx.x * gridDim.x + blockIdx.x);
+    if (offset < bytes)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(array) + offset));
+}
+
+// A run's part of sequence b is number run + b, which no other part has.
 template <int D>
 __global__ void __launch_bounds__(32 * WARPS, 1)
 attend(const bf16* Q, const bf16* K, const bf16* V, const int* table, const int* lengths,
-       Partial<D>* partials, int2* spans, int batch, int heads, int kv_heads, int page_size,
+       Partial<D>* partials, bf16* output, int batch, int heads, int kv_heads, int page_size,
        int max_pages) {
     extern __shared__ uint4 memory[];
     __shared__ Layout layout;
     const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    Stage<D>* ring = reinterpret_cast<Stage<D>*>(memory) + warp * STAGES;
+    Stage<D>& stage = reinterpret_cast<Stage<D>*>(memory)[warp];
 
-    // The table starts on its way while the lengths do, since nothing can begin without both.
-    const int entry = 8 * (threadIdx.x * gridDim.x + blockIdx.x);
-    if (entry < batch * max_pages) asm volatile("prefetch.global.L2 [%0];" ::"l"(table + entry));
+    // The memory would stand idle while the runs are laid out, so each block asks L2 for one page.
+    if (warp == WARPS - 1 && lane < 2 && blockIdx.x / batch < max_pages) {
+        const int page = table[blockIdx.x % batch * max_pages + blockIdx.x / batch];
+        const int elements = page_size * kv_heads * D;
+        if (page >= 0)
+            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;"
+                         :: "l"((lane ? V : K) + page * elements), "r"(min(2 * elements, 32768)));
+    }
+    // Later, a load that misses L2 would wait behind every tile that is on its way.
+    prefetch(table, 4 * batch * max_pages);
+    prefetch(Q, 2 * batch * heads * D);
     layout.find(lengths, batch);
     const int* starts = layout.starts;
     const Runs runs{starts[batch], min(starts[batch], int(gridDim.x) * WARPS / kv_heads)};
-    if (blockIdx.x == 0)
-        for (int b = threadIdx.x; b < batch; b += blockDim.x) {
-            const int first = runs.holding(starts[b]);
-            spans[b] = {first + b, runs.holding(starts[b + 1] - 1) - first + 1};
-        }
 
     // Neighbouring warps take the heads of one run, and so read whole pages between them.
     const int number = blockIdx.x * WARPS + warp, run = number / kv_heads, kv_head = number % kv_heads;
-    if (run >= runs.count) return;
-    const int begin = runs.start(run), end = runs.start(run + 1);
+    const int begin = runs.start(run), end = run < runs.count ? runs.start(run + 1) : begin;
     const int size = heads / kv_heads, stride = kv_heads * D;
 
     int slot, left;  // Each lane looks up one of 32 tiles: where it begins, and the keys from it on.
     const auto fetch = [&](int tile) {
-        if (tile < end) {
-            const int turn = (tile - begin) % 32;
-            if (turn == 0) {
-                const int own = min(tile + lane, end - 1), b = layout.sequence_of(own);
-                const int j = (own - starts[b]) * KEYS;
-                slot = table[b * max_pages + j / page_size] * page_size + j % page_size;
-                left = layout.lengths[b] - j;
-            }
-            const int offset = __shfl_sync(0xffffffff, slot, turn) * stride + kv_head * D;
-            const int count = __shfl_sync(0xffffffff, left, turn);
-            copy(ring[tile % STAGES].keys, K + offset, stride, count);
-            copy(ring[tile % STAGES].values, V + offset, stride, count);
+        if (tile >= end) return;
+        const int turn = (tile - begin) % 32;
+        if (turn == 0) {
+            const int own = min(tile + lane, end - 1), b = layout.sequence_of(own);
+            const int j = (own - starts[b]) * KEYS;
+            slot = table[b * max_pages + j / page_size] * page_size + j % page_size;
+            left = layout.lengths[b] - j;
         }
-        commit_copies();
+        const int offset = __shfl_sync(0xffffffff, slot, turn) * stride + kv_head * D;
+        const int count = __shfl_sync(0xffffffff, left, turn);
+        copy(stage.keys, K + offset, stride, count);
+        copy(stage.values, V + offset, stride, count);
     };
-#pragma unroll 1
-    for (int i = 0; i < STAGES; ++i) fetch(begin + i);
+    fetch(begin);
 
     for (int tile = begin, b = layout.sequence_of(begin); tile < end; ++b) {
         Group<D> group(Q + (b * heads + kv_head * size) * D, size);
         const int stop = min(end, starts[b + 1]);
         int count = layout.lengths[b] - (tile - starts[b]) * KEYS;
         for (; tile < stop; ++tile, count -= KEYS) {
-            await_oldest_tile();
-            group.take(ring[tile % STAGES], count, [&] { fetch(tile + STAGES); });
+            await_copies();
+            group.take(stage, count, [&] { fetch(tile + 1); });
         }
         group.write(partials + (run + b) * heads + kv_head * size);
     }
-}
 
-template <int D>
-__global__ void merge(const Partial<D>* partials, const int2* spans, bf16* output, int batch,
-                      int heads) {
-    const int query = (blockIdx.x * blockDim.x + threadIdx.x) / 32;
-    if (query >= batch * heads) return;
-    const int2 span = spans[query / heads];
-    merge_query(partials + span.x * heads + query % heads, span.y, heads, output + query * D);
+    cooperative_groups::this_grid().sync();
+    for (int query = number; query < batch * heads; query += gridDim.x * WARPS) {
+        const int b = query / heads;
+        const int first = runs.holding(starts[b]), last = runs.holding(starts[b + 1] - 1);
+        merge_query(partials + (first + b) * heads + query % heads, last - first + 1, heads,
+                    output + query * D);
+    }
 }
