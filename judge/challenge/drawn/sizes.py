@@ -80,6 +80,8 @@ class Sizes:
                 self.sizes.append(name)
         self.sizes.sort(key=lambda name: (name not in self.extents, -self._most[name]))
         self._smallest = self._least | dict.fromkeys(self.sizes, 1)
+        lows = {name: self._bounds[name].low for name in self.sizes if name in self._bounds}
+        self._smallest |= {n: max(low.value({}), 1) for n, low in lows.items() if not low.names}
 
     def tensors(self, scalars: Scalars) -> list[list[int]]:
         """Each different shape."""

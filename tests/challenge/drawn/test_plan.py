@@ -105,3 +105,10 @@ def from_table(table):
 )
 def test_a_scalar_that_a_draw_may_count_on_stays_as_written(make, names):
     assert kept(make) == {frozenset(names)}
+
+
+def test_high_lower_limits_do_not_hide_the_small_sizes():
+    """A page has at least 16 × 64 elements. A search that takes it for one runs out of tries."""
+    written = [case.scalars for case in loaded("paged_attention").suite(1).cases]
+    patterned = [case for case in planned("paged_attention") if case.pattern]
+    assert sum(case.scalars not in written for case in patterned) > len(patterned) / 2
