@@ -57,7 +57,7 @@ __global__ void attend(const bf16* Q, const bf16* K, const bf16* V, const int* t
     if (t < count) {
         const int j = share * KEYS + t, page = table[b * max_pages + j / page_size];
         const int row = rows[t] = ((page * page_size + j % page_size) * gridDim.x + kv_head) * D;
-#pragma unroll 8
+#pragma unroll(32 / GROUP)
         for (int c = 0; c < D; c += 8) {
             const Eight key = *reinterpret_cast<const Eight*>(K + row + c);
             for (int e = 0; e < 8; ++e)
@@ -82,7 +82,7 @@ __global__ void attend(const bf16* Q, const bf16* K, const bf16* V, const int* t
     // A thread sums one column for every query.
     if (t >= D) return;
     float sums[GROUP] = {};
-#pragma unroll 16
+#pragma unroll(64 / GROUP)
     for (int k = 0; k < count; ++k) {
         const float value = V[rows[k] + t];
         for (int h = 0; h < GROUP; ++h) sums[h] += weights[k][h] * value;
