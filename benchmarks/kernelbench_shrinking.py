@@ -89,7 +89,7 @@ def write_within(path: Path, copy: Path, most: int) -> str:
     """Says what was cut. If nothing fits, the copy is the problem as it is."""
     source = path.read_bytes()
     copy.parent.mkdir(parents=True, exist_ok=True)
-    if size_of(path) > most:
+    if too_large := size_of(path) > most:
         cuts = [(1, batch) for batch in (256, 16, 4)] + [(p, 4) for p in (7 / 8, 3 / 4, 1 / 2)]
         for power, batch in cuts:
             copy.write_text(ast.unparse(Shrink(power, batch).visit(ast.parse(source))), "utf-8")
@@ -97,7 +97,7 @@ def write_within(path: Path, copy: Path, most: int) -> str:
                 if size_of(copy) <= most:
                     return "a smaller batch" if power == 1 else "smaller sizes"
     copy.write_bytes(source)
-    return "full size"
+    return "too large at any size that runs" if too_large else "full size"
 
 
 @click.command(help=__doc__)
