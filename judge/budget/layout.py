@@ -1,5 +1,6 @@
 """Where a view's elements lie in its source. Every kind of view is a shape, strides and offset."""
 
+import math
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -31,6 +32,10 @@ class Layout:
     def is_contiguous(self) -> bool:
         steps = zip(self.shape, self.strides, contiguous_strides(self.shape), strict=True)
         return all(size == 1 or stride == packed for size, stride, packed in steps)
+
+    def lies_in(self, source: Shape) -> bool:
+        reach = sum((size - 1) * step for size, step in zip(self.shape, self.strides, strict=True))
+        return self.offset >= 0 and self.offset + reach < math.prod(source)
 
     def order(self) -> Order:
         return tuple(sorted(range(len(self.shape)), key=lambda dim: -self.strides[dim]))

@@ -17,6 +17,9 @@ Memo = dict[tuple["Deferred", Box], Estimate]
 
 Compute = Callable[[Box, Memo], Estimate]
 
+_WIDER = 1.25
+"""How much more than a view may be computed along one axis, to read it in one piece."""
+
 
 @dataclass(eq=False)
 class Held:
@@ -67,10 +70,14 @@ class Deferred:
     def _read_in_runs(self, layout: Layout, cut: Cut, memo: Memo) -> Estimate:
         """The end of a row, then whole rows as two axes, then the start of a row."""
         box, dim = whole(layout.shape), cut.axis % len(layout.shape)
-        span = box[dim]
-        if cut.row > 1 and cut.first == cut.row and len(span) % cut.row == 0:
-            rows = self.read(layout.split(dim, cut.row), memo)
-            return rows.map(lambda tensor: tensor.flatten(dim, dim + 1))
+        span, lead = box[dim], cut.row - cut.first
+        # A few elements more make whole rows. Runs would multiply with each axis that is cut.
+        around = range(-lead, len(span) + -(lead + len(span)) % cut.row)
+        wider = layout.part((*box[:dim], around, *box[dim + 1 :]))
+        near = lead >= 0 and len(around) <= _WIDER * len(span)
+        if cut.row > 1 and near and wider.lies_in(self.shape):
+            rows = self.read(wider.split(dim, cut.row), memo)
+            return rows.map(lambda t: t.flatten(dim, dim + 1).narrow(dim, lead, len(span)))
         start = cut.first % cut.row
         end = len(span) - (len(span) - start) % cut.row
         spans = [each for each in (span[:start], span[start:end], span[end:]) if each]

@@ -3,6 +3,7 @@
 torch's own result and the stated tolerance find the suspects. Only those cost a budget.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from judge.budget.compare import within
+from judge.budget.errors import TooMuchWork, Undecidable
 from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call, case_elements, draw
 from judge.challenge.cases import Case
@@ -18,7 +20,7 @@ from judge.grading.answers import expect, passes
 from judge.grading.case_bank import CaseBank
 from judge.grading.stated import around
 from judge.grading.torch_settings import torch_at
-from judge.records.errors import BrokenChallenge, JudgeError, Skip
+from judge.records.errors import BrokenChallenge, JudgeError
 from judge.records.precision import Precision
 from judge.validation.meter import OUT_OF_MEMORY, OVER_THE_LIMIT
 from judge.validation.prepared_case import Outputs, outputs_of
@@ -35,12 +37,15 @@ def audit(bank: CaseBank, work: Work) -> list[Record]:
     if case_elements(bank.manifest, case) + problem.weight_bytes // 4 > work.performance.elements:
         return [Skipped(TEETH, case.name, OVER_THE_LIMIT)]
     records: list[Record] = []
+    operations = int(work.performance.steps) if math.isfinite(work.performance.steps) else None
     with bank.device.turn():
         try:
-            for record in _Audit(bank, work.device).findings():
+            for record in _Audit(bank, work.device, operations).findings():
                 records.append(record)
         except torch.OutOfMemoryError:
             records.append(Skipped(TEETH, case.name, OUT_OF_MEMORY))
+        except TooMuchWork:
+            records.append(Skipped(TEETH, case.name, OVER_THE_LIMIT))
         torch.cuda.empty_cache()
     return records
 
@@ -49,6 +54,7 @@ def audit(bank: CaseBank, work: Work) -> list[Record]:
 class _Audit:
     bank: CaseBank
     device: str
+    max_operations: int | None
 
     def findings(self) -> Iterator[Record]:
         case, stated = self.bank.suite.performance, self.bank.challenge.stated_tolerance
@@ -63,7 +69,13 @@ class _Audit:
         passing = {d: g for d, g in self._guesses(call, answer) if self._close(g(call), answer)}
         idle = list(self._idle_inputs(call, answer))
         del call, answer
-        rejected_in = self._rejections(passing)
+        try:
+            rejected_in = self._rejections(passing)
+        except TooMuchWork:
+            for description in passing:
+                message = f"the stated tolerance ({stated}) passes {description}"
+                yield Finding(Kind.TRIVIAL_ANSWER, case.name, message)
+            raise
         if _STALE in passing and _STALE not in rejected_in:
             message = (
                 "Model's answer is the same whatever its inputs, so no check can tell a kernel"
@@ -146,9 +158,9 @@ class _Audit:
 
     def _passes(self, call: Call, tries: list[Outputs]) -> list[bool]:
         oks = [False] * len(tries)
-        with suppress(Skip):
-            answer = expect(self.bank.challenge, call, precision=self.bank.precision)
+        with suppress(Undecidable):
+            answer = expect(self.bank.challenge, call, self.max_operations, self.bank.precision)
             for number, outputs in enumerate(tries):
-                with suppress(Skip):
+                with suppress(Undecidable):
                     oks[number] = passes(self.bank.challenge, answer, outputs)
         return oks
