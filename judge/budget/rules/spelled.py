@@ -70,7 +70,7 @@ composite("fmin")(partial(_ignoring_nan, torch.minimum))
 @composite("histc")
 def histc(x: Tensor, bins: int = 100, low: Any = 0, high: Any = 0) -> Tensor:
     """A value at the edge of a bin is a near-tie. Equal limits stand for those of the values."""
-    values = x.flatten().float()
+    values = x.flatten() if x.is_floating_point() else x.flatten().float()
     if low == high and len(values):
         low, high = values.amin(), values.amax()
     if low == high:
