@@ -20,6 +20,7 @@ SAMPLED = {
     "attention_with_sinks": (["triton_1_plain.py", "triton_2_tuned.py"], "over_256"),
     "grouped_query_attention": (["triton_1_plain.py", "triton_2_tuned.py"], "groups_of_three"),
     "distance_bias_attention": (["triton_fused.py"], "over_256"),
+    "paged_attention": (["triton_plain.py"], "ragged"),
     "top_k": (["triton_plain.py"], "one_lane"),
 }
 """Accepted files that each take Triton's interpreter up to half a minute. Without a GPU they are

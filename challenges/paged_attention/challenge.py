@@ -89,8 +89,8 @@ def case(
     pages: tuple[int, int, int],
 ) -> Case:
     """`heads` and `pages` are the signature's scalars, in order."""
-    names = ("batch", "num_q_heads", "num_kv_heads", "head_dim")
-    names += ("num_pages", "page_size", "max_pages")
+    names = ["batch", "num_q_heads", "num_kv_heads", "head_dim"]
+    names += ["num_pages", "page_size", "max_pages"]
     return Case(name, reason, dict(zip(names, (*heads, *pages), strict=True)), inputs)
 
 

@@ -18,7 +18,8 @@ Way = Callable[..., Any]
 """Takes the signature's arguments in order and writes the outputs in place, as `reference_impl`
 does. A way that does not apply to a case returns NotImplemented."""
 Baseline = Callable[..., Callable[[], object]]
-"""Takes the same arguments, prepares outside the clock, and returns the call to time."""
+"""Takes the same arguments, prepares outside the clock, and returns the call to time. One that
+cannot run on this card returns NotImplemented."""
 
 
 @dataclass(frozen=True)
