@@ -11,7 +11,7 @@ from judge.challenge import DATA_ROOT
 from judge.challenge.formats import format_of
 from judge.challenge.manifest import PLACING, Manifest
 from judge.challenge.sources import code_file, find_sources, read_source
-from judge.records.errors import BadInput, did_you_mean
+from judge.records.errors import BadInput, BrokenChallenge, did_you_mean
 from judge.records.version import BUDGET_VERSION
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def locate(challenge: str | Path) -> Path:
     try:
         path = Path(challenge).resolve()
         if is_problem_file(path):
-            return path
+            return _unless_a_submission(path)
         directory = path.parent if path.stem == "challenge" and path.is_file() else path
         if (directory / "challenge.py").is_file() or (directory / "challenge.yaml").is_file():
             return directory
@@ -60,6 +60,18 @@ def is_problem_file(path: Path) -> bool:
     return path.stem != "challenge" or (
         b"get_init_inputs" in read_source(path) and not path.with_suffix(".yaml").exists()
     )
+
+
+def _unless_a_submission(path: Path) -> Path:
+    """Given in a challenge's place by mistake, one would be run outside the sandbox."""
+    source = read_source(path)
+    names = (b"Model", b"get_inputs", b"get_init_inputs")
+    if missing := [name for name in names if not re.search(rb"\b%b\b" % name, source)]:
+        raise BrokenChallenge(
+            f"{path} does not define {missing[0].decode()}. A challenge in one file defines Model, "
+            "get_inputs and get_init_inputs. If this is a solution, put the challenge first"
+        )
+    return path
 
 
 def name_of(location: Path) -> str:

@@ -76,8 +76,8 @@ def test_a_file_as_windows_saves_it_is_the_same_problem(tmp_path):
 @pytest.mark.parametrize(
     ("source", "said"),
     [
-        ("x = 1\n", "does not define Model"),
-        ("def f(:\n", "p.py:1"),
+        ("raise SystemExit\nclass ModelNew(Model): pass", "not define get_inputs.*a solution"),
+        ("def f(:\n" + problem_source("return x"), "p.py:1"),
         (problem_source("return x @ x"), "p.py:12: RuntimeError"),
         (problem_source("return 3"), "takes only tensors"),
         (problem_source("return x", inputs="object()"), "'x' is a object"),
