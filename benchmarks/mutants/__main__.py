@@ -21,9 +21,10 @@ from benchmarks.mutants.steps import SET_ASIDE, Settings, by_drawn_case, short_n
 from benchmarks.processes import float32_pool
 
 SUBMISSIONS = Path(__file__).resolve().parents[2] / "submissions"
-PLAIN_CHALLENGES = (
-    "vector_add sum_reduction softmax rms_norm top_k matmul_bf16 causal_attention decode_attention"
-)
+QUICK_CHALLENGES = """
+    rms_norm top_k matmul_bf16 softmax sum_reduction vector_add decode_attention
+    decaying_causal_attention
+"""
 GOAL = 0.995
 
 
@@ -72,7 +73,7 @@ def report(settings: Settings, files: Sequence[Path]) -> bool:
 def main(
     patterns: Sequence[str], ledger: Path, seed: int, search: int, again: str, jobs: int
 ) -> None:
-    patterns = patterns or [f"{name}/accepted/1_*.cu" for name in PLAIN_CHALLENGES.split()]
+    patterns = patterns or [f"{name}/accepted/*.cu" for name in QUICK_CHALLENGES.split()]
     files = list(
         dict.fromkeys(f for pattern in patterns for f in sorted(SUBMISSIONS.glob(pattern)))
     )
