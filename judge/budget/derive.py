@@ -81,13 +81,16 @@ class LazyBudget:
     summed: bool = True
 
     def whole(self) -> Budget:
-        wide = torch.int64 if self.dtype == torch.int64 else torch.float64
+        wide = torch.int64 if self.dtype in (torch.int64, torch.uint64) else torch.float64
         exact = torch.empty(self.shape, dtype=wide, device=self.device)
         tolerance = torch.empty_like(exact, dtype=torch.float64)
         for box in boxes_of(self):
             part = self.part(box)
             exact[slices(box)], tolerance[slices(box)] = part.exact, part.tolerance
-        large = wide == torch.int64 and (exact.abs() > _DOUBLE_LIMIT).any()
+        least = (
+            0 if self.dtype == torch.uint64 else -_DOUBLE_LIMIT
+        )  # From 2⁶³ on it reads negative.
+        large = wide == torch.int64 and ((exact < least) | (exact > _DOUBLE_LIMIT)).any()
         return Budget(exact if large else exact.double(), tolerance, self.summed)
 
 

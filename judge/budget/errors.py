@@ -23,6 +23,13 @@ class Undecidable(Skip):
     code = SkipReason.UNDECIDABLE
 
 
+class Singular(Undecidable):
+    """Rounding may change a factorisation or a solve beyond recognition."""
+
+    def __str__(self) -> str:
+        return "the reference factorises a matrix that is singular in float32"
+
+
 class NearTie(Undecidable):
     """A near-tie decides more than a tolerance can hold. Settling the ties gets past it."""
 

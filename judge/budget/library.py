@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from judge.budget.caller import default_settings
 from judge.budget.derive import AnyBudget, LazyBudget, boxes_of, derive_lazily, device_of
-from judge.budget.errors import NoRule, Spreads, Undecidable
+from judge.budget.errors import NoRule, Singular, Spreads, Undecidable
 from judge.budget.mismatch import explain
 from judge.budget.needed import (
     like_rounded_operands,
@@ -85,6 +85,8 @@ def compare(
         return Result(False, math.inf, math.inf, None, str(difference))
     except NoRule as gap:
         raise BadInput(f"{gap}; {gap.advice}") from gap
+    except Singular as cause:
+        raise BadInput(f"{cause}; give it one that is better conditioned") from cause
     except Undecidable as cause:
         advice = "pass them in as inputs, and call .eval() on a module that has dropout"
         raise BadInput(f"{cause}; {advice}") from cause

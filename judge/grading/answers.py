@@ -10,7 +10,7 @@ import torch
 
 from judge.budget.compare import Comparison, compare, finite, squared_error, squared_size, within
 from judge.budget.derive import AnyBudget, Budget, LazyBudget, changed, derive_written
-from judge.budget.errors import NearTie, NoRule, Spreads, Undecidable
+from judge.budget.errors import NearTie, NoRule, Singular, Spreads, Undecidable
 from judge.budget.generators import seeded
 from judge.budget.settlements import Expectation, Fit, Outputs
 from judge.budget.ties import Ties
@@ -108,7 +108,7 @@ def _derived(
     with authors_code(challenge.manifest.location):
         try:
             expectation = Expectation(derive, _kept)
-        except NoRule as gap:
+        except (NoRule, Singular) as gap:
             if challenge.stated_tolerance is None:
                 raise
             return expect_as_stated(challenge, call, max_operations, str(gap))

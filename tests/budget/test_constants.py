@@ -43,6 +43,7 @@ def test_a_copied_constant_is_exactly_torchs(function, dtype):
         lambda x, big: torch.arange(0.3, 40, 0.7, dtype=torch.bfloat16),
         lambda x, big: torch.linspace(0, 1, 7, dtype=torch.half),
         lambda x, big: torch.linspace(0, 10, 4, dtype=torch.int32).float(),
+        lambda x, big: torch.stack([big, -3 * big]).logsumexp(0),
         lambda x, big: torch.logspace(4.3, 0, 4, 3, dtype=torch.int32).float(),
         lambda x, big: big.byte().cumsum(1, dtype=torch.uint8).float(),
         lambda x, big: (x * 9).sum(1, dtype=torch.int32),

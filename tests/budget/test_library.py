@@ -12,7 +12,7 @@ from torch import nn
 
 import judge
 from judge.validation.generated_ways import to_tf32
-from tests.budget.checks import normal
+from tests.budget.checks import budget_of, normal, used
 from tests.budget.programs import on_fp8_cores
 
 A, B = normal(40, 64), normal(64, 24, seed=1)
@@ -87,6 +87,14 @@ def test_a_small_error_is_put_down_to_its_own_cause(got, reference, inputs, word
 
 def test_a_nan_in_the_reference_is_not_blamed_on_the_kernel():
     assert str(judge.compare(A.log(), torch.log, A)).startswith("Nothing can pass")
+
+
+def test_an_unsigned_result_keeps_all_64_bits():
+    for numbers in ([-8, 5], [2**60 + 1, 5]):
+        x = torch.tensor(numbers)
+        budget = budget_of(lambda x: x.to(torch.uint64), x)
+        assert used(x.to(torch.uint64), budget) == 0
+        assert used((x - torch.tensor([1, 0])).to(torch.uint64), budget) > 1
 
 
 def test_a_float64_result_is_told_that_its_budget_is_float32s():
@@ -164,6 +172,7 @@ def test_what_is_unlike_the_references_result_fails_by_name(got, reference, word
         (lambda x: None, {}, "must return its result"),
         (lambda x: "text", {}, "must return a tensor"),
         (nn.Dropout(), {}, r"random numbers.*\.eval\(\)"),
+        (lambda x: (x.T @ x).inverse(), {}, "singular in float32; give it one"),
         (torch.special.bessel_j0, {}, "no rule for the operation 'special_bessel_j0'"),
         (lambda x: x / math.sqrt(x.square().sum()), {}, "keep it a tensor"),
         (nn.Linear(64, 2, device="meta"), {}, "meta device"),

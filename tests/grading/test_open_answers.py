@@ -188,6 +188,14 @@ def test_a_slight_error_passes_only_within_another_suites_tolerance(written, err
     assert ("1/8,192 of the output's RMS" in outcome.said) == (status == "passed")
 
 
+def test_a_singular_matrix_leaves_it_to_another_suites_tolerance(written):
+    directory = written("(x[:3].outer(x[:3]) + 1e-7 * torch.eye(3)).inverse()[0].sign().abs()")
+    assert graded(directory, 1.0).status == "skipped"
+    for answer, status in ((1.0, "passed"), (1.1, "failed")):
+        outcome = graded(directory, answer, stated=StatedTolerance(1e-2, 0))
+        assert outcome.status == status and "singular in float32" in outcome.said
+
+
 def test_random_numbers_without_a_checker_get_no_more_than_a_run(written):
     outcome = graded(written(**SAMPLE), [0, 1, 2])
     assert (outcome.status, outcome.verdict, outcome.draws) == ("skipped", "provisional", 1)

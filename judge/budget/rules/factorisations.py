@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from judge.budget.errors import Undecidable
+from judge.budget.errors import Singular
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Operand, decided
 from judge.budget.precision import DEVIATIONS, sum_variance
@@ -21,7 +21,7 @@ def _inverse(triangle: Tensor, upper: bool = False) -> Tensor:
 
 def _require_linear(relative_variance: Tensor) -> None:
     if not (relative_variance.sqrt() * DEVIATIONS <= LINEAR).all():
-        raise Undecidable("the reference factorises a matrix that is singular in float32")
+        raise Singular
 
 
 @rule("linalg_cholesky_ex")

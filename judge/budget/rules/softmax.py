@@ -105,6 +105,7 @@ def safe_softmax(x: Tensor, dim: int, dtype: Any = None) -> Tensor:
 
 @composite("logsumexp")
 def logsumexp(x: Tensor, dims: Any, keepdim: bool = False) -> Tensor:
+    x = x if x.is_floating_point() or x.is_complex() else x.float()
     top = x.amax(dims, keepdim=True)
     top = top.masked_fill(top.isinf(), 0)
     result = (x - top).exp().sum(dims, keepdim=True).log() + top
