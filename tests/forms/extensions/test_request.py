@@ -40,6 +40,7 @@ def test_the_sources_are_those_that_torch_writes(options, tmp_path, monkeypatch)
 @pytest.mark.parametrize("architectures", ["9.0a", "8.0;8.9+PTX"])
 def test_the_stock_flags_are_those_that_torch_passes(flags, architectures, monkeypatch):
     monkeypatch.setenv(ARCHITECTURES, architectures)
+    monkeypatch.delenv("CC", raising=False)  # A submission's process does not inherit it.
     options = {"extra_cflags": ["-O2"], "extra_cuda_cflags": flags}
     request = inline("m", "a", "b", before={**os.environ, ARCHITECTURES: "9.0a"}, **options)
     theirs = {}
