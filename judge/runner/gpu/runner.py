@@ -1,6 +1,7 @@
 """The runner interface on a card."""
 
 import functools
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 
@@ -47,6 +48,7 @@ PAUSED = Schedule(
 _QUICK_SECONDS = 0.002
 _SLOW_SECONDS = 0.05
 _SLOW_REPEATS = 3
+_GIVING_WAY_SECONDS = 0.01
 _PAUSED_SLOWDOWN = 4
 _TRACED_SLOWDOWN = 4
 _PAUSED_BUILD, _ZEROED_BUILD = "paused", "zeroed"
@@ -88,7 +90,8 @@ class GpuRunner:
         self._caller: Caller | None = None
         self._printed = ""
         self._skipped: dict[str, str] = {}
-        self._slow_repeats = 0
+        self._slow_repeats = self._left_out = 0
+        self._seemed_slow = False
         self._edges = Edges()
         self._builds = Builds()
 
@@ -138,12 +141,23 @@ class GpuRunner:
                 for call in calls:
                     with suppress(DriverError):  # The card has no room for so large a case.
                         caller.call_ahead(call)
-                caller.load(AHEAD, meanwhile=meanwhile)
+                caller.load(AHEAD, meanwhile=functools.partial(self._giving_way, meanwhile))
                 caller.hand_on()
             except Stop:  # A real call will meet it, unless it came of the kernels not running.
                 self._abort()
             self._retire()  # It may remember what kernels that never ran have left.
             self._printed = ""
+
+    def _giving_way(self, meanwhile: Meanwhile, compiling: Callable[[], bool]) -> None:
+        """Compiling takes seconds and needs no card, so other judges may time meanwhile."""
+
+        def still_compiling() -> bool:
+            with self._turns.sharing():
+                return compiling()
+
+        meanwhile(still_compiling)
+        while still_compiling():
+            time.sleep(_GIVING_WAY_SECONDS)
 
     def run(self, call: Call, schedule: Schedule = PLAIN, zeroed: Memory | None = None) -> Run:
         mode = Mode.ZEROED if zeroed and Memory.SCRATCH in zeroed else Mode.POISONED
@@ -152,7 +166,12 @@ class GpuRunner:
             fills = zeroed is not None and self._program.uses_shared
             if schedule is PAUSED or (fills and PAUSED.name not in self._skipped):
                 return self._run_paused(call, mode, build)
-            return self._run_plain(call, mode)
+            run = self._run_plain(call, mode)
+        if schedule is AGAIN and self._seemed_slow:
+            # Once may have been a library's start, or other judges' work on the card.
+            self._slow_repeats += run.cost > _SLOW_SECONDS
+            self._seemed_slow = False
+        return run
 
     def _run_plain(self, call: Call, mode: Mode) -> Run:
         """A call that ran out of time on a card that others were using gets a fair try."""
@@ -184,12 +203,12 @@ class GpuRunner:
         raise Skip(reason)
 
     def repeats(self, first: Run, failed: bool) -> Sequence[Schedule]:
-        if first.cost > _SLOW_SECONDS:
-            self._slow_repeats += 1
-            if (left_out := self._slow_repeats - _SLOW_REPEATS) > 0:
-                reason = f"{left_out} of the cases that take over {1e3 * _SLOW_SECONDS:g} ms a call"
-                self._skipped["repeats"] = f"{reason} ran only once"
-                return []
+        self._seemed_slow = first.cost > _SLOW_SECONDS
+        if self._seemed_slow and self._slow_repeats >= _SLOW_REPEATS:
+            self._left_out += 1
+            slow = f"the cases that take over {1e3 * _SLOW_SECONDS:g} ms a call"
+            self._skipped["repeats"] = f"{self._left_out} of {slow} ran only once"
+            return []
         if first.cost > _QUICK_SECONDS:
             schedules = [AGAIN, PAUSED]
         else:

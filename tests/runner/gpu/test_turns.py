@@ -184,6 +184,37 @@ def test_a_call_that_is_late_on_a_crowded_card_is_tried_again_alone(
     assert seen == tries
 
 
+@pytest.mark.parametrize(("again", "repeated"), [(0.001, 5), (1.0, 3)])
+def test_only_calls_that_are_slow_twice_use_up_the_repeats(queue, again, repeated):
+    class Steady(runner.GpuRunner):
+        def _run(self, *_):
+            return SimpleNamespace(cost=again)
+
+    steady, count = Steady(None, None, a_judge(), None, None, None), 0
+    for _ in range(5):
+        schedules = steady.repeats(SimpleNamespace(cost=1.0), failed=False)
+        count += bool(schedules)
+        for schedule in schedules:
+            steady.run(None, schedule)
+    assert (count, len(steady.skipped_checks)) == (repeated, repeated < 5)
+
+
+def test_another_judge_times_while_kernels_are_compiled(queue):
+    def time_alone():
+        with a_judge().alone():
+            timed.set()
+
+    turns, timed, deadline = a_judge(), threading.Event(), time.monotonic() + 10
+    compiler = runner.GpuRunner(None, None, turns, None, None, None)
+    with turns.sharing():
+        (other := threading.Thread(target=time_alone)).start()
+        compiler._giving_way(
+            lambda _: None, lambda: not timed.is_set() and time.monotonic() < deadline
+        )
+        assert timed.is_set()
+    other.join()
+
+
 @pytest.fixture
 def grade(tmp_path, monkeypatch):
     """Keeps other tests' judges off the card, and gives this test's a queue of their own."""
