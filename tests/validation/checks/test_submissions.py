@@ -31,7 +31,7 @@ def test_each_file_must_get_its_folders_verdict(draft):
     assert "did you mean 'accepted'" in misspelt.message
     assert "wrong_answer/misfiled.cu must get wrong_answer, but got provisional" in misfiled.message
     assert [entry.check for entry in validation.skipped] == ["race/excused.cu"]
-    assert len(validation.submissions) == 3 + 2
+    assert len(validation.submissions) == 3 + 4  # With the starters.
 
 
 @pytest.mark.parametrize(
