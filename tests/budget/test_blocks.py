@@ -11,6 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from judge.budget.compare import compare
 from judge.budget.derive import derive
+from judge.budget.ties import EXACTLY, Ties
 from judge.challenge.call import case_elements, draw
 from judge.challenge.catalogue import DATA_ROOT, load_challenge
 from tests.budget.checks import assert_same, budget_of, normal
@@ -23,7 +24,9 @@ def outputs_of(challenge):
 
 
 def budgets(challenge, call, **options):
-    return derive(challenge.reference_impl, call.arguments(), outputs_of(challenge), **options)
+    """With ties settled, since a position that is in doubt has no single budget."""
+    reference, outputs = challenge.reference_impl, outputs_of(challenge)
+    return derive(reference, call.arguments(), outputs, ties=Ties(EXACTLY), **options)
 
 
 def small_cases(challenge, most):
