@@ -18,7 +18,7 @@ from judge.records.text import one_line
     "--form",
     type=click.Choice(list(STARTERS), case_sensitive=False),
     help="CUDA with a launch plan or a host solve; or Python with Triton or torch.  "
-    "[default: plan; triton for a problem of KernelBench's]",
+    "[default: plan; triton for a .py FILE, and for a problem of KernelBench's]",
 )
 def command(challenge: str, file: str | None, form: str | None) -> None:
     """Write a starter file for a challenge.
@@ -30,7 +30,7 @@ def command(challenge: str, file: str | None, form: str | None) -> None:
     starters = starters_of(manifest)
     if form and form not in starters:
         raise BadInput(f"{manifest.name} has no {form} starter; choose from {', '.join(starters)}")
-    starter = starters[form] if form else default_starter(manifest)
+    starter = starters[form] if form else default_starter(manifest, file or "")
     source = starter.render(manifest)
     if file == "-":
         click.echo(source.encode(), nl=False)

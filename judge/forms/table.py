@@ -27,8 +27,10 @@ def starters_of(manifest: Manifest | None) -> dict[str, Starter]:
     return {starter.name: starter for form in forms for starter in form.starters}
 
 
-def default_starter(manifest: Manifest) -> Starter:
-    return MODEL.starters[0] if manifest.problem else PLAN.starters[0]
+def default_starter(manifest: Manifest, file: str = "") -> Starter:
+    """The first in the language that the file's name shows, or else the first of all."""
+    starters = starters_of(manifest).values()
+    return max(starters, key=lambda starter: file.lower().endswith(starter.language.suffix))
 
 
 STARTERS = starters_of(None)

@@ -35,6 +35,14 @@ def test_list_puts_each_challenge_under_its_topic_in_order():
     assert listed == [(entry["topic"], entry["name"]) for entry in entries]
 
 
+@pytest.mark.parametrize(
+    ("name", "form"), [("a.py", "triton"), ("A.PY", "triton"), ("a.cu", "plan"), ("a", "plan")]
+)
+def test_a_starter_is_in_the_language_of_its_files_name(tmp_path, name, form):
+    assert judge("start", "vector_add", tmp_path / name).exit_code == 0
+    assert (tmp_path / name).read_text() == judge("start", "vector_add", "-", "--form", form).stdout
+
+
 def test_start_never_overwrites(tmp_path):
     file = tmp_path / "causal_attention.cu"
     assert judge("start", "Causal-Attention", tmp_path, "--form", "SOLVE").exit_code == 0
