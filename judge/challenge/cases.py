@@ -40,6 +40,8 @@ class DrawnCase(Case):
     """One that the judge has made from a written case's inputs."""
 
     pattern: Pattern | None = None
+    weighty: bool = field(default=False, kw_only=True)
+    """Where work is limited, it may take more than the other drawn cases."""
     usual_scale: bool = field(default=False, kw_only=True)
     """Its values are no larger than the written case's, so a stated tolerance fits it too."""
 

@@ -26,6 +26,7 @@ from judge.runner.interface import Device
 
 _DRAWN_SHARE = 12
 """Where work is limited, a drawn case gets this much less than a written one: they are many."""
+_WEIGHTY_SHARE = 3
 _FEW_OPERATIONS = 10**9
 """A card takes a few milliseconds for these, so a drawn case gets them in any event."""
 _NO_ANSWER = (BrokenChallenge, JudgeError, MemoryError, torch.OutOfMemoryError, Undecidable)
@@ -147,6 +148,8 @@ class CaseBank:
         if not self.suite.drawn and not admission.indices_within(self._index_bounds, call):
             raise _Unanswerable("an index is out of range")
         operations = self.operations if self.suite.drawn else self.drawn_operations
+        if case.weighty and self.operations:
+            operations = self.operations // _WEIGHTY_SHARE
         answer = expect(self.challenge, call, operations, precision)
         if not admission.measures_within_limits(self.challenge, call):
             raise _Unanswerable("it breaks a limit")

@@ -45,8 +45,8 @@ def killing(choose, number=signal.SIGKILL):
 
 
 def named(name):
-    """By its own name or, for Python, its script's."""
-    return lambda p: name in (p.name(), *(Path(word).stem for word in p.cmdline()[-1:])) and p
+    """By its own name, as `ld` or `ld.gold`; or, for Python, by its script's."""
+    return lambda p: name in (Path(word).stem for word in (p.name(), *p.cmdline()[-1:])) and p
 
 
 def assert_killed(report):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 from itertools import chain, combinations, cycle, islice, zip_longest
@@ -24,6 +25,7 @@ LEAN: Cost = (12_000, 700_000)
 MEDIUM: Cost = (400_000, 2**62)
 """As many elements as the CPU runs."""
 MOST_SMALL = 96
+BLOCK = 128
 COSTLIER = 2
 """A drawn case may cost so many times as much as the costliest written one."""
 CHEAP: Cost = (2**23, 2**34)
@@ -56,6 +58,8 @@ def plan_cases(manifest: Manifest, suite: Suite, seed: int) -> list[DrawnCase]:
         *planner.long(),
         *planner.full_size(),
         *planner.corners(),
+        *(wide := list(planner.wide())),
+        *planner.roomy(),
     ]
 
     def named(number: int, row: Row) -> DrawnCase:
@@ -63,7 +67,8 @@ def plan_cases(manifest: Manifest, suite: Suite, seed: int) -> list[DrawnCase]:
         reason = f"{pattern.reason} " if pattern else ""
         reason += f"Its inputs are drawn like those of '{source.name}'."
         name = f"drawn_{number}"
-        return DrawnCase(name, reason, scalars, source.inputs, pattern, shapes=source.shapes)
+        case = DrawnCase(name, reason, scalars, source.inputs, pattern, shapes=source.shapes)
+        return replace(case, weighty=any(row is other for other in wide))
 
     rows.sort(key=lambda row: case_elements(manifest, named(0, row)))
     taken = {case.name.casefold() for case in suite.cases}
@@ -151,6 +156,32 @@ class _Planner:
                 rows = (self._row(self._family, goal, MEDIUM, self._few) for goal in goals)
                 if row := next(filter(None, rows), None):
                     yield row[0], row[1], pattern
+
+    def wide(self) -> Iterator[Row]:
+        """Two sizes at a time are just past the threads of a usual block. The others are least."""
+        for one, other in combinations(past := self._past_a_block(), 2):
+            goals = ({one: a, other: b} for a in past[one] for b in past[other])
+            yield from self._first(goals, partial(self._extreme, ()))
+
+    def roomy(self) -> Iterator[Row]:
+        """The last such size meets a second full round of the first, and then many blocks."""
+        if len(past := self._past_a_block()) > 1:
+            first, *_, last = past
+            yield from self._first(({first: 193, last: size} for size in past[last]), self._few)
+            goals = ({last: size} for size in past[last])
+            yield from self._first(goals, lambda _, name, value: abs(value - 13))
+
+    def _past_a_block(self) -> dict[str, list[Any]]:
+        past = {
+            name: [size for size in self._sizes.values(name, {}) if BLOCK < size <= BLOCK + WARP]
+            for name in self._sizes.sizes
+            if name in self._sizes.extents
+        }
+        return {name: values for name, values in past.items() if values}
+
+    def _first(self, goals: Iterator[Scalars], rank: Rank) -> Iterator[Row]:
+        rows = (self._row(self._family, goal, MEDIUM, rank) for goal in goals)
+        return islice(filter(None, rows), 1)
 
     def full_size(self) -> Iterator[Row]:
         """The largest written cases again, on values that show one lost element in a long sum."""

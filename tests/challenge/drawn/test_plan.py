@@ -77,6 +77,21 @@ def test_every_seed_has_the_corners_and_the_largest_written_sizes(seed):
     assert largest.scalars in sparse and suite.performance.scalars in sparse
 
 
+def test_two_sizes_pass_a_blocks_threads_at_once():
+    (case,) = (case for case in planned("decaying_causal_attention") if case.weighty)
+    assert 128 < case.scalars["seq_len"] <= 160 and 128 < case.scalars["d_model"] <= 160
+
+
+def test_a_wide_row_meets_a_long_loop_and_many_blocks():
+    wide = [c.scalars for c in planned("decode_attention") if 128 < c.scalars["head_dim"] <= 160]
+    assert any(160 < c["cache_len"] < 256 and c["num_q_heads"] > 1 for c in wide)
+    assert any(128 < c["batch"] * c["num_q_heads"] < 256 for c in wide)
+
+
+def test_a_long_size_comes_just_under_its_limit():
+    assert any(case.scalars["N"] == 32767 for case in planned("rms_norm"))
+
+
 def kept(make, sizes=((8, 4), (100, 7), (50, 30))):
     cases = [Case(str(n), "", {"N": n, "B": b, "f": 1 / n}, make(n, b)) for n, b in sizes]
     return {frozenset(held) for family in find_families(cases) for _, held in family.uses}
