@@ -50,6 +50,10 @@ def cached(pool: Tensor, block_table: Tensor, lengths: Tensor) -> Tensor:
     return tokens.masked_fill((j >= lengths[:, None])[..., None, None], 0).transpose(1, 2)
 
 
+MOST_FRESH_ROWS = 2**15
+"""A larger pool repeats its rows in a random order. Drawing them all would take seconds a call."""
+
+
 @dataclass(frozen=True)
 class paged:
     """Deals the pool's pages out, and round again if they run out."""
@@ -73,11 +77,15 @@ class paged:
         used = np.zeros((count, size), bool)
         b, j = np.nonzero(np.arange(most * size) < lengths[:, None])
         used[table[b, j // size], j % size] = True
-        rows = (count * size * heads, d)
-        arrays = self.family(rng, {"Q": shapes["Q"], "K": rows, "V": rows})
+        rows = count * size * heads
+        fresh = (min(rows, MOST_FRESH_ROWS), d)
+        arrays: dict[str, Any] = self.family(rng, {"Q": shapes["Q"], "K": fresh, "V": fresh})
         for name in "KV":
-            arrays[name] = arrays[name].reshape(shapes[name])
-            arrays[name][~used] = np.nan
+            pool = torch.tensor(arrays[name]).bfloat16()
+            if rows > len(pool):  # K and V are shuffled apart, so that no token is repeated whole.
+                pool = pool.index_select(0, torch.from_numpy(rng.permutation(rows) % len(pool)))
+            arrays[name] = pool.reshape(shapes[name])
+            arrays[name][torch.from_numpy(~used)] = torch.nan
         return {**arrays, "block_table": table, "lengths": lengths}
 
 
