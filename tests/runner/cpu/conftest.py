@@ -1,6 +1,7 @@
 import re
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -51,13 +52,19 @@ def open_probe():
     manifest = read_manifest(SOURCES)
     probes = {}
 
+    @cache
+    def device_of(kind):
+        """An open runner holds its device's turn on a card. A second device would queue behind any
+        judge that waits for that turn to end, and so wait for ever."""
+        return stack.enter_context(closing(choose_device(kind)))
+
     def open_probe(source, device="cpu"):
         if (source, device) not in probes:
             if source.endswith((".cu", ".py")):
                 submission = Submission.read(SOURCES / source)
             else:
                 submission = Submission.from_bytes(source.encode(), "probe.cu")
-            chosen = stack.enter_context(closing(choose_device(device)))
+            chosen = device_of(device)
             scalars = [{"N": 256, "mode": mode} for mode in range(4)]
             program = compile_submission(Build(submission, manifest, scalars, chosen.target))
             runner = stack.enter_context(chosen.open(program, manifest))
