@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint benchmark verdicts operations kernelbench-budgets server-faults server-load
+.PHONY: demo test test-all lint benchmark verdicts operations kernelbench-budgets server-faults server-load
 .PHONY: extensions other-cards lowest-versions
 .PHONY: kernelbench-models kernelbench-rate mutants
 
@@ -12,6 +12,10 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -ra --durations=10
+
+# Also the long tests, and every example file on every case and for every card.
+test-all: $(READY)
+	ALL_TESTS=1 $(MAKE) test
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -48,7 +52,7 @@ mutants: $(READY)
 
 # Builds every file in submissions/ for sm_75, sm_80, sm_89 and sm_120.
 other-cards: $(READY)
-	EVERY_FILE=1 $(BIN)/pytest --numprocesses=auto tests/test_other_cards.py
+	ALL_TESTS=1 $(BIN)/pytest --numprocesses=auto tests/test_other_cards.py
 
 # Holds the light builds of torch's extensions against stock ones. A GPU adds whole gradings.
 extensions: $(READY)

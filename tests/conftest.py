@@ -36,6 +36,8 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not os.environ.get("ALL_TESTS"):
+        pytest.skip("long: `make test-all` runs it")
     for need in (need for marker in item.iter_markers("gpu") for need in marker.args):
         from judge.runner.cards import find_card
         from judge.validation.expectations import lack

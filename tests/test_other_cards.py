@@ -35,7 +35,7 @@ OWN_FEATURES = re.compile(
 
 def cards_to_try(path):
     text, fit = path.read_text(), [card for card in CARDS if not unmet_need(path, card)]
-    if os.environ.get("EVERY_FILE") or OWN_FEATURES.search(text):
+    if os.environ.get("ALL_TESTS") or OWN_FEATURES.search(text):
         return fit
     if path.parent.name == "accepted" or re.search(r"^\s*shared:", text, re.MULTILINE):
         # The smallest shared memory that it claims to fit in is tried too.

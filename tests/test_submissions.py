@@ -12,8 +12,10 @@ from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.grading.session import Session
 from judge.records.report import Status
+from judge.records.verdict import Verdict
 from judge.validation import pipeline
 from judge.validation.checks.submissions import submission_files
+from judge.validation.expectations import expected_verdicts
 
 SAMPLED = {
     "causal_attention": (["triton_1_plain.py", "triton_2_tuned.py"], "over_256"),
@@ -24,7 +26,21 @@ SAMPLED = {
     "top_k": (["triton_plain.py"], "one_lane"),
 }
 """Accepted files that each take Triton's interpreter up to half a minute. Without a GPU they are
-compiled and run on this one case, unless EVERY_FILE is set."""
+compiled and run on this one case, unless ALL_TESTS is set."""
+
+
+def spare_drawn_cases(session, paths, monkeypatch):
+    """They are most of an emulated pass. Of the files that may pass, only the first gets them."""
+    passing = [path for path in paths if Verdict.PROVISIONAL in expected_verdicts(path, False)]
+    spared, grade = {Submission.read(path) for path in passing[1:]}, session.grade
+
+    def grade_sparingly(challenge, submission, options):
+        with monkeypatch.context() as patch:
+            if submission in spared:
+                patch.setattr("judge.grading.pipeline.check_drawn_cases", lambda grading: None)
+            return grade(challenge, submission, options)
+
+    monkeypatch.setattr(session, "grade", grade_sparingly)
 
 
 @pytest.mark.timeout(1200)
@@ -32,14 +48,15 @@ compiled and run on this one case, unless EVERY_FILE is set."""
 def test_the_challenge_and_its_submissions(name, monkeypatch):
     paths = submission_files(locate(name))
     with Session(warm=True) as session:
-        if name in SAMPLED and session.device.emulated and not os.environ.get("EVERY_FILE"):
-            slow, case = SAMPLED[name]
+        if session.device.emulated and not os.environ.get("ALL_TESTS"):
+            slow, case = SAMPLED.get(name, ([], None))
             for path in [path for path in paths if path.name in slow]:
                 report = session.grade(name, Submission.read(path), Options(0, case))
                 assert report.verdict.passed, f"{path.name}: {report.message}"
                 assert [result.status for result in report.cases] == [Status.PASSED]
                 paths.remove(path)
             monkeypatch.setattr(pipeline, "submission_files", lambda directory: paths)
+            spare_drawn_cases(session, paths, monkeypatch)
         validation = pipeline.validate(locate(name), session)
     assert [finding.message for finding in validation.findings] == []
     files = {f"{path.parent.name}/{path.name}" for path in paths}

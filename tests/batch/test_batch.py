@@ -24,6 +24,7 @@ NAIVE = Path(__file__).parents[2] / "submissions/causal_attention/accepted/1_nai
 CAUSAL = Challenges(["causal_attention"])
 
 
+@pytest.mark.long
 def test_a_batch_goes_on_after_a_kill(tmp_path):
     folder, out = tmp_path / "course", tmp_path / "results.jsonl"
     sources = {"ada": NAIVE.read_text(), "bo": "/* judge\n*/", "cy": "", "di": "/* judge\n\n*/"}

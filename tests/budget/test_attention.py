@@ -41,6 +41,7 @@ def test_honest_half_kernels_fit(name):
     assert not excesses(programs.HONEST_IN_HALF, attention_in_half, arrays)
 
 
+@pytest.mark.long
 @settings(max_examples=60)
 @given(
     name=st.sampled_from(NAMES),

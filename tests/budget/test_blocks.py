@@ -71,6 +71,7 @@ def test_any_chain_of_views_reads_the_right_elements(data, block):
     assert_same(blocked, budget_of(function, x))
 
 
+@pytest.mark.long
 @settings(max_examples=25)
 @given(
     sizes=st.tuples(st.integers(1, 2), st.integers(1, 9), st.integers(1, 5)),

@@ -167,13 +167,14 @@ def test_no_slow_module_is_imported():
     script = """
 import sys
 from judge.budget.derive import derive
+from judge.budget.ties import EXACTLY, Ties
 from judge.challenge.call import draw
 from judge.challenge.catalogue import DATA_ROOT, load_challenge
 for path in (DATA_ROOT / "challenges").glob("*/challenge.yaml"):
     challenge = load_challenge(path.parent)
     arguments = draw(challenge.manifest, challenge.suite(0).example, 0).arguments()
     outputs = [output.name for output in challenge.manifest.signature.outputs]
-    print(len(derive(challenge.reference_impl, arguments, outputs, block=4)))
+    print(len(derive(challenge.reference_impl, arguments, outputs, block=4, ties=Ties(EXACTLY))))
 print([name for name in ("torch._dynamo", "sympy") if name in sys.modules])
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

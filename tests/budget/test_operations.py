@@ -11,6 +11,7 @@ NAMES = """
 """
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("name", NAMES.split())
 def test_torchs_samples(name):

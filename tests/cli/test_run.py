@@ -101,6 +101,7 @@ def test_help_imports_nothing_heavy():
     assert "click" in imported and not imported & {"torch", "numpy", "flask", "sqlalchemy", "huey"}
 
 
+@pytest.mark.long
 def test_watch_regrades_on_save_and_ctrl_c_leaves_nothing(tmp_path):
     file, temporary = tmp_path / "mine.cu", tmp_path / "tmp"
     temporary.mkdir()

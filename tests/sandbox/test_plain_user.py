@@ -10,6 +10,7 @@ HERE = Path(__file__).parent
 CHECKOUT = HERE.parents[1]
 
 
+@pytest.mark.long
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run as a plain user")
 def test_the_same_tests_pass_without_root():
     if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode:

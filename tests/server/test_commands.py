@@ -89,6 +89,7 @@ def is_running(process):
         return False
 
 
+@pytest.mark.long
 @pytest.mark.needs("redis-server")
 def test_two_workers_share_a_real_redis(tmp_path):
     with rig(tmp_path) as site:
@@ -111,6 +112,7 @@ def test_two_workers_share_a_real_redis(tmp_path):
         wait_for(lambda: site.health()["workers"] == 1, "its goodbye", seconds=15)
 
 
+@pytest.mark.long
 @pytest.mark.needs("redis-server")
 def test_a_worker_grades_problems_from_its_own_checkout_of_kernelbench(tmp_path):
     for machine in ("here", "there"):
@@ -128,6 +130,7 @@ def test_a_worker_grades_problems_from_its_own_checkout_of_kernelbench(tmp_path)
         wait_for(lambda: "get_init_inputs" in site.http.get("/challenges/1_Rectifier").text, "it")
 
 
+@pytest.mark.long
 @pytest.mark.needs("redis-server")
 def test_kills_lose_and_duplicate_nothing(tmp_path):
     tally = trial(tmp_path, submissions=24, kills=4, seed=1)

@@ -24,6 +24,7 @@ def objection(cuda, **options):
     return light.objection_to_options(request, torch) or light.objection_to_sources(request, torch)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("cuda", "why"),
     [
@@ -66,6 +67,7 @@ def grade(source):
     return judge.grade("vector_add", "mine.py", source=source, device="cpu")
 
 
+@pytest.mark.long
 def test_without_a_card_an_extension_compiles_and_cannot_pass_by_falling_back(stock):
     guarded = EXAMPLE.replace("extension = load", "try:\n    extension = load").replace(
         '["add"])', '["add"])\nexcept Exception:\n    import torch as extension'

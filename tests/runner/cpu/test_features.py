@@ -77,6 +77,7 @@ def assert_rounds_as_torch(probe, mode, values):
     assert run.scratch_bytes == 4 * len(values)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mode", FORMATS)
 def test_every_narrow_value_and_every_tie_rounds_to_nearest_even(open_probe, mode):
     bits = torch.int8 if FORMATS[mode].itemsize == 1 else torch.int16

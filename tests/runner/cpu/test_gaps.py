@@ -37,6 +37,7 @@ GAPS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("named", GAPS)
 def test_what_cannot_be_emulated_is_named_with_its_line(open_probe, named):
     with pytest.raises(Stop) as stopped:
