@@ -2,7 +2,9 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +20,18 @@ from judge.records.report import Report
 log = logging.getLogger("judge")
 
 
+class _Announced(Future[Report]):
+    """Calls `before` while nobody can read its report yet. A done callback comes too late."""
+
+    def __init__(self, before: Callable[[], None]) -> None:
+        super().__init__()
+        self._before = before
+
+    def set_result(self, result: Report) -> None:
+        self._before()
+        super().set_result(result)
+
+
 class Grader:
     """Keeps a warm process on each card, or without one on each core. Safe from threads."""
 
@@ -29,8 +43,8 @@ class Grader:
             raise BadInput(error.message) from None
         self._dealer = Dealer(device, workers, log.warning)
         self._lock = threading.Lock()
-        self._unseen: dict[Path, tuple[int, list[Future[Report]]]] = {}
-        """By challenge: a seed that no report has shown yet, and the gradings that have it."""
+        self._unseen: dict[Path, int] = {}
+        """By challenge: a seed that no report has shown yet."""
 
     def __enter__(self) -> Self:
         return self
@@ -51,8 +65,8 @@ class Grader:
         """As `judge.grade`. BadInput comes from here, or else from the future's `result`."""
         directory, submission = locate(challenge), Submission.given(as_path(file, "file"), source)
         chosen = self._precision if precision is None else Precision.named(precision)
-        future: Future[Report] = Future()
-        seed = self._shared_seed(directory, future) if seed is None else seed
+        seed = self._shared_seed(directory) if seed is None else seed
+        future = _Announced(partial(self._retire, directory, seed))
         options = Options(seed, case, precision=chosen)
         self._dealer.add([Task(directory, lambda: submission, options, future)])
         return future
@@ -61,17 +75,12 @@ class Grader:
         """Waits for what has been submitted, unless told to cancel it, and ends the workers."""
         self._dealer.close(cancel)
 
-    def _shared_seed(self, challenge: Path, future: Future[Report]) -> int:
+    def _shared_seed(self, challenge: Path) -> int:
         """Files that share a seed share inputs and budgets. Each was written before it was seen."""
         with self._lock:
-            if challenge not in self._unseen or any(f.done() for f in self._unseen[challenge][1]):
-                self._unseen[challenge] = (new_seed(), [])
-            seed, futures = self._unseen[challenge]
-            futures.append(future)
-        future.add_done_callback(lambda _: self._forget(challenge, seed))
-        return seed
+            return self._unseen.setdefault(challenge, new_seed())
 
-    def _forget(self, challenge: Path, seed: int) -> None:
+    def _retire(self, challenge: Path, seed: int) -> None:
         with self._lock:
-            if challenge in self._unseen and self._unseen[challenge][0] == seed:
+            if self._unseen.get(challenge) == seed:
                 del self._unseen[challenge]

@@ -1,6 +1,8 @@
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,6 +30,20 @@ def test_completions_from_threads_get_verdicts_and_only_unseen_seeds(monkeypatch
     assert later.result(0).seed != right.seed
     with pytest.raises(judge.BadInput, match="unknown case"):
         unknown.result(0)
+
+
+def test_a_seed_is_retired_before_its_first_report_can_be_read(monkeypatch):
+    tasks = []
+    monkeypatch.setattr(module, "Dealer", lambda *_: SimpleNamespace(add=tasks.extend))
+    grader = judge.Grader("cpu")
+    submit = partial(grader.submit, SCALE, "a.cu", source=RIGHT)
+    first, second = submit(), submit()
+    first.add_done_callback(lambda _: submit())
+    first.set_result(None)
+    second.set_result(None)
+    submit()
+    seeds = [task.options.seed for task in tasks]
+    assert seeds[0] == seeds[1] != seeds[2] == seeds[3]
 
 
 @pytest.mark.parametrize("cause", HOPELESS)
