@@ -52,6 +52,11 @@ def test_one_command_serves_grades_recovers_and_leaves_nothing_behind(tmp_path):
         unknown = judge_command(*submit, "scales", RIGHT)
         assert unknown.exit_code == 2 and "did you mean 'scale'" in unknown.stderr
 
+        script = tmp_path / "mine.py"
+        script.write_text("def solve(x, y, N):\n    y.copy_(3 * x)\n")
+        scripted = judge_command(*submit, "--example", "scale", script)
+        assert scripted.exit_code == 0 and "mine.py" in scripted.stdout
+
         # Its worker is started again, and a rejudging has a new seed.
         wait_for(lambda: site.health()["statements_pending"] == 0, "the statement")
         assert "three times" in site.http.get("/api/v1/challenges/scale").json()["statement_html"]
