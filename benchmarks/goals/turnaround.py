@@ -46,7 +46,7 @@ def turnaround(scratch: Path) -> Iterator[Figure]:
         cold_tritons.append(_seconds(*JUDGE, "run", CAUSAL, edited(TRITON, script)))
     unit = min(imports)
     yield Figure("import torch, to a first matmul (s)", unit)
-    yield Figure("cold judge run, new source / import", min(colds) / unit, at_most=1.8)
+    yield Figure("cold judge run, new source / import", min(colds) / unit, at_most=1.6)
     yield Figure("cold judge run, Triton / import", min(cold_tritons) / unit, at_most=2.5)
     watched = "judge run --watch, save to verdict"
     yield Figure(f"{watched} / import", _watched(FAST, file) / unit, at_most=0.3)
