@@ -30,6 +30,7 @@ TORCH_DRAWS = {
 }
 """Those that follow a pattern."""
 _SPIKES = 256
+_WIDER = 64
 _MOST_DRAWS = 4096
 """Later ones are left alone, so that a generator that draws until it is content still ends."""
 
@@ -44,6 +45,11 @@ def _low_band(values: Array, low: float, high: float, rng: Generator) -> Array:
 
 def _faint(values: Array, low: float, high: float, rng: Generator) -> Array:
     return values / 1024 + min(max(0, low), high) * 1023 / 1024
+
+
+def _spread(values: Array, low: float, high: float, rng: Generator) -> Array:
+    middle = (low + high) / 2
+    return middle + (values - middle) * _WIDER
 
 
 def _whole(values: Array, low: float, high: float, rng: Generator) -> Array:
@@ -111,6 +117,8 @@ WHOLE = Pattern("whole", "Small whole numbers, whose sums are exact.", [_whole])
 STRIDED = Pattern("strided", "A few large values lie a power of two apart.", [_strided])
 SORTED = Pattern("sorted", "The values are sorted.", [_sorted])
 REPEATED = Pattern("repeated", "Three values repeat.", [_repeated])
+SPREAD = Pattern("spread", "The values lie far apart.", [_spread], REACH * _WIDER)
+"""Only for inputs that may have any scale."""
 
 
 def patterns(inputs: int, any_scale: bool) -> list[Pattern]:
@@ -123,7 +131,7 @@ def patterns(inputs: int, any_scale: bool) -> list[Pattern]:
         STRIDED,
         Pattern("band", band, [_band]),
         Pattern("low_band", "The values lie at the bottom of their range.", [_low_band]),
-        *([Pattern("far_band", band, [_band], 64.0)] if any_scale else []),
+        *([Pattern("far_band", band, [_band], 64.0), SPREAD] if any_scale else []),
         Pattern("faint", "The values are a thousand times nearer to zero.", [_faint]),
         SORTED,
         REPEATED,

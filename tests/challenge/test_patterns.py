@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judge import normal, uniform
-from judge.challenge.patterns import LEAD, REACH, patterns, varying
+from judge.challenge.patterns import LEAD, REACH, SPREAD, patterns, varying
 
 PATTERNS = {pattern.name: pattern for pattern in patterns(1, any_scale=False)}
 
@@ -78,6 +78,13 @@ def test_each_pattern_is_what_its_name_says():
     assert set(np.diff(np.flatnonzero(x["strided"] > 10))) == {1024}
     leaders = np.sort(x["dominant"])[:, -2:]
     assert np.diff(leaders) == pytest.approx(LEAD, abs=0.1)
+
+
+def test_spreading_widens_a_normal_draw_and_keeps_a_uniform_ones_range():
+    with varying(np.random.default_rng(0), SPREAD) as rng:
+        wide, bounded = rng.normal(5, 2, 2**16), rng.uniform(1, 3, 2**16)
+    assert wide.std() == pytest.approx(128, rel=0.02) and wide.mean() == pytest.approx(5, abs=2)
+    assert 1 <= bounded.min() < bounded.max() < 3
 
 
 @pytest.mark.parametrize("name", PATTERNS)

@@ -17,7 +17,16 @@ from judge.challenge.drawn.traits import WARP, Coverage
 from judge.challenge.expressions import Scalars
 from judge.challenge.manifest import Manifest
 from judge.challenge.model import Suite
-from judge.challenge.patterns import REPEATED, SORTED, SPARSE, STRIDED, WHOLE, Pattern, patterns
+from judge.challenge.patterns import (
+    REPEATED,
+    SORTED,
+    SPARSE,
+    SPREAD,
+    STRIDED,
+    WHOLE,
+    Pattern,
+    patterns,
+)
 
 SMALL: Cost = (40_000, 4_300_000)
 LEAN: Cost = (12_000, 700_000)
@@ -53,9 +62,9 @@ def plan_cases(manifest: Manifest, suite: Suite, seed: int) -> list[DrawnCase]:
     pairs = filter(None, chain(*zip_longest(*map(planner.pairs, families))))
     rows = [
         *islice(pairs, MOST_SMALL),
-        *planner.patterned(general_patterns(manifest)),
+        *planner.patterned(general := general_patterns(manifest)),
         *islice(planner.awkward(), MOST_SMALL),
-        *planner.long(),
+        *planner.long(general),
         *planner.full_size(),
         *planner.corners(),
         *(wide := list(planner.wide())),
@@ -140,7 +149,7 @@ class _Planner:
             if row := row or self._row(self._family, goal, SMALL, partial(self._extreme, ())):
                 yield self._counted(row)
 
-    def long(self) -> Iterator[Row]:
+    def long(self, general: Sequence[Pattern]) -> Iterator[Row]:
         """One size at a time is past what a block covers, and then as long as the CPU can run."""
         sizes = self._sizes
         for name in sizes.sizes:
@@ -150,6 +159,8 @@ class _Planner:
             wanted = [(middle, None), (longest, WHOLE)]
             if len(sizes.sizes) <= 2:
                 wanted += [(longest, REPEATED), (middle, SORTED), (middle, STRIDED)]
+            if SPREAD in general:
+                wanted.append((middle, SPREAD))
             for lengths, pattern in wanted:
                 self._random.shuffle(middle)
                 goals = ({name: length} for length in lengths)

@@ -92,6 +92,14 @@ def test_a_long_size_comes_just_under_its_limit():
     assert any(case.scalars["N"] == 32767 for case in planned("rms_norm"))
 
 
+def test_values_lie_far_apart_in_a_long_row_where_limits_bound_them():
+    def spread(name):
+        return [c.scalars for c in planned(name) if c.pattern and c.pattern.name == "spread"]
+
+    assert any(scalars["cache_len"] > 1024 for scalars in spread("decode_attention"))
+    assert not spread("softmax")
+
+
 def kept(make, sizes=((8, 4), (100, 7), (50, 30))):
     cases = [Case(str(n), "", {"N": n, "B": b, "f": 1 / n}, make(n, b)) for n, b in sizes]
     return {frozenset(held) for family in find_families(cases) for _, held in family.uses}
