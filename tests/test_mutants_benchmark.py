@@ -45,6 +45,16 @@ def test_mutants_that_share_a_build_keep_their_own_outcomes():
         assert not trial.doubts
 
 
+def test_the_search_leaves_out_sizes_that_an_authors_draw_does_not_suit():
+    file = FILE.parents[2] / "decaying_causal_attention/accepted/1_naive.cu"
+    with Session("cpu") as session:
+        # One of these cases has a single column, and its draw writes to the second.
+        trial = Trial(session, "decaying_causal_attention", seed=1, search_length=30)
+        (original,) = trial.build(file, {"0" * 16: file.read_text()}).values()
+        assert trial.search(file, original.program, original.program) is None
+        assert 0 < len(trial.originals[file]) < 30
+
+
 @pytest.mark.parametrize(
     ("outcome", "message", "step", "step_again"),
     [

@@ -25,7 +25,7 @@ from judge.grading.options import Options
 from judge.grading.pipeline import run_checks
 from judge.grading.races import check_races
 from judge.grading.session import Session
-from judge.records.errors import CompileError, Skip, Stop
+from judge.records.errors import BrokenChallenge, CompileError, Skip, Stop
 from judge.records.report import Progress
 from judge.records.verdict import Verdict
 from judge.runner.cpu.runner import CpuRun
@@ -113,7 +113,8 @@ class Trial:
         bank, cases = self._search_bank, iter(self._cases)
         with bank.device.open(original, bank.manifest) as runner:
             for case in cases:
-                with suppress(Skip, Stop):  # Such as a draw that does not suit these sizes.
+                # An author's draw need not suit these sizes.
+                with suppress(BrokenChallenge, Skip, Stop):
                     if inputs_within_limits(bank.challenge, call := bank.call(case)):
                         run = runner.run(call)
                         list(islice(cases, int(run.cost // STEPS_A_CASE)))
