@@ -37,6 +37,10 @@ SPLIT = 24 * ROUNDING
 the low parts is left out, which is 2u on average and at most 16u; and the low parts lose up to 4u
 each when they are cut in turn."""
 
+HALVES_FLOOR = 2.0**-50
+"""The most that split halves lose of a small element, as a share of the largest beside it. That one
+is scaled to 2¹⁴ or more, the low part is lifted by 2¹¹, and half's subnormals round by 2⁻²⁵."""
+
 JUMP = 1 / 16
 """The variance of a step of 1 that a near-tie may or may not take: it then uses half the budget."""
 
@@ -104,6 +108,20 @@ def product_variance(
     growth = torch.add(terms * DRIFT, unbalanced, alpha=LEAN).square_().add_((terms + 4) * ROUNDING)
     variance = torch.add(peak_squared, sum_of_squares, alpha=0.5).mul_(growth)
     return variance.add_(sum_of_squares, alpha=SPLIT)
+
+
+def with_underflow(variance: Tensor, squares: Tensor, axis: int) -> Tensor:
+    """The variance of a product's operand, with what split halves lose of its faint elements.
+
+    That shows only where the large elements meet zeros, as when the key that takes nearly all the
+    weight has no value. All n losses e may lean one way, and (Σe·b)² ≤ n·Σe²·b². So n·e²/16 each
+    lets the worst case use half the budget. Exact elements get nothing: a kernel's author knows
+    their range, whereas an exponential has none.
+    """
+    if not (length := squares.shape[axis]):
+        return variance
+    lost = torch.minimum(squares, squares.amax(axis, keepdim=True) * HALVES_FLOOR**2)
+    return torch.addcmul(variance, lost, variance.sign(), value=length / 16)
 
 
 def sample_points(terms: int) -> int:

@@ -72,6 +72,20 @@ def on_tensor_cores(narrow, depth, split=False, card="Hopper"):
     return product
 
 
+def split_halves(a, b, start=None):
+    """Three half products. Each operand's largest is scaled to 2¹⁴, and its low part lifted."""
+
+    def parts(x):
+        unit = np.ldexp(f32(1), max(int(np.frexp(np.abs(x).max())[1]) - 15, -126))
+        high = half(x / unit)
+        return high, half((x / unit - high) * 2048), float(unit)
+
+    (a_high, a_low, a_unit), (b_high, b_low, b_unit) = parts(a), parts(b)
+    small = half_operands(a_low, b_high, half_operands(a_high, b_low))
+    total = half_operands(a_high, b_high, small / 2048).astype(float) * a_unit * b_unit
+    return (total if start is None else total + start).astype(f32)
+
+
 def on_fp8_cores(a, b, run=128):
     """Hopper's fp8 instruction keeps 13 fraction bits. Each run's sum is added on in float32."""
     total = np.zeros((len(a), b.shape[1]), f32)
@@ -149,6 +163,7 @@ HONEST = {
     "split keys": split_keys,
     "3×TF32, truncating": lambda *x: online(*x, 64, product=three_tf32),
     "3×TF32 on Ampere": lambda *x: online(*x, 64, product=three_tf32_on_ampere),
+    "split halves": lambda *x: online(*x, 128, product=split_halves),
     "torch's SDPA": sdpa,
 }
 HONEST_IN_HALF = {
@@ -199,6 +214,14 @@ def families(rng, rows, keys, d):
         "rising scores": (np.abs(q), ramp * 3, v),
         "V is K": (q, k, k),
         "a sink with no value": (np.abs(q), np.where(sink, 1.5, k), np.where(sink, 0, large_mean)),
+        **{
+            f"a sink with no value, {lead} ahead": (
+                q * 0 + d**-0.5,
+                np.where(sink, lead, k * (kind[:, None] == 0)),
+                np.where(sink, 0, np.abs(v)),
+            )
+            for lead in (18, 35, 45)
+        },
         "identical keys": (q * 10, k[:1] + 0 * k, large_mean),
         "repeated keys": (q, k[kind], v[kind]),
         "repeated keys, large scores": (q * 30, k[:1] + 0.03 * k[kind], v[kind]),

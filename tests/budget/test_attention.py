@@ -63,6 +63,12 @@ def test_lost_digits_exceed_the_budget_widely():
     assert used(programs.two_pass(q * np.float32((64 / 64.01) ** 0.5), k, v), budget) > 10
 
 
+def test_faint_weights_that_split_halves_can_hold_may_not_be_lost():
+    arrays = drawn("a sink with no value, 18 ahead", 8, 40, 64)
+    got = online(*arrays, 64, second=programs.half_operands)
+    assert used(got, budget_for(attention, arrays)) > 200
+
+
 def test_half_operands_do_not_allow_a_half_accumulator():
     """Zero-mean V shows it only narrowly; the next test shows it widely."""
     arrays = [half(x) for x in drawn("normal", 8, 2048, 32)]

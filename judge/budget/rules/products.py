@@ -18,6 +18,7 @@ from judge.budget.precision import (
     product_variance,
     sample_points,
     sum_variance,
+    with_underflow,
 )
 from judge.budget.rules.drift import in_segments
 from judge.budget.rules.elementwise import Constants, Local, apply, stored_as
@@ -64,12 +65,13 @@ def _factor(operand: Operand, box: Box, axis: int, precision: Precision) -> Fact
         part = with_near_neighbours(part, axis)
     signs = part.value.float().sign_()
     terms = torch.linalg.vector_norm(signs, 1, -1, keepdim=True).double() if axis == -1 else length
+    squares, variance = part.value * part.value, part.variance_in_sum(axes, terms)
     return Factor(
         part.value,
-        part.value * part.value,
+        squares,
         signs,
         in_segments(part.value, axis, sample_points(length)).movedim(axis - 1, 1),
-        part.variance_in_sum(axes, terms),
+        None if variance is None else with_underflow(variance, squares, axis),
         [shared.deviation for shared in part.shared_along(axes)],
         terms,
         held,
