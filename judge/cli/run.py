@@ -17,7 +17,7 @@ from judge.records.errors import BadInput
 from judge.records.precision import Precision
 from judge.records.report import Report
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
 
 
 @click.command("run")

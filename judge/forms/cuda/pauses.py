@@ -4,6 +4,7 @@ The pauses go into the PTX, so they follow barriers written in inline PTX too, a
 kernel's entry, which no macro can. The same build fills each block's shared memory.
 """
 
+import functools
 import re
 from pathlib import Path
 
@@ -29,6 +30,12 @@ def insert_pauses(ptx: str) -> str:
     return _SITES.sub(lambda site: site[0] if site["ignored"] else f"{site[0]}\n{pause}", ptx)
 
 
+@functools.lru_cache(maxsize=4)
+def _paused_ptx(plain: str, shared_byte: int) -> bytes:
+    # The fill ends in a barrier, so a pause follows it and the warps still start apart.
+    return insert_pauses(fill_shared_memory(plain, shared_byte)).encode("latin-1")
+
+
 def build_paused(program: CudaProgram, shared_byte: int = POISON) -> Path:
     """A fatbin with the same kernels as the program. Raises Skip if only this build fails."""
     return assemble_paused(program.ptx, program.target, program.options, shared_byte)
@@ -38,8 +45,7 @@ def assemble_paused(
     plain_ptx: Path, target: Target, options: tuple[str, ...], shared_byte: int = POISON
 ) -> Path:
     plain = _BUILD_FOLDER.sub(r"\1", plain_ptx.read_text("latin-1"))
-    # The fill ends in a barrier, so a pause follows it and the warps still start apart.
-    ptx = insert_pauses(fill_shared_memory(plain, shared_byte)).encode("latin-1")
+    ptx = _paused_ptx(plain, shared_byte)
     command = [
         *nvcc_command(target),
         *(option for option in options if re.match(r"--?(maxrregcount|fmad)=", option)),

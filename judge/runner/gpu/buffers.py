@@ -4,14 +4,16 @@ The judge itself writes the inputs, the poison and the guard bands, and reads th
 check of them rests on the child's word, and nothing passes through the host.
 """
 
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import accumulate, compress
+from itertools import accumulate
+from typing import NamedTuple
 
 import torch
 
-from judge.challenge.call import COMPARED_AT_ONCE, POISON, Call, bytes_of
+from judge.challenge.call import COMPARED_AT_ONCE, POISON, Call, bytes_of, same_bytes
 from judge.challenge.signature import Role, TensorParameter
 from judge.forms.cuda import driver
 from judge.forms.cuda.driver import GRANULE, SHAREABLE, checked, cuda
@@ -21,6 +23,8 @@ from judge.records.verdict import Verdict
 GUARD = 2**20
 ALIGNMENT = 512
 """As cudaMalloc's."""
+_JOINED_BYTES = 4 * GUARD
+"""Regions up to this size are compared all at once: a launch costs more than copying them."""
 
 
 class Arena:
@@ -54,6 +58,8 @@ class Buffer:
     size: int
     tensor: TensorParameter | None
     """None for scratch."""
+    lent: torch.Tensor
+    """Its bytes."""
 
     @property
     def end(self) -> int:
@@ -77,6 +83,14 @@ def packed(sizes: Mapping[str, int]) -> dict[str, tuple[int, int]]:
     return {name: (offset, sizes[name]) for name, offset in zip(sizes, offsets, strict=False)}
 
 
+class _Region(NamedTuple):
+    """Memory that a call must leave as it is."""
+
+    start: int
+    lent: torch.Tensor
+    original: torch.Tensor
+
+
 class Buffers:
     """Laid out at the arena's end, with a guard band before and after each."""
 
@@ -87,71 +101,70 @@ class Buffers:
         tensors = {tensor.name: tensor for tensor in call.signature.tensors}
         start = len(memory) - span(sizes)
         self._buffers: list[Buffer] = []
-        self._guards: list[tuple[int, torch.Tensor]] = []
+        self._guards: list[_Region] = []
         for name, size in sizes.items():
             offset = _round_up(start, ALIGNMENT) + GUARD
-            self._buffers.append(Buffer(name, offset, size, tensors.get(name)))
+            lent = memory[offset : offset + size]
+            self._buffers.append(Buffer(name, offset, size, tensors.get(name), lent))
             self._add_guard(start, offset, self._buffers[-2:])
             start = offset + size
         self._add_guard(start, len(memory), self._buffers[-1:])
         # Made now, so that no clock sees an allocation.
         self._copies = [
-            (buffer, self._bytes(buffer), torch.empty_like(self._bytes(buffer)))
+            (buffer, torch.empty_like(buffer.lent))
             for buffer in self._buffers
             if buffer.tensor and buffer.tensor.role is not Role.IN
+        ]
+        self._originals = [
+            (buffer, bytes_of(call.contents[buffer.name]))
+            for buffer in self._buffers
+            if buffer.name in call.contents
         ]
 
     def _add_guard(self, start: int, end: int, beside: list[Buffer]) -> None:
         """Each half of the band suits the buffer that it touches."""
-        words = torch.empty((end - start) // 2 + 1, dtype=torch.int16, device=self._memory.device)
-        for part, buffer in zip(words.chunk(len(beside)), beside, strict=True):
-            word = _guard_word(buffer.tensor, len(self._guards))
-            part.fill_(int.from_bytes(word, "little", signed=True))
-        self._guards.append((start, words.view(torch.uint8)[start % 2 :][: end - start]))
+        words = tuple(_guard_word(buffer.tensor, len(self._guards)) for buffer in beside)
+        pattern = _band(words, self._memory.device)[start % 2 : start % 2 + end - start]
+        self._guards.append(_Region(start, self._memory[start:end], pattern))
 
     @property
     def places(self) -> dict[str, tuple[int, int]]:
         return {buffer.name: (buffer.offset, buffer.size) for buffer in self._buffers}
 
     def poison(self, zeroed_scratch: bool = False) -> None:
-        for start, pattern in self._guards:
-            self._memory[start : start + len(pattern)].copy_(pattern)
+        for guard in self._guards:
+            guard.lent.copy_(guard.original)
         for buffer in self._buffers:
-            self._bytes(buffer).fill_(0 if zeroed_scratch and not buffer.tensor else POISON)
+            buffer.lent.fill_(0 if zeroed_scratch and not buffer.tensor else POISON)
 
     def write_inputs(self) -> None:
-        for buffer in self._buffers:
-            if buffer.name in self._call.contents:
-                self._bytes(buffer).copy_(self._original(buffer))
+        for buffer, original in self._originals:
+            buffer.lent.copy_(original)
 
     def copy_outputs(self) -> None:
-        for _, lent, own in self._copies:
-            own.copy_(lent)
+        for buffer, own in self._copies:
+            own.copy_(buffer.lent)
 
     @property
     def outputs(self) -> dict[str, torch.Tensor]:
         """As `copy_outputs` found them."""
-        return {b.name: self._call.output(b.tensor, own) for b, _, own in self._copies if b.tensor}
+        return {b.name: self._call.output(b.tensor, own) for b, own in self._copies if b.tensor}
 
     def verify(self) -> None:
         """Raises Stop if a guard band or an input has changed."""
-        inputs = [b for b in self._buffers if b.tensor and b.tensor.role is Role.IN]
-        regions = [*self._guards, *((b.offset, self._original(b)) for b in inputs)]
-        pieces = [
-            (region, start + skipped, old[skipped : skipped + COMPARED_AT_ONCE])
-            for region, (start, old) in enumerate(regions)
-            for skipped in range(0, len(old), COMPARED_AT_ONCE)
+        regions = self._guards + [
+            _Region(buffer.offset, buffer.lent, original)
+            for buffer, original in self._originals
+            if buffer.tensor and buffer.tensor.role is Role.IN
         ]
-        flags = torch.stack([self._changes(start, old).any() for _, start, old in pieces]).tolist()
-        if changed := list(compress(pieces, flags)):
-            alike = [(start, old) for region, start, old in changed if region == changed[0][0]]
-            first, last = (
-                alike[end][0] + int(self._changes(*alike[end]).nonzero()[end]) for end in (0, -1)
-            )
-            raise Stop(Verdict.MEMORY_ERROR, self._describe(first, last))
-
-    def _changes(self, start: int, old: torch.Tensor) -> torch.Tensor:
-        return self._memory[start : start + len(old)] != old
+        small = [region for region in regions if region.lent.numel() <= _JOINED_BYTES]
+        pairs = [(r.lent, r.original) for r in regions if r.lent.numel() > _JOINED_BYTES]
+        pairs.append((torch.cat([r.lent for r in small]), torch.cat([r.original for r in small])))
+        if not all(same_bytes(*pair) for pair in pairs):
+            changed = next(filter(None, map(_changed_span, regions)), None)
+            # A submission's own thread or process may have put it back since.
+            message = self._describe(*changed) if changed else "wrote outside its buffers"
+            raise Stop(Verdict.MEMORY_ERROR, message)
 
     def _describe(self, first: int, last: int) -> str:
         buffer = min(self._buffers, key=lambda b: max(b.offset - last, first - b.end + 1))
@@ -164,11 +177,23 @@ class Buffers:
         name = f"'{buffer.name}'" if buffer.tensor else f"the scratch '{buffer.name}'"
         return f"wrote {side} of {name}, {where} (it has {buffer.size // width} {unit}s)"
 
-    def _bytes(self, buffer: Buffer) -> torch.Tensor:
-        return self._memory[buffer.offset : buffer.end]
 
-    def _original(self, buffer: Buffer) -> torch.Tensor:
-        return bytes_of(self._call.contents[buffer.name])
+def _changed_span(region: _Region) -> tuple[int, int] | None:
+    """The offsets of the first and the last byte that have changed."""
+    ends = []
+    for start in range(0, len(region.lent), COMPARED_AT_ONCE):
+        piece = slice(start, start + COMPARED_AT_ONCE)
+        if len(changes := (region.lent[piece] != region.original[piece]).nonzero()):
+            ends += [region.start + start + int(changes[end]) for end in (0, -1)]
+    return (ends[0], ends[-1]) if ends else None
+
+
+@functools.cache
+def _band(words: tuple[bytes, ...], device: torch.device) -> torch.Tensor:
+    """As long as any band, and in equal parts of each word."""
+    count = (GUARD + 2 * ALIGNMENT) // 2 // len(words)
+    pattern = bytearray(b"".join(word * count for word in words))
+    return torch.frombuffer(pattern, dtype=torch.uint8).to(device)
 
 
 def _guard_word(tensor: TensorParameter | None, band: int) -> bytes:
