@@ -69,6 +69,24 @@ def test_faint_weights_that_split_halves_can_hold_may_not_be_lost():
     assert used(got, budget_for(attention, arrays)) > 200
 
 
+@pytest.mark.parametrize("name", ["normal", "V is K", "clusters 0.03 wide", "repeated keys"])
+def test_honest_kernels_fit_where_most_keys_are_zeros(name):
+    q, k, v = drawn(name, 8, 300, 64)
+    assert not excesses(programs.HONEST, attention, [q, k * (np.arange(300)[:, None] % 20 == 0), v])
+
+
+def test_masked_padding_widens_no_tolerance():
+    def masked(Q, K, V, output):
+        scores = (Q @ K.T).masked_fill(torch.arange(len(K)) >= 42, -torch.inf) / 8
+        weights = torch.exp(scores - scores.amax(-1, keepdim=True))
+        output.copy_(weights.bfloat16().float() @ V / weights.sum(-1, keepdim=True))
+
+    q, k, v = drawn("normal", 4, 42, 64)
+    padded = [q, *(np.pad(x, ((0, 4000), (0, 0))) for x in (k, v))]
+    wide, narrow = (budget_for(masked, arrays).tolerance for arrays in (padded, [q, k, v]))
+    assert torch.allclose(wide, narrow, rtol=0.01, atol=0)
+
+
 def test_half_operands_do_not_allow_a_half_accumulator():
     """Zero-mean V shows it only narrowly; the next test shows it widely."""
     arrays = [half(x) for x in drawn("normal", 8, 2048, 32)]

@@ -67,16 +67,21 @@ def _count_alike(blocks: Callable[[], Iterator[Tensor]], count: int, length: int
     Those are correlated as k and k′ point the same way, which takes only a cluster, not equality.
     So k counts Σ cos²(k, k′), about the mean, which is kᵀ·C·k over the
     squared lengths, with C = Σk′·k′ᵀ. Independent coordinates give just C's diagonal, so the rest
-    of C is what is beyond chance.
+    of C is what is beyond chance. Vectors of zeros, as padding is, do not count toward the usual
+    length of the others: a few among many zeros would each seem to be many.
     """
     mean = reduce(torch.add, (v.sum(1, keepdim=True) for v in blocks())) / count
     moments = reduce(torch.add, (torch.bmm(c.mT, c) for c in (v - mean for v in blocks())))
     diagonal = moments.diagonal(dim1=1, dim2=2)
-    mean_square = diagonal.sum(1, keepdim=True) / count
+    total = diagonal.sum(1, keepdim=True)
     diagonal.zero_()
-    centred = (v - mean for v in blocks())
-    forms = torch.cat([(torch.bmm(c, moments) * c).sum(2) / (c * c).sum(2) for c in centred], 1)
-    return finite(forms / mean_square) - CHANCE * math.sqrt(2 * count) / length
+    pieces = [
+        ((torch.bmm(c := v - mean, moments) * c).sum(2) / (c * c).sum(2), v.any(2))
+        for v in blocks()
+    ]
+    forms, present = (torch.cat(each, 1) for each in zip(*pieces, strict=True))
+    peers = torch.where(present, present.sum(1, keepdim=True), count)
+    return finite(forms * peers / total) - CHANCE * math.sqrt(2 * count) / length
 
 
 def _fingerprints(vectors: Tensor, resolution: float) -> Tensor:
