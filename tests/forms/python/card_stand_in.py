@@ -105,6 +105,15 @@ def build_extension(archive, again):
     print(json.dumps([Path(library).name, GAUGE.seconds > 0]))
 
 
+def wrap_in_torch_compile():
+    watch_torch_builds()
+    import torch._dynamo
+
+    GAUGE.reset()
+    torch.compile(lambda x: x)  # This imports more of torch, and compiles nothing yet.
+    print(json.dumps(GAUGE.seconds > 0))
+
+
 def run_nvcc():
     Path("mine.cu").write_text(EXTENSION)
     options = ["-arch=sm_90", "-shared", "-Xcompiler=-fPIC", "--cudart=none", "-lcudart"]

@@ -46,6 +46,10 @@ def test_a_stock_extension_is_built_once_even_without_namespaces(archive):
     assert in_a_child("build_extension", archive, True) == ["mine.so", False]
 
 
+def test_what_torch_imports_for_its_compiler_counts_as_compiling():
+    assert in_a_child("wrap_in_torch_compile") is True
+
+
 def test_nvcc_works_and_its_kernels_count_as_the_submissions_own():
     assert in_a_child("run_nvcc") == [42, True]
 

@@ -1,13 +1,13 @@
 """Keeps torch's own compilers, for extensions and for torch.compile, out of a call's time limit."""
 
 import hashlib
-import importlib.util
 import os
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from importlib.machinery import ModuleSpec
+from dataclasses import dataclass
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,10 @@ from judge.forms.python.gpu import kept
 
 def watch_torch_builds() -> None:
     """Both modules are slow to import, so each is hooked only if the submission imports it."""
-    _after_import("torch.utils.cpp_extension", _build_extensions_once)
-    _after_import("torch._dynamo", _watch_dynamo)
+    hooks = {"torch.utils.cpp_extension": _build_extensions_once, "torch._dynamo": _watch_dynamo}
+    for name in hooks.keys() & sys.modules.keys():
+        hooks[name](sys.modules[name])
+    sys.meta_path.insert(0, _TorchImports(hooks))
 
 
 def _build_extensions_once(module: Any) -> None:
@@ -48,24 +50,23 @@ def _watch_dynamo(module: Any) -> None:
     module.on_compile_end(lambda _: stack.close())
 
 
-def _after_import(name: str, hook: Callable[[Any], None]) -> None:
-    class Finder:
-        def find_spec(self, wanted: str, *_: object) -> ModuleSpec | None:
-            if wanted != name:
-                return None
-            sys.meta_path.remove(self)
-            spec: Any = importlib.util.find_spec(name)
-            execute = spec.loader.exec_module
+@dataclass
+class _TorchImports:
+    """torch imports its compilers when a call first needs them, which takes seconds."""
 
-            def execute_and_hook(module: Any) -> None:
-                with compiling():  # It takes seconds, and a call may be the first to need it.
-                    execute(module)
-                hook(module)
+    hooks: Mapping[str, Callable[[Any], None]]
 
-            spec.loader.exec_module = execute_and_hook
-            return spec
+    def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
+        spec: Any = PathFinder.find_spec(name, path) if name.startswith("torch.") else None
+        if not (spec and spec.loader):
+            return None
+        execute = spec.loader.exec_module
 
-    if name in sys.modules:
-        hook(sys.modules[name])
-    else:
-        sys.meta_path.insert(0, Finder())
+        def execute_and_hook(module: Any) -> None:
+            with compiling():
+                execute(module)
+            if name in self.hooks:
+                self.hooks[name](module)
+
+        spec.loader.exec_module = execute_and_hook
+        return spec
