@@ -204,7 +204,7 @@ class Caller:
         self._called.add((request.build, sizes))
         self.memory.seen_bytes = 0
         try:
-            watch = partial(self.memory.check, scratch_bytes) if watched else None
+            watch = partial(self.memory.watch, scratch_bytes) if watched else None
             reply = self.process.ask(request, seconds, watch=watch, meanwhile=meanwhile)
         except Stop as stop:
             if stop.verdict is Verdict.TIME_LIMIT:

@@ -1,6 +1,7 @@
 """Who holds how much of a card's memory, by the driver's own account."""
 
 import os
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -13,6 +14,9 @@ from judge.runner.cards import Card
 
 DRIVER_MEMORY = 64 * MIB
 """What the driver may take for a submission's code and streams, beyond the submission's limit."""
+_REST = 10
+"""The driver answers under one lock, and slowly on a crowded card. So a call is watched for only
+one part in this many of its time."""
 
 
 class Usage:
@@ -50,13 +54,20 @@ class MemoryAccount:
     """The most beyond that during this call."""
     _pids: list[int] = field(default_factory=list)
     _known_pids: set[int] = field(default_factory=set)
+    _rested_at: float = 0
 
     def held(self) -> int:
+        began = time.monotonic()
         usage = self.usage.by_process()
+        self._rested_at = began + _REST * (time.monotonic() - began)
         if not usage.keys() <= self._known_pids:  # Host code may have started another process.
             self._known_pids |= usage.keys()
             self._pids = self.find_pids()
         return sum(usage.get(pid, 0) for pid in self._pids) - self.own_bytes
+
+    def watch(self, scratch_bytes: int) -> None:
+        if time.monotonic() >= self._rested_at:
+            self.check(scratch_bytes)
 
     def check(self, scratch_bytes: int) -> None:
         if self.own_bytes:

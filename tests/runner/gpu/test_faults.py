@@ -88,3 +88,22 @@ def test_the_peak_is_the_exact_count_unless_the_driver_saw_much_more(memory, hel
     memory.check(0)
     assert memory.peak(scratch_bytes=5 * MIB, allocated_bytes=20 * MIB) == 35 * MIB
     assert memory.peak(scratch_bytes=0, allocated_bytes=0) == 30 * MIB + DRIVER_MEMORY
+
+
+def test_a_slow_driver_is_asked_less_often_during_a_call_but_always_after_it(held, monkeypatch):
+    now = [0.0]
+
+    def slowly():
+        now[0] += 0.05
+        return held.copy()
+
+    monkeypatch.setattr("judge.runner.gpu.usage.time", SimpleNamespace(monotonic=lambda: now[0]))
+    memory = MemoryAccount(SimpleNamespace(by_process=slowly), lambda: [2], LIMIT, 0)
+    memory.own_bytes = memory.held()
+    held[2] += 2 * LIMIT
+    memory.watch(0)
+    with pytest.raises(Stop):
+        memory.check(0)
+    now[0] += 0.5
+    with pytest.raises(Stop):
+        memory.watch(0)
