@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from judge.budget.compare import compare
-from judge.budget.derive import derive
+from judge.budget.derive import derive, derive_lazily
 from judge.budget.ties import EXACTLY, Ties
 from judge.challenge.call import case_elements, draw
 from judge.challenge.catalogue import DATA_ROOT, load_challenge
@@ -93,6 +93,26 @@ def test_grouped_biased_attention_and_its_gradient(sizes, block, repeated):
     assert_same(budget_of(function, *inputs, block=block), budget_of(function, *inputs))
 
 
+@settings(max_examples=60)
+@given(
+    dim=st.integers(-3, 2),
+    flipped=st.sets(st.integers(0, 2)),
+    order=st.permutations(range(4)),
+    block=st.integers(1, 12),
+)
+def test_joined_and_flipped_in_blocks(dim, flipped, order, block):
+    def function(x):
+        parts = [x, x / 3, (x > 0).narrow(dim, 0, 1), x.new_empty(0)]
+        joined = torch.cat([parts[n] for n in order], dim)
+        x += 1
+        return joined.flip(list(flipped))
+
+    x = normal(4, 5, 6)
+    blocked = budget_of(function, x, block=block)
+    assert torch.equal(blocked.exact, function(x.double()))
+    assert_same(blocked, budget_of(function, x))
+
+
 def test_a_deferred_result_keeps_the_operands_it_was_made_from():
     def function(x):
         x[0] = 1
@@ -162,6 +182,21 @@ def test_no_score_matrix_is_held_and_work_grows_as_the_job_does(name, lengths, o
         watches.append(watch)
     assert watches[1].largest <= 5 * block < 400**2
     assert watches[1].total < 4.6 * watches[0].total
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.flip(1).cumsum(1).flip(1),
+        lambda x: torch.cat([torch.zeros_like(x[:, :1]), x[:, :-1].cumsum(1)], 1),
+    ],
+    ids=["reversed", "exclusive"],
+)
+def test_a_running_sum_is_never_held_whole(function):
+    got = function(x := normal(200, 100))
+    with Watch() as watch:
+        assert compare(got, derive_lazily(function, [x], block=500)).passed
+    assert watch.largest <= 500
 
 
 @pytest.mark.gpu

@@ -2,21 +2,24 @@
 
 import itertools
 import math
-from collections.abc import Sequence
-from functools import partial, reduce
+from collections.abc import Iterator, Sequence
+from functools import cache, partial, reduce
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from judge.budget.boxes import Box, broadcast
+from judge.budget.boxes import Box, assemble, broadcast
 from judge.budget.estimate import Estimate
 from judge.budget.operand import Memo, Operand, decided
 from judge.budget.rules.casts import convert
 from judge.budget.rules.elementwise import held_by
 from judge.budget.rules.table import composite, instead_of, rule
 from judge.budget.step import Step
+
+JOINED_BLOCKS = 16
+"""A concatenation of up to so many blocks is held, since it is often read several times."""
 
 
 def move(data: Sequence[int], step: Step, *args: Any, **kwargs: Any) -> Operand:
@@ -55,9 +58,7 @@ def move(data: Sequence[int], step: Step, *args: Any, **kwargs: Any) -> Operand:
 
 
 rule(
-    "cat",
     "stack",
-    "flip",
     "roll",
     "repeat",
     "gather",
@@ -78,6 +79,54 @@ rule(
 rule("slice_scatter", "select_scatter", "diagonal_scatter")(partial(move, [0, 1]))
 rule("masked_scatter")(partial(move, [0, 2]))
 rule("index_copy", "index_fill")(partial(move, [0, 3]))
+
+
+@rule("cat")
+def cat(step: Step, given: list[Operand], dim: int = 0) -> Operand:
+    if sum(x.numel for x in given) <= JOINED_BLOCKS * step.block:
+        return move([0], step, given, dim)
+    dtype = reduce(torch.promote_types, (x.dtype for x in given))
+    parts = [x if x.dtype == dtype else convert(step, x, dtype) for x in given if x.numel]
+    dim = range(parts[0].ndim)[dim]
+    if len(others := {(x.shape[:dim], x.shape[dim + 1 :]) for x in parts}) > 1:
+        raise RuntimeError(f"cannot join the shapes {[x.shape for x in parts]} along {dim}")
+    ((before, after),) = others
+    starts = list(itertools.accumulate((x.shape[dim] for x in parts), initial=0))
+
+    @cache
+    def exact() -> bool:
+        return all(x.read((range(1),) * x.ndim, {}).exact for x in parts)
+
+    def pieces(box: Box, memo: Memo) -> Iterator[tuple[Box, Estimate]]:
+        for x, (start, stop) in zip(parts, itertools.pairwise(starts), strict=True):
+            if span := range(max(box[dim].start, start), min(box[dim].stop, stop)):
+                own = range(span.start - start, span.stop - start)
+                part = x.read((*box[:dim], own, *box[dim + 1 :]), memo)
+                estimate = Estimate(part.value, None if exact() else part.dense_total())
+                yield (*box[:dim], span, *box[dim + 1 :]), estimate
+
+    def compute(box: Box, memo: Memo) -> Estimate:
+        return assemble(box, pieces(box, memo))
+
+    shape, whole = (*before, starts[-1], *after), all(x.history.whole for x in given)
+    return step.produce(shape, dtype, compute, parts, whole_numbers=whole)
+
+
+@rule("flip")
+def flip(step: Step, x: Operand, dims: Sequence[int]) -> Operand:
+    if x.numel <= step.block:
+        return move([0], step, x, dims)
+    flipped = {dim % x.ndim for dim in dims}
+
+    def compute(box: Box, memo: Memo) -> Estimate:
+        mirrored = (
+            range(size - span.stop, size - span.start) if dim in flipped else span
+            for dim, (span, size) in enumerate(zip(box, x.shape, strict=True))
+        )
+        part = x.read(tuple(mirrored), memo)
+        return Estimate(part.value, part.total()).map(lambda tensor: tensor.flip(tuple(dims)))
+
+    return step.produce(x.shape, x.dtype, compute, [x], whole_numbers=x.history.whole)
 
 
 @rule("constant_pad_nd")
