@@ -81,8 +81,12 @@ class Session:
     def warm_up(self) -> None:
         """Does now what a first grading would do beside its build."""
         self._warmed_up = True
-        with while_torch_loads(self._choice[0]):
+        with while_torch_loads(self._choice[0], self._warm_up_device):
             _ = self.device
+
+    def _warm_up_device(self) -> None:
+        if self._device:  # Unless torch was loaded already, it has long been chosen.
+            self._device.warm_up()
 
     def prepare(self, challenge: str | Path, precision: Precision = Precision.FLOAT32) -> None:
         """Draws and derives now what the next grading that names no seed will use."""
@@ -159,7 +163,7 @@ class Session:
             progress(Progress("compiling", submission.name))
             # A problem has loaded torch already, and its build needs the bank's weights.
             if not (self._bank or self._warmed_up or manifest.problem):
-                with while_torch_loads(self._choice[0]):
+                with while_torch_loads(self._choice[0], self._warm_up_device):
                     scalars, target = probe_scalars(manifest), self.device.target
                     build = Build(submission, manifest, scalars, target, None, options.precision)
                     findings.program = compile_submission(replace(build, stock=options.stock_build))

@@ -1,10 +1,11 @@
 """Importing torch takes seconds, so a first grading compiles and starts its runner meanwhile."""
 
+import gc
 import multiprocessing
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from types import ModuleType
@@ -34,18 +35,28 @@ def load_torch() -> ModuleType:
         raise JudgeError(f"torch does not load ({error}); pip install torch") from None
 
 
-def _load_ahead() -> None:
-    with suppress(JudgeError):  # The grading will meet it again, and report it.
-        load_torch()
-        import_module("judge.grading.pipeline")
+def _load_ahead(then: Callable[[], None]) -> None:
+    collecting = gc.isenabled()
+    gc.disable()  # An import leaves little garbage, and looking for it takes a tenth of the time.
+    try:
+        with suppress(JudgeError):  # The grading will meet it again, and report it.
+            load_torch()
+            then()
+            import_module("judge.grading.pipeline")
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @contextmanager
-def while_torch_loads(device: str) -> Iterator[None]:
-    """Waits for torch at the end, unless the block raises: a compile error need not."""
+def while_torch_loads(device: str, then: Callable[[], None]) -> Iterator[None]:
+    """Waits for torch at the end, unless the block raises: a compile error need not.
+
+    `then` is called as soon as torch has loaded, in another thread.
+    """
     # First, since a module that two threads import can reach one of them half made.
     import_module(f"judge.runner.{'cpu' if device == 'cpu' else 'gpu'}.device")
-    loading = threading.Thread(target=_load_ahead)
+    loading = threading.Thread(target=_load_ahead, args=[then])
     loading.start()
     yield
     loading.join()

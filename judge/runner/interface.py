@@ -172,6 +172,9 @@ class Device(Protocol):
     def turn(self) -> AbstractContextManager[None]:
         """Surrounds torch's work on `tensor_device`, which must not overlap a judge's timing."""
 
+    def warm_up(self) -> None:
+        """Once torch has loaded: starts in the background what its first work would wait for."""
+
     def prepare(self, program: Program, manifest: Manifest) -> None:
         """Builds whatever else the device needs, into the cache. Safe in a thread, without torch.
 

@@ -71,6 +71,8 @@ def _require_nothing_shared() -> None:
 
 if __name__ == "__main__":
     _, fd, judge, preload, *arguments = sys.argv
+    gc.disable()  # Imports leave little garbage, and are quicker so.
     resolve_name(preload)(*arguments)
+    gc.enable()
     serve(socket.socket(fileno=int(fd)), int(judge))
     os._exit(0)

@@ -44,6 +44,9 @@ class CpuDevice:
     def turn(self) -> nullcontext[None]:
         return nullcontext()
 
+    def warm_up(self) -> None:
+        """torch's kernels for the CPU are loaded with it."""
+
     def prepare(self, program: Program, manifest: Manifest) -> None:
         _PREPARERS[program.form.runtime](program)
 

@@ -48,6 +48,12 @@ class GpuDevice:
     def turn(self) -> AbstractContextManager[None]:
         return self._turns.sharing()
 
+    def warm_up(self) -> None:
+        from judge.runner.gpu.libraries import load_kernels
+
+        with suppress(RuntimeError):  # It has been closed, as after a compile error.
+            self._turns.in_background(lambda: load_kernels(self.tensor_device))
+
     def prepare(self, program: Program, manifest: Manifest) -> None:
         form = program.form
         NEEDS[form.runtime].server()
