@@ -6,8 +6,10 @@ import statistics
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.goals.figure import Figure
@@ -76,28 +78,33 @@ def batch(scratch: Path) -> Iterator[Figure]:
 
 
 def checks(scratch: Path) -> Iterator[Figure]:
-    """In a warm grading of new source. The second figure also counts the first run of each case."""
+    """In a warm grading of new source. The second figure counts every run that is not timed."""
     with Session("gpu", warm=True) as session:
         timing(grade(session, PLAIN))
         for path in (PLAIN, PLAIN_SOLVE):
-            stages: dict[str, float] = {}
-
-            def note(progress: Progress, stages: dict[str, float] = stages) -> None:
-                stages.setdefault(progress.stage, time.perf_counter())
-
-            began = time.perf_counter()
-            session.grade(
-                CAUSAL, Submission.read(edited(path, scratch / path.name)), Options(1), note
-            )
-            whole = time.perf_counter() - began
-            repeats = stages["timing"] - stages["looking for races"]
-            cases = stages["timing"] - stages["running cases"]
+            spent = seconds_by_stage(session, edited(path, scratch / path.name))
+            whole, repeats = sum(spent.values()), spent["looking for races"]
+            cases = repeats + spent["running cases"] + spent["checking memory"]
             yield Figure(
                 f"{path.stem}: repeats and pauses / the rest",
                 repeats / (whole - repeats),
                 at_most=0.5,
             )
             yield Figure(f"{path.stem}: every guarded run / the rest", cases / (whole - cases))
+
+
+def seconds_by_stage(session: Session, path: Path) -> dict[str, float]:
+    """A stage comes again for the drawn cases, so its spans are added up."""
+    marks: list[tuple[str, float]] = []
+
+    def note(progress: Progress) -> None:
+        marks.append((progress.stage, time.perf_counter()))
+
+    session.grade(CAUSAL, Submission.read(path), Options(1), note)
+    spent: dict[str, float] = defaultdict(float)
+    for (stage, began), (_, ended) in pairwise([*marks, ("", time.perf_counter())]):
+        spent[stage] += ended - began
+    return dict(spent)
 
 
 def _seconds(*command: str | Path, exit_code: int = 0) -> float:
