@@ -20,6 +20,10 @@ from judge.records.precision import Precision
 MAX_DEPTH = 48
 """A longer chain of deferred results is a loop. It is held instead, which bounds the recursion."""
 
+HELD_BLOCKS = 16
+"""A convolution or a concatenation of up to so many blocks is held, since norms and pools read it
+several times."""
+
 LEAST_COST = 1000
 """What an operation counts at least, so that a long loop over single elements meets the limit."""
 

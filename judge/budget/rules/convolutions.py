@@ -10,10 +10,7 @@ from torch import Tensor
 from judge.budget.operand import Deferred, Operand
 from judge.budget.rules.table import by_rule, composite, rule
 from judge.budget.rules.windows import Sizes, each_dimension, padded, windows
-from judge.budget.step import Step
-
-HELD_BLOCKS = 16
-"""A result of up to so many blocks is held, since norms and pools read it several times."""
+from judge.budget.step import HELD_BLOCKS, Step
 
 
 @rule("held")

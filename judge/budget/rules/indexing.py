@@ -16,10 +16,7 @@ from judge.budget.operand import Memo, Operand, decided
 from judge.budget.rules.casts import convert
 from judge.budget.rules.elementwise import held_by
 from judge.budget.rules.table import composite, instead_of, rule
-from judge.budget.step import Step
-
-JOINED_BLOCKS = 16
-"""A concatenation of up to so many blocks is held, since it is often read several times."""
+from judge.budget.step import HELD_BLOCKS, Step
 
 
 def move(data: Sequence[int], step: Step, *args: Any, **kwargs: Any) -> Operand:
@@ -83,7 +80,7 @@ rule("index_copy", "index_fill")(partial(move, [0, 3]))
 
 @rule("cat")
 def cat(step: Step, given: list[Operand], dim: int = 0) -> Operand:
-    if sum(x.numel for x in given) <= JOINED_BLOCKS * step.block:
+    if sum(x.numel for x in given) <= HELD_BLOCKS * step.block:
         return move([0], step, given, dim)
     dtype = reduce(torch.promote_types, (x.dtype for x in given))
     parts = [x if x.dtype == dtype else convert(step, x, dtype) for x in given if x.numel]

@@ -75,10 +75,11 @@ def _count_alike(blocks: Callable[[], Iterator[Tensor]], count: int, length: int
     diagonal = moments.diagonal(dim1=1, dim2=2)
     total = diagonal.sum(1, keepdim=True)
     diagonal.zero_()
-    pieces = [
-        ((torch.bmm(c := v - mean, moments) * c).sum(2) / (c * c).sum(2), v.any(2))
-        for v in blocks()
-    ]
+
+    def form(centred: Tensor) -> Tensor:
+        return (torch.bmm(centred, moments) * centred).sum(2) / (centred * centred).sum(2)
+
+    pieces = [(form(v - mean), v.any(2)) for v in blocks()]
     forms, present = (torch.cat(each, 1) for each in zip(*pieces, strict=True))
     peers = torch.where(present, present.sum(1, keepdim=True), count)
     return finite(forms * peers / total) - CHANCE * math.sqrt(2 * count) / length
