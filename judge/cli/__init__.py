@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from judge.grading.startup import SWITCH_SECONDS
+from judge.grading.startup import take_over_process
 from judge.records.errors import BadInput, Stop, did_you_mean
 from judge.records.verdict import Verdict
 from judge.records.version import VERSION
@@ -77,7 +77,7 @@ def cli() -> None:
 def main(*leading: str) -> None:
     """Runs the command line, after any `leading` words."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.setswitchinterval(SWITCH_SECONDS)
+    take_over_process()
     try:
         cli([*leading, *sys.argv[1:]], prog_name="judge")
     except SystemExit as done:

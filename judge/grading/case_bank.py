@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -92,6 +92,11 @@ class CaseBank:
             if not case.bulky:
                 arguments = (self.manifest, case, self.seed, "cpu", index)
                 self._drawing[key] = self._drawers.submit(draw, *arguments)
+
+    def stop_drawing(self) -> None:
+        """Drops the draws that have not begun, and waits for the others."""
+        self._drawing = {key: each for key, each in self._drawing.items() if not each.cancel()}
+        wait(self._drawing.values())
 
     def call(self, case: Case, index: int = 0) -> Call:
         """Raises Skip for a case that is too large for the device."""

@@ -9,10 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from judge.challenge.catalogue import challenge_hash, load_manifest
+from judge.challenge.catalogue import challenge_hash, is_problem_file, load_manifest, locate
 from judge.challenge.manifest import Manifest
 from judge.forms.form import Build, Program
 from judge.forms.probes import probe_scalars
+from judge.forms.python.server import torch_server
 from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.grading.findings import Findings
@@ -99,10 +100,12 @@ class Session:
                 with suppress(Skip), self.device.turn():
                     bank.answer(case)
             if not self.device.emulated:
-                from judge.grading.timing import draw_timed_calls
+                from judge.grading.timing import timed_draws
 
                 with self.device.turn():
-                    draw_timed_calls(bank)
+                    bank.draw_ahead([timed := bank.suite.performance], indices := timed_draws(bank))
+                    for index in indices:
+                        bank.call(timed, index)
 
     def compile(
         self,
@@ -156,6 +159,9 @@ class Session:
     ) -> Report | Options:
         """As `grade`; or, for a failure that a faster build may have caused, how to confirm it."""
         progress = progress or (lambda _: None)
+        if is_problem_file(locate(challenge)):
+            with suppress(Stop):  # The grading will meet it again, and report it.
+                torch_server()  # It imports torch while the problem does.
         manifest = load_manifest(challenge)
         seed, version = self._take_seed(options), challenge_hash(manifest.location)
         findings = Findings(options.precision, manifest=manifest)

@@ -12,9 +12,16 @@ from types import ModuleType
 
 from judge.records.errors import JudgeError
 
-SWITCH_SECONDS = 0.0002
+_SWITCH_SECONDS = 0.0002
 """While another thread loads torch, each system call waits this long to get the interpreter back.
 Python's default of 5 ms adds seconds to a build."""
+_OWN_PROCESS = threading.Event()
+
+
+def take_over_process() -> None:
+    """Tunes the interpreter, where the judge is the whole program and not a library in one."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    _OWN_PROCESS.set()
 
 
 def _keep_torch_to_one_thread() -> None:
@@ -44,6 +51,8 @@ def _load_ahead(then: Callable[[], None]) -> None:
             then()
             import_module("judge.grading.pipeline")
     finally:
+        if _OWN_PROCESS.is_set():
+            gc.freeze()  # Or the next three collections would each go through all of torch.
         if collecting:
             gc.enable()
 

@@ -43,6 +43,7 @@ def time_submission(grading: Grading, runner: CardRunner, torch_compile: bool = 
     if grading.findings.cases[case.name].status is not Status.PASSED:
         return
     grading.progress(Progress("timing", case.name))
+    bank.stop_drawing()  # Its threads would hold up the clock.
     with grading.blaming(case), runner.stopwatch(bank.call(case)) as stopwatch:
         if not (measured := measure(grading, case, stopwatch)):
             return
@@ -103,11 +104,10 @@ def measure(
     return own, method.replace("CUDA events", "the judge's own clock")
 
 
-def draw_timed_calls(bank: CaseBank) -> None:
-    """Puts on the card all the inputs that timing may need."""
+def timed_draws(bank: CaseBank) -> range:
+    """The indices of all the inputs that timing may need from the host."""
     case = bank.suite.performance
-    if not case.bulky:
-        _draw(bank, case, range(1, _most_calls(bank.call(case)) + 1))
+    return range(1, 1 if case.bulky else _most_calls(bank.call(case)) + 1)
 
 
 def _draw(bank: CaseBank, case: Case, indices: range) -> dict[int, Call]:

@@ -53,9 +53,11 @@ def count_repeats(step: Step, operand: Operand, axis: int, other: Operand) -> Te
                 box = (matrices, run, span) if axis == -2 else (matrices, span, run)
                 yield operand.read(box, {}).value.double().movedim(along, -1)
 
-        found = _count_equal(torch.cat([_fingerprints(v, resolution) for v in blocks()], 1))
+        # Several blocks are read again at each pass, so that only one is held.
+        passes = [*blocks()].__iter__ if count * len(span) <= step.block else blocks
+        found = _count_equal(torch.cat([_fingerprints(v, resolution) for v in passes()], 1))
         if not other.history.summed:
-            found = torch.maximum(found, _count_alike(blocks, count, len(span)))
+            found = torch.maximum(found, _count_alike(passes, count, len(span)))
         counts[matrices.start : matrices.stop] = found
     return counts.unsqueeze(along) if counts.amax().item() >= NOTABLE else None
 

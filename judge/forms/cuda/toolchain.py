@@ -36,7 +36,7 @@ class Toolkit:
     def include(self) -> Path:
         return self.root / "include"
 
-    @property
+    @functools.cached_property
     def identity(self) -> str:
         """Changes when the toolkit or the judge's own headers do; part of every cache key."""
         files = [self.nvcc, *sorted(INCLUDE.rglob("*.h*"))]

@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 from judge.grading.options import Options
 from judge.grading.pool.task import News, Order
 from judge.grading.session import Session
-from judge.grading.startup import SWITCH_SECONDS
+from judge.grading.startup import take_over_process
 from judge.records.errors import BadInput, Stop
 from judge.records.report import Report
 from judge.records.verdict import Verdict
@@ -26,7 +26,7 @@ _WATCH_SECONDS = 0.2
 def main(descriptor: int, parent: int, device: str, card: int, compilers: int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    sys.setswitchinterval(SWITCH_SECONDS)
+    take_over_process()
     connection = Connection(descriptor)
     with suppress(ConnectionError, KeyboardInterrupt), Session(device, card, warm=True) as session:
         desk = _Desk(session, compilers)
