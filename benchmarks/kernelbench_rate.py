@@ -1,6 +1,6 @@
 """Gradings an hour on one card: the judge beside KernelBench's own evaluation.
 
-python -m benchmarks.kernelbench_rate CHECKOUT RUN [--theirs N] [--backend triton]
+python -m benchmarks.kernelbench_rate CHECKOUT RUN [--theirs N] [--backend triton] [--out FILE]
 
 RUN is a folder of solutions, named as in KernelBench's runs. The judge grades them all, with an
 empty cache. KernelBench evaluates N of them, evenly spaced, as its eval_from_generations.py does by
@@ -11,6 +11,7 @@ import importlib.util
 import json
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -57,8 +58,8 @@ def time_theirs(checkout: Path, file: Path, backend: str) -> tuple[float, bool]:
     return time.monotonic() - start, correct
 
 
-def time_ours(checkout: Path, run: Path, folder: Path) -> tuple[float, dict[str, str]]:
-    out, start = folder / "results.jsonl", time.monotonic()
+def time_ours(checkout: Path, run: Path, out: Path) -> tuple[float, dict[str, str]]:
+    start = time.monotonic()
     command = ["judge", "batch", str(run), "--challenges", str(checkout), "--out", str(out)]
     subprocess.run([sys.executable, "-m", *command, "--device", "gpu"], check=False)
     lines = map(json.loads, out.read_text().splitlines())
@@ -70,13 +71,16 @@ def time_ours(checkout: Path, run: Path, folder: Path) -> tuple[float, dict[str,
 @click.argument("run", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--theirs", default=4, type=click.IntRange(1), help="Files for KernelBench's side.")
 @click.option("--backend", default="cuda", type=click.Choice(["cuda", "triton"]))
-def main(checkout: Path, run: Path, theirs: int, backend: str) -> None:
+@click.option("--out", type=click.Path(path_type=Path), help="Keep the judge's results here.")
+def main(checkout: Path, run: Path, theirs: int, backend: str, out: Path | None) -> None:
     if not (files := sorted(path for path in run.iterdir() if Sample.named(path.name))):
         raise click.BadParameter(f"{run} holds no level_L_problem_N_sample_K_kernel.py")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["CUDA_VISIBLE_DEVICES"] = os.getenv("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
         os.environ |= {"JUDGE_CACHE": f"{folder}/judge", "TRITON_CACHE_DIR": f"{folder}/triton"}
-        seconds, verdicts = time_ours(checkout, run, Path(folder))
+        seconds, verdicts = time_ours(checkout, run, results := Path(folder, "results.jsonl"))
+        if out:
+            shutil.copy(results, out)
         ours = 3600 * len(verdicts) / seconds
         click.echo(f"The judge: {ours:,.0f} an hour; {dict(Counter(verdicts.values()))}")
         times = []
