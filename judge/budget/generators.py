@@ -10,7 +10,7 @@ import operator
 import random
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -74,11 +74,15 @@ _ROUTES: dict[tuple[Any, str], str] = {
 
 
 def _reroute() -> Callable[[], None]:
-    restore = ExitStack()
-    for (module, name), method in _ROUTES.items():
-        restore.callback(setattr, module, name, original := getattr(module, name))
-        setattr(module, name, _by_thread(original, method))
-    return restore.close
+    originals = {route: getattr(*route) for route in _ROUTES}
+    for route, original in originals.items():
+        setattr(*route, _by_thread(original, _ROUTES[route]))
+
+    def restore() -> None:
+        for route, original in originals.items():
+            setattr(*route, original)
+
+    return restore
 
 
 @functools.cache

@@ -1,6 +1,8 @@
-"""Has the driver load the parts of torch that a budget uses, before they are needed."""
+"""Has the driver load the kernels that a grading uses, before they are needed."""
 
 import torch
+
+from judge.runner.gpu.strangers import watch_kernel
 
 
 def load_kernels(device: str) -> None:
@@ -11,3 +13,4 @@ def load_kernels(device: str) -> None:
     torch.searchsorted(x.sort().values, x)
     torch.cat([x.sum(-1), x.amax(-1), x.norm(1, -1), x.cumsum(-1)[0, :2]])
     torch.where(x > x, x.exp(), x.sqrt()).sub_(x).mul_(x).div_(x).abs_().nan_to_num_().any().item()
+    watch_kernel(x.device.index)

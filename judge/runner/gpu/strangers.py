@@ -32,13 +32,15 @@ def _watch() -> float:
     result = torch.zeros(1, dtype=torch.int64, device="cuda")
     torch.cuda.synchronize()
     arguments = (_WATCH_NANOSECONDS, result.data_ptr()), (ctypes.c_uint64, ctypes.c_uint64)
-    checked(cuda.cuLaunchKernel(_kernel(result.device.index), 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0))
+    checked(
+        cuda.cuLaunchKernel(watch_kernel(result.device.index), 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0)
+    )
     torch.cuda.synchronize()
     return int(result) / _WATCH_NANOSECONDS
 
 
 @functools.cache
-def _kernel(ordinal: int) -> Any:
+def watch_kernel(ordinal: int) -> Any:
     """Loaded into the current context, which is that card's."""
     module = checked(cuda.cuModuleLoadData(Path(__file__).with_suffix(".ptx").read_bytes() + b"\0"))
     return checked(cuda.cuModuleGetFunction(module, b"watch"))
