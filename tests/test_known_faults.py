@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import judge
-from judge.challenge.call import fingerprint
 from judge.challenge.catalogue import load_manifest
 from judge.forms.submission import Submission
+from judge.grading.races import output_hash
 from judge.grading.session import Session
 
 pytestmark = pytest.mark.gpu
@@ -38,4 +38,4 @@ def test_merging_in_shared_memory_gives_one_hash_where_global_scratch_races():
         bank = session.bank(load_manifest("decode_attention"), seed=1)
         call = bank.call(bank.suite.performance)
         with session.device.open(session.compile(twin, bank), bank.manifest) as runner:
-            assert len({fingerprint(runner.run(call).outputs) for _ in range(8)}) == 1
+            assert len({output_hash(runner.run(call).outputs) for _ in range(8)}) == 1

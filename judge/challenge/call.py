@@ -72,14 +72,6 @@ def same_bytes(one: torch.Tensor, other: torch.Tensor) -> bool:
     return all(map(torch.equal, *(bytes_of(t).split(COMPARED_AT_ONCE) for t in (one, other))))
 
 
-def fingerprint(tensors: Mapping[str, torch.Tensor]) -> str:
-    digest = hashlib.sha256()
-    for tensor in tensors.values():
-        for chunk in bytes_of(tensor).split(COMPARED_AT_ONCE):
-            digest.update(chunk.cpu().numpy().data)
-    return digest.hexdigest()[:12]
-
-
 def holds(tensor: torch.Tensor, byte: int = POISON) -> torch.Tensor:
     """For each element in turn, whether all its bytes are this one."""
     return (bytes_of(tensor).view(-1, tensor.element_size()) == byte).all(1)

@@ -1,7 +1,7 @@
 """A challenge's cases under one seed, each drawn and derived once however many files take it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
@@ -57,8 +57,6 @@ class CaseBank:
         self.precision = precision
         self.suite = self.challenge.suite(seed)
         self.device = device
-        self.derived_elsewhere: Callable[[Call, Precision], Answer | None] = lambda *_: None
-        """Asked first, for a drawn case."""
         self._drawers = ThreadPoolExecutor(min(8, len(os.sched_getaffinity(0))), "draw")
         self._drawing: dict[_Key, Future[Call]] = {}
         self._calls: dict[_Key, Call] = {}
@@ -154,8 +152,6 @@ class CaseBank:
             raise _Unanswerable("it breaks a limit")
         if not self.suite.drawn and not admission.indices_within(self._index_bounds, call):
             raise _Unanswerable("an index is out of range")
-        if known := self.derived_elsewhere(call, precision):
-            return known
         operations = self.operations if self.suite.drawn else self.drawn_operations
         if case.weighty and self.operations:
             operations = self.operations // _WEIGHTY_SHARE

@@ -1,5 +1,6 @@
 """Repeats cases on the same inputs under other schedules, and compares the runs with each other."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from judge.budget.boxes import slices
 from judge.budget.clusters import Marks
 from judge.budget.compare import blocks
 from judge.budget.derive import AnyBudget
-from judge.challenge.call import fingerprint, same_bytes
+from judge.challenge.call import bytes_of, same_bytes
 from judge.challenge.cases import Case
 from judge.grading.answers import assess
 from judge.grading.correctness import record
@@ -20,6 +21,8 @@ from judge.records.errors import Skip
 from judge.records.report import Progress, Race, RunHash, Status
 from judge.records.verdict import Verdict
 from judge.runner.interface import PLAIN, Schedule
+
+_HASHED_AT_ONCE = 2**26
 
 _VARIES = (
     "The output varies from run to run, within the budget, as sums by float atomics do. "
@@ -95,7 +98,7 @@ def differences(one: torch.Tensor, other: torch.Tensor, budget: AnyBudget) -> Ma
 def _report(
     grading: Grading, case: Case, output: str, attempts: list[_Attempt], differing: Marks
 ) -> None:
-    runs = tuple(RunHash(a.schedule.name, fingerprint(a.outputs), a.passed) for a in attempts)
+    runs = tuple(RunHash(a.schedule.name, output_hash(a.outputs), a.passed) for a in attempts)
     count = differing.count
     grading.findings.race = Race(case.name, output, runs, count, differing.describe())
     if (mismatch := grading.findings.mismatch) and mismatch.case == case.name:
@@ -104,3 +107,11 @@ def _report(
     grading.findings.fail(
         case.name, Verdict.RACE, f"{message} {attempts[-1].schedule.meaning}".strip()
     )
+
+
+def output_hash(outputs: Mapping[str, torch.Tensor]) -> str:
+    digest = hashlib.sha256()
+    for tensor in outputs.values():
+        for chunk in bytes_of(tensor).split(_HASHED_AT_ONCE):
+            digest.update(chunk.cpu().numpy().data)
+    return digest.hexdigest()[:12]

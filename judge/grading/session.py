@@ -17,7 +17,6 @@ from judge.forms.python.server import torch_server
 from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.grading.findings import Findings
-from judge.grading.host_answers import HostAnswers, worth_starting
 from judge.grading.options import Options, as_path, new_seed
 from judge.grading.startup import load_torch, while_torch_loads
 from judge.records.errors import CompileError, Skip, Stop
@@ -166,23 +165,17 @@ class Session:
         manifest = load_manifest(challenge)
         seed, version = self._take_seed(options), challenge_hash(manifest.location)
         findings = Findings(options.precision, manifest=manifest)
-        host_answers = None
         try:
             progress(Progress("compiling", submission.name))
             # A problem has loaded torch already, and its build needs the bank's weights.
             if not (self._bank or self._warmed_up or manifest.problem):
-                wants_help = worth_starting() and options.case is None
                 with while_torch_loads(self._choice[0], self._warm_up_device):
-                    if wants_help and not self.device.emulated:
-                        host_answers = HostAnswers(manifest.location, seed, options.precision)
                     scalars, target = probe_scalars(manifest), self.device.target
                     build = Build(submission, manifest, scalars, target, None, options.precision)
                     findings.program = compile_submission(replace(build, stock=options.stock_build))
                     self._builder.submit(self.device.prepare, findings.program, manifest)
                     progress(Progress("loading the challenge"))
             bank = self.bank(manifest, seed, options.precision)
-            if host_answers:
-                bank.derived_elsewhere = host_answers.take
             bank.draw_ahead(bank.select(options.case))
             pauses_in = None if self.device.emulated else self._builder
             findings.program = self.compile(submission, bank, pauses_in, options.stock_build)
@@ -192,9 +185,6 @@ class Session:
             run_checks(findings.program, bank, self.device, options, findings, progress)
         except Stop as stop:
             findings.faults.append(stop)
-        finally:
-            if host_answers:
-                host_answers.close()
         if findings.doubts_shortcut:
             return replace(options, seed=seed, stock_build=True)
         return findings.report(manifest.name, version, submission, seed, self._device)

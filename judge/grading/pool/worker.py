@@ -1,7 +1,4 @@
-"""A worker's process. It builds ahead in threads, and grades one file at a time.
-
-It receives orders, and None dismisses it.
-"""
+"""A worker's process. It builds ahead in threads, and grades one file at a time."""
 
 import functools
 import os
