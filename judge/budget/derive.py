@@ -79,6 +79,7 @@ class LazyBudget:
     operations: int = 0
     """That the whole reference takes."""
     summed: bool = True
+    operation_names: frozenset[str] = frozenset()
 
     def whole(self) -> Budget:
         wide = torch.int64 if self.dtype in (torch.int64, torch.uint64) else torch.float64
@@ -185,8 +186,8 @@ def derive_lazily(
 
     def budget(output: Operand) -> LazyBudget:
         part = partial(_part, output, ties)
-        summed = output.history.summed
-        return LazyBudget(output.shape, device, block, part, output.dtype, meter.count, summed)
+        facts = (output.dtype, meter.count, output.history.summed, frozenset(meter.names))
+        return LazyBudget(output.shape, device, block, part, *facts)
 
     # A graph holds every intermediate, and forbids `out=`: parameters alone do not ask for one.
     graph = any(x.requires_grad for x in tree_leaves(inputs) if isinstance(x, Tensor))

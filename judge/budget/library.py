@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -19,6 +19,7 @@ from judge.budget.needed import (
     precision_needed,
     with_cause,
 )
+from judge.budget.other_gelu import other_gelu
 from judge.budget.results import Unlike, budgets_in, tensors_in
 from judge.budget.settlements import Expectation, Fit
 from judge.budget.ties import Ties
@@ -109,6 +110,7 @@ class _Comparing:
         # A reference that only captures its tensors most likely has them where `got` is.
         self._device = device_of(reference, inputs or (got,))
         self._tensors: dict[str, torch.Tensor] | None = None
+        self._operation_names: set[str] = set()
 
     def _fit(self, precision: Precision) -> Fit:
         def derive(ties: Ties) -> Mapping[str, LazyBudget]:
@@ -119,7 +121,9 @@ class _Comparing:
             self._tensors = self._tensors or tensors_in(self._got, returned)
             return budgets
 
-        return Expectation(derive).fit(self._tensors or {})
+        expectation = Expectation(derive)
+        self._operation_names = expectation.operation_names
+        return expectation.fit(self._tensors or {})
 
     def result(self, allowed: Precision) -> Result:
         fit, order = self._fit(allowed), list(Precision)
@@ -143,7 +147,10 @@ class _Comparing:
             return Result(True, fit.used, largest, needed, message, warnings=doubts)
         name = next(name for name, each in fit.comparisons.items() if not each.passed)
         mismatch = explain("", name, got[name], fit.budgets[name], inputs=given)
-        if needed and like_rounded_operands(mismatch):
+        if cause := other_gelu(self._operation_names, lambda: self._fit(allowed).passed):
+            headline = f"Wrong answer: {cause}"
+            mismatch = replace(mismatch, suggests=cause.partition(". ")[0])
+        elif needed and like_rounded_operands(mismatch):
             headline = precision_advice(needed, f'precision="{needed}"')
             mismatch = with_cause(mismatch, needed)
         elif mismatch.worst.exact == "nan":

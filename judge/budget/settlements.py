@@ -67,10 +67,14 @@ class Expectation:
         self._derive = derive
         self._doubt: Ties | None = Ties()
         try:
-            self.budgets = {name: keep(name, each) for name, each in derive(self._doubt).items()}
+            self._keep(derive(self._doubt), keep)
         except NearTie:
             self._doubt = None
-            self.budgets = {name: keep(name, each) for name, each in self._exactly[1].items()}
+            self._keep(self._exactly[1], keep)
+
+    def _keep(self, lazy: Mapping[str, LazyBudget], keep: Keep) -> None:
+        self.budgets = {name: keep(name, each) for name, each in lazy.items()}
+        self.operation_names = {name for each in lazy.values() for name in each.operation_names}
 
     @property
     def covers_ties(self) -> bool:

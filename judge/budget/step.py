@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -32,6 +32,7 @@ LEAST_COST = 1000
 class OperationCount:
     limit: int | None
     count: int = 0
+    names: set[str] = field(default_factory=set)
 
     def charge(self, operations: int) -> None:
         self.count += max(operations, LEAST_COST)

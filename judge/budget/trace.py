@@ -151,6 +151,7 @@ class Trace(TorchDispatchMode):
         return literal
 
     def _apply(self, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
+        self.meter.names.add(name)
         if name in COMPLEX and any(map(_is_complex, args)):
             return self._spell(COMPLEX[name], args, kwargs)
         if name in COMPOSITES:

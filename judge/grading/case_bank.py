@@ -62,6 +62,8 @@ class CaseBank:
         self._calls: dict[_Key, Call] = {}
         self._answers: dict[_Key, Answer | Skip] = {}
         self._passing: _Key | None = None
+        self.operation_names: set[str] = set()
+        """Those that the reference has used in any answer so far."""
 
     @cached_property
     def drawn(self) -> list[DrawnCase]:
@@ -134,6 +136,8 @@ class CaseBank:
                 self._answers[key] = skip.with_traceback(None)
         if isinstance(answer := self._answers[key], Skip):
             raise type(answer)(*answer.args)
+        if answer.expectation:
+            self.operation_names |= answer.expectation.operation_names
         return answer
 
     def expect(self, case: Case, index: int, precision: Precision) -> Answer:

@@ -8,11 +8,13 @@ from judge.budget.needed import (
     precision_needed,
     with_cause,
 )
+from judge.budget.other_gelu import other_gelu
 from judge.challenge.call import case_elements
 from judge.challenge.cases import Case
 from judge.grading.answers import passes
 from judge.grading.findings import Findings
 from judge.grading.grading import Grading
+from judge.grading.unwritten import lead_with
 from judge.records.errors import Skip, Stop
 from judge.records.precision import Precision
 from judge.records.text import listed
@@ -25,6 +27,8 @@ def find_precision_needed(grading: Grading) -> None:
     if not grading.first_runs or any(f.verdict != Verdict.WRONG_ANSWER for f in findings.faults):
         return
     needed = findings.precision_needed = precision_needed(lambda at: _passes(grading, at))
+    if _names_other_gelu(grading):
+        return
     if needed and findings.mismatch and like_rounded_operands(findings.mismatch):
         first, advice = findings.faults[0], precision_advice(needed, f"--precision {needed}")
         if needed is Precision.TF32 and findings.tf32_lines:
@@ -34,6 +38,19 @@ def find_precision_needed(grading: Grading) -> None:
     forbidden = findings.tf32_lines and grading.bank.precision is Precision.FLOAT32
     if forbidden and findings.faults and needed is not Precision.TF32:
         findings.note_once(f"TF32 alone does not explain the failure. But {_about_dots(findings)}")
+
+
+def _names_other_gelu(grading: Grading) -> bool:
+    bank = grading.bank
+    if not (failed := [case for case in grading.cases if case.name in grading.failed_runs]):
+        return False
+    cause = other_gelu(
+        bank.operation_names,
+        lambda: all(_case_passes(grading, case, bank.precision) for case in failed),
+    )
+    if cause:
+        lead_with(grading, failed[0], cause)
+    return bool(cause)
 
 
 def _about_dots(findings: Findings) -> str:

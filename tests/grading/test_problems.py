@@ -199,3 +199,12 @@ def test_torch_compile_is_timed_on_request(grade):
     report = grade("return x.relu() + 1", "ModelNew = Model", {"torch_compile": True})
     assert report.timing.compiled_ms > 0, report.to_text()
     assert "torch.compile" in report.to_text()
+
+
+@pytest.mark.parametrize("said", ["invalid argument", "too many resources requested for launch"])
+def test_a_launch_that_cuda_refused_is_explained(grade, said):
+    error = f"CUDA error: {said}\\nFor debugging consider passing CUDA_LAUNCH_BLOCKING=1"
+    report = grade("return x", solution(f"raise torch.AcceleratorError('{error}')"))
+    assert report.verdict is Verdict.RUNTIME_ERROR
+    assert f"{said}; CUDA has most likely refused an earlier launch" in report.message
+    assert report.message.endswith("needs cudaFuncSetAttribute")

@@ -1,5 +1,6 @@
 """Turns an exception into a fault at the user's own line, with none of the judge's frames."""
 
+import re
 import sys
 import traceback
 from collections.abc import Iterator
@@ -18,6 +19,11 @@ _MOST_PLACES = 12
 _MOST_HEADLINE, _MOST_TEXT = 500, 4000
 _COMPILER_FILES = ("/triton/compiler/", "/triton/backends/nvidia/compiler.py")
 _REJECTIONS = (CompilationError, OutOfResources, PTXASError, ImportError, SyntaxError)
+_REFUSED = re.compile(r"CUDA error: (invalid (configuration )?argument|too many resources.*)")
+_REFUSED_LAUNCH = (
+    "; CUDA has most likely refused an earlier launch. A block may have 1,024 threads, and a grid "
+    "65,535 blocks in y and z. Over 48 KiB of dynamic shared memory needs cudaFuncSetAttribute"
+)
 
 
 @dataclass(frozen=True)
@@ -97,6 +103,8 @@ def _described(error: BaseException) -> str:
         said = ""
     if isinstance(error, ModuleNotFoundError):
         said += "; a submission is one file, and can import only what the judge has installed"
+    elif refused := _REFUSED.match(said):  # What follows it is advice for torch's own developers.
+        said = refused[0] + _REFUSED_LAUNCH
     return f"{type(error).__name__}: {said}" if said else type(error).__name__
 
 
