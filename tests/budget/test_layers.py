@@ -264,3 +264,49 @@ def test_a_fast_tanh_errs_alike_at_each_step_of_a_long_memory():
     for _ in range(100):
         cell = keep * cell + bias[0].sigmoid() * fast_tanh(bias[2], 1)
     assert used(cell, budget_of(settled, torch.zeros(1, 16))) <= HONEST * 2**0.5
+
+
+def wavering_tanh(x):
+    """Its error changes smoothly with the argument, as that of a table's interpolation does."""
+    return fast_tanh(x, 0.5 * (47 * x.abs()).sin() + 0.4 * (113 * x.abs() + 1).sin())
+
+
+def with_a_fast_tanh(layer, x):
+    """Each layer's outputs go to the next. Returns the last one's, as the module does."""
+    for w_ih, w_hh, b_ih, b_hh in layer.all_weights:
+        hidden = cell = torch.zeros(x.shape[1], layer.hidden_size)
+        outputs = []
+        for fed in F.linear(x, w_ih, b_ih):
+            own = F.linear(hidden, w_hh, b_hh)
+            gates = (0.5 + 0.5 * wavering_tanh((fed + own) / 2)).split(layer.hidden_size, -1)
+            fed, own = (each.split(layer.hidden_size, -1)[2] for each in (fed, own))
+            if isinstance(layer, nn.LSTM):
+                cell = gates[1] * cell + gates[0] * wavering_tanh(fed + own)
+                hidden = gates[3] * wavering_tanh(cell)
+            else:
+                hidden = wavering_tanh(fed + gates[0] * own).lerp(hidden, gates[1])
+            outputs.append(hidden)
+        x = torch.stack(outputs)
+    return x
+
+
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+def test_a_fast_tanhs_errors_repeat_through_a_stack_of_settled_layers(kind):
+    torch.manual_seed(0)
+    layer, x = kind(32, 32, 4).requires_grad_(False), torch.rand(24, 8, 32)
+    budget = budget_of(lambda x: layer(x)[0], x)
+    assert used(with_a_fast_tanh(layer, x), budget) <= HONEST
+    assert used(layer(x.half().float())[0].half().float(), budget) > 5
+
+
+def test_the_tolerance_of_a_stable_recurrent_layer_stops_growing():
+    """Strong hidden weights and a long memory, on inputs that let it settle."""
+    torch.manual_seed(0)
+    layer = nn.GRU(64, 64, 2).requires_grad_(False)
+    for w_ih, w_hh, b_ih, _ in layer.all_weights:
+        w_ih *= 3
+        w_hh *= 3
+        b_ih[64:128] += 1
+    x = torch.randn(200, 2, 64) / 50 + torch.randn(2, 64)
+    tolerance = budget_of(lambda x: layer(x)[0], x).tolerance
+    assert tolerance[-1].median() < min(2 * tolerance[100].median(), 0.002)

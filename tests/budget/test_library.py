@@ -71,7 +71,7 @@ def sums_by_parts(x):
     [
         (sums_by_parts(LONG[:, :-1]), sums_by_parts, [LONG], "terms of a sum are lost"),
         (LONG[:, :-1] @ LONG[:, :-1].T, lambda x: x @ x.T, [LONG], "terms of a sum are lost"),
-        (nn.GELU("tanh")(A), nn.GELU(), [A], "an approximate formula"),
+        (nn.GELU("tanh")(A), lambda x: x * (1 + (x / 2**0.5).erf()) / 2, [A], "an approximate"),
         (A.exp() + 1e-3, torch.exp, [A], "a constant that is slightly off"),
         ((A * 1.05).bfloat16(), torch.Tensor.bfloat16, [A], "1.05 times"),
         # A looser precision would allow errors of these two sizes, but it is not their cause.

@@ -11,10 +11,17 @@ from torch import Tensor
 
 from judge.budget.boxes import Box
 from judge.budget.errors import NoRule
-from judge.budget.estimate import Estimate
+from judge.budget.estimate import Estimate, add_all
 from judge.budget.operand import Memo, Operand
+from judge.budget.precision import finite
+from judge.budget.rules.functions import TANH_BIAS, TANH_SCATTER
 from judge.budget.rules.table import by_rule, instead_of, rule
 from judge.budget.step import Step
+
+_TANH_VARIANCE = TANH_BIAS**2 * (1 + TANH_SCATTER**2)
+_SETTLED = 0.25
+"""A state this far from where its gates would take it repeats no error. A fast tanh's error is
+taken to be unrelated between arguments that far apart."""
 
 State = tuple[Tensor, ...]
 """The hidden state, and an LSTM's cell state after it."""
@@ -35,31 +42,57 @@ def recurring(step: Step, gate: Operand, name: str) -> Operand:
     return step.produce(gate.shape, gate.dtype, compute, [gate])
 
 
-class _Gate(torch.autograd.Function):
-    """`recurring`, which a gradient passes through unchanged."""
+@rule("settling")
+def settling(step: Step, new: Operand, keep: Operand, old: Operand) -> Operand:
+    """`new` is keep·old and more. Once the state has settled, each step makes and inherits the
+    very errors that `old` already holds, and not only a gate's bias. The two parts' deviations a
+    and b then add, which is 2ab more variance than if they were independent.
+
+    b counts only up to one fast tanh's deviation. If all that comes round through the hidden
+    weights counted, the tolerance of a stable layer could grow exponentially with the steps.
+    """
+
+    def compute(box: Box, memo: Memo) -> Estimate:
+        part, share, before = new.read(box, memo), keep.read(box, memo).value, old.read(box, memo)
+        to_go = (part.value - before.value).abs_() / (1 - share)
+        kept = before.dense_total() * share * share
+        fresh = (part.dense_total() - kept).clamp_(min=0, max=_TANH_VARIANCE)
+        common = (kept * fresh).sqrt_() * 2 * (1 - to_go / _SETTLED).clamp_(min=0)
+        return replace(part, variance=add_all([part.variance, finite(common)]))
+
+    return step.produce(new.shape, new.dtype, compute, [new, keep, old])
+
+
+class _Marked(torch.autograd.Function):
+    """One of those two rules. A gradient passes through it to `x` unchanged."""
 
     @staticmethod
-    def forward(context: Any, gate: Tensor, name: str) -> Tensor:
-        return by_rule("recurring", gate, name)
+    def forward(context: Any, name: str, x: Tensor, *others: Any) -> Tensor:
+        context.others = len(others)
+        return by_rule(name, x, *others)
 
     @staticmethod
-    def backward(context: Any, *grads: Tensor) -> tuple[Tensor, None]:
-        return grads[0], None
+    def backward(context: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        return None, grads[0], *[None] * context.others
+
+
+_gate, _state = (partial(_Marked.apply, name) for name in ("recurring", "settling"))
 
 
 def _lstm(from_input: Tensor, from_hidden: Tensor, state: State) -> State:
-    let_in, keep, candidate, let_out = (from_input + from_hidden).chunk(4, -1)
-    new = _Gate.apply(let_in.sigmoid(), "let in") * _Gate.apply(candidate.tanh(), "candidate")
-    cell = _Gate.apply(keep.sigmoid(), "keep") * state[1] + new
+    let_in, forget, candidate, let_out = (from_input + from_hidden).chunk(4, -1)
+    new = _gate(let_in.sigmoid(), "let in") * _gate(candidate.tanh(), "candidate")
+    keep = _gate(forget.sigmoid(), "keep")
+    cell = _state(keep * state[1] + new, keep, state[1])
     return let_out.sigmoid() * cell.tanh(), cell
 
 
 def _gru(from_input: Tensor, from_hidden: Tensor, state: State) -> State:
-    size = state[0].shape[-1]
+    (old,), size = state, state[0].shape[-1]
     reset, keep = (from_input[..., :-size] + from_hidden[..., :-size]).sigmoid().chunk(2, -1)
-    reset, keep = _Gate.apply(reset, "reset"), _Gate.apply(keep, "keep")
+    reset, keep = _gate(reset, "reset"), _gate(keep, "keep")
     candidate = (from_input[..., -size:] + reset * from_hidden[..., -size:]).tanh()
-    return ((1 - keep) * _Gate.apply(candidate, "candidate") + keep * state[0],)
+    return (_state((1 - keep) * _gate(candidate, "candidate") + keep * old, keep, old),)
 
 
 def _plain(activation: Any, from_input: Tensor, from_hidden: Tensor, state: State) -> State:
