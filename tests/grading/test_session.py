@@ -9,6 +9,7 @@ from judge.challenge.catalogue import load_manifest
 from judge.forms.submission import Submission
 from judge.grading.options import Options
 from judge.records.errors import BadInput
+from judge.records.precision import Precision
 from judge.records.report import Status
 from judge.records.verdict import Verdict
 
@@ -156,3 +157,15 @@ def test_a_compile_error_found_ahead_is_not_compiled_again(session, challenge, m
     monkeypatch.delattr("judge.grading.session.compile_submission")
     report = session.grade(challenge, broken, Options(1))
     assert report.verdict is Verdict.COMPILE_ERROR and report.diagnostics[0].line == 1
+
+
+def test_draws_that_were_dropped_before_the_timing_are_made_again_alike(session, challenge):
+    stopped, other = (session.new_bank(challenge, 5, Precision.FLOAT32) for _ in range(2))
+    case = stopped.suite.performance
+    stopped.draw_ahead([case], range(1, 97))
+    stopped.stop_drawing()
+    with session.device.turn():
+        for index in (1, 96):
+            assert (
+                stopped.call(case, index).contents["x"].equal(other.call(case, index).contents["x"])
+            )
