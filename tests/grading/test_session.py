@@ -161,7 +161,7 @@ def test_a_compile_error_found_ahead_is_not_compiled_again(session, challenge, m
 
 def test_draws_that_were_dropped_before_the_timing_are_made_again_alike(session, challenge):
     stopped, other = (session.new_bank(challenge, 5, Precision.FLOAT32) for _ in range(2))
-    case = stopped.suite.performance
+    case = stopped.suite.functional[0]
     stopped.draw_ahead([case], range(1, 97))
     stopped.stop_drawing()
     with session.device.turn():
