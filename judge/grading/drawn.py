@@ -13,8 +13,10 @@ from judge.grading.correctness import check_answers, list_cases
 from judge.grading.grading import Grading, Halt
 from judge.grading.memory import check_memory
 from judge.grading.races import check_races
+from judge.grading.timing import timed_draws
 from judge.records.report import Status
 from judge.records.verdict import Verdict
+from judge.runner.interface import CardRunner
 
 _OUT_OF_MEANS = (Verdict.TIME_LIMIT, Verdict.MEMORY_LIMIT, Verdict.NEEDS_GPU)
 
@@ -30,6 +32,8 @@ def check_drawn_cases(grading: Grading) -> None:
     grading.cases += tuple(bank.drawn)
     list_cases(bank, bank.drawn, findings)
     bank.draw_ahead(bank.drawn)
+    if isinstance(grading.runner, CardRunner):  # The timing comes next, so its inputs queue behind.
+        bank.draw_ahead([bank.suite.performance], timed_draws(bank))
     try:
         _check(grading, small, repeat=True)
         for case in bank.drawn[len(small) :]:

@@ -22,7 +22,7 @@ from judge.grading.precision import find_precision_needed
 from judge.grading.races import check_races
 from judge.grading.room import require_room
 from judge.grading.suite_check import try_suite_check
-from judge.grading.timing import time_submission, timed_draws
+from judge.grading.timing import time_submission
 from judge.records.errors import CompileError, Stop
 from judge.records.report import Progress, SkippedCheck
 from judge.records.verdict import Verdict
@@ -61,9 +61,6 @@ def run_checks(
             check_memory(grading, cases)
             try_suite_check(grading)
             if grading.first_runs and not findings.faults and options.case is None:
-                bank.draw_ahead(bank.drawn)
-                if isinstance(runner, CardRunner):
-                    bank.draw_ahead([bank.suite.performance], timed_draws(bank))
                 check_drawn_cases(grading)
         if options.sanitize:
             sanitize(grading)

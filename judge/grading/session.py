@@ -100,12 +100,10 @@ class Session:
                 with suppress(Skip), self.device.turn():
                     bank.answer(case)
             if not self.device.emulated:
-                from judge.grading.timing import timed_draws
+                from judge.grading.timing import draw_timed_calls
 
                 with self.device.turn():
-                    bank.draw_ahead([timed := bank.suite.performance], indices := timed_draws(bank))
-                    for index in indices:
-                        bank.call(timed, index)
+                    draw_timed_calls(bank)
 
     def compile(
         self,

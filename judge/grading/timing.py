@@ -110,6 +110,11 @@ def timed_draws(bank: CaseBank) -> range:
     return range(1, 1 if case.bulky else _most_calls(bank.call(case)) + 1)
 
 
+def draw_timed_calls(bank: CaseBank) -> None:
+    """Puts all of those on the card."""
+    _draw(bank, bank.suite.performance, timed_draws(bank))
+
+
 def _draw(bank: CaseBank, case: Case, indices: range) -> dict[int, Call]:
     bank.draw_ahead([case], indices)
     return {index: bank.call(case, index) for index in indices}
