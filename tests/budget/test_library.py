@@ -60,6 +60,10 @@ def test_a_narrow_product_is_told_what_it_needs(narrow, needed):
 LONG = normal(16, 5000, seed=2)
 
 
+def gelu_by_erf(x):
+    return x * (1 + (x / 2**0.5).erf()) / 2
+
+
 def sums_by_parts(x):
     out = x.new_empty(len(x))
     out[:8], out[8:] = x[:8].sum(1), x[8:].sum(1)
@@ -71,7 +75,7 @@ def sums_by_parts(x):
     [
         (sums_by_parts(LONG[:, :-1]), sums_by_parts, [LONG], "terms of a sum are lost"),
         (LONG[:, :-1] @ LONG[:, :-1].T, lambda x: x @ x.T, [LONG], "terms of a sum are lost"),
-        (nn.GELU("tanh")(A), lambda x: x * (1 + (x / 2**0.5).erf()) / 2, [A], "an approximate"),
+        (nn.GELU("tanh")(A), gelu_by_erf, [A], "an approximate formula"),
         (A.exp() + 1e-3, torch.exp, [A], "a constant that is slightly off"),
         ((A * 1.05).bfloat16(), torch.Tensor.bfloat16, [A], "1.05 times"),
         # A looser precision would allow errors of these two sizes, but it is not their cause.
