@@ -81,6 +81,11 @@ class Expectation:
         """Whether `budgets` hold every honest answer, so that one outside them is wrong."""
         return self._doubt is not None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether `budgets`, if they are kept whole, decide every output by themselves."""
+        return self._doubt is not None and not self._doubt.vague
+
     def contrary(self) -> Mapping[str, LazyBudget]:
         """With every near-tie settled against the exact values."""
         return self._derive(Ties(CONTRARY))

@@ -1,7 +1,7 @@
 """What a call's outputs should be, and how given outputs measure up."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,11 +40,12 @@ class Answer:
     note: str = ""
     """Said in the report where another suite's tolerances stand in for the derived ones."""
     expectation: Expectation | None = None
-    """Present if the budgets are derived."""
+    """Present if the budgets were derived in this process."""
     checker: Checker | None = None
     backstop: Backstop | None = None
     operations: int = 0
     """That the reference takes, if the budgets are derived."""
+    operation_names: Set[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ def _derived(
         expectation=expectation,
         backstop=Backstop(challenge, call, precision, expectation) if is_problem else None,
         operations=max(operations),
+        operation_names=expectation.operation_names,
     )
 
 

@@ -1,7 +1,7 @@
 """A challenge's cases under one seed, each drawn and derived once however many files take it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
@@ -13,12 +13,13 @@ import torch
 from judge.budget.derive import parts_of
 from judge.budget.errors import Spreads, Undecidable
 from judge.challenge.authors_code import authors_code
-from judge.challenge.call import Call, case_elements, draw, same_bytes
+from judge.challenge.call import Call, case_elements, case_scalars, draw, same_bytes
 from judge.challenge.cases import Case, DrawnCase
 from judge.challenge.catalogue import load_challenge
 from judge.challenge.drawn import admission
 from judge.challenge.drawn.plan import COSTLIER, plan_cases
 from judge.grading.answers import Answer, expect, expect_as_stated, reference_passes
+from judge.grading.parcel import Parcel, small_cases
 from judge.records.errors import BadInput, BrokenChallenge, JudgeError, Skip, did_you_mean
 from judge.records.precision import Precision
 from judge.records.verdict import SkipReason
@@ -59,6 +60,7 @@ class CaseBank:
         self.device = device
         self._drawers = ThreadPoolExecutor(min(8, len(os.sched_getaffinity(0))), "draw")
         self._drawing: dict[_Key, Future[Call]] = {}
+        self._due: dict[_Key, Callable[[str], Parcel | None]] = {}
         self._calls: dict[_Key, Call] = {}
         self._answers: dict[_Key, Answer | Skip] = {}
         self._passing: _Key | None = None
@@ -87,7 +89,9 @@ class CaseBank:
         """numpy draws without the interpreter's lock, so threads do it while the card works."""
         for case, index in ((case, index) for index in indices for case in cases):
             key = (case.name, index)
-            if key in self._calls or key in self._drawing or not self.fits(case):
+            if key in self._calls or key in self._drawing or key in self._due:
+                continue
+            if not self.fits(case):
                 continue
             if self.challenge.warm_up and not self._calls and not self._drawing:
                 self._drawers.submit(self.challenge.warm_up)  # The reference reports a failure.
@@ -102,6 +106,7 @@ class CaseBank:
 
     def call(self, case: Case, index: int = 0) -> Call:
         """Raises Skip for a case that is too large for the device."""
+        self._receive(case, index)
         if (key := (case.name, index)) not in self._calls:
             if not self.fits(case):
                 raise Skip("its tensors are too large for the CPU's work limit")
@@ -112,6 +117,22 @@ class CaseBank:
             contents = {name: tensor.to(place) for name, tensor in call.contents.items()}
             self._calls[key] = replace(call, contents=contents, device=place)
         return self._calls[key]
+
+    def await_parcels(self, take: Callable[[str], Parcel | None]) -> None:
+        """Leaves the small cases to another process, bar those for which `take` gives nothing."""
+        cases = small_cases(self.manifest, (*self.suite.cases, *self.drawn))
+        self._due = {(case.name, 0): take for case in cases}
+
+    def _receive(self, case: Case, index: int) -> None:
+        take = self._due.pop(key := (case.name, index), None)
+        if not (take and (parcel := take(case.name))):
+            return
+        if parcel.scalars != case_scalars(self.manifest, case):  # The author ignores the seed.
+            return
+        call, answer = parcel.opened(self.manifest, self.device.tensor_device)
+        self._calls[key] = call
+        if not isinstance(case, DrawnCase) or self._indices_fit(call):
+            self._answers[key] = answer
 
     def keeps(self, case: Case) -> bool:
         return not case.bulky or case_elements(self.manifest, case) <= _MOST_KEPT
@@ -129,6 +150,7 @@ class CaseBank:
 
     def answer(self, case: Case, index: int = 0) -> Answer:
         """Raises Skip where it is too much work for the device, or cannot be decided."""
+        self._receive(case, index)
         if (key := (case.name, index)) not in self._answers:
             try:
                 self._answers[key] = self.expect(case, index, self.precision)
@@ -136,8 +158,7 @@ class CaseBank:
                 self._answers[key] = skip.with_traceback(None)
         if isinstance(answer := self._answers[key], Skip):
             raise type(answer)(*answer.args)
-        if answer.expectation:
-            self.operation_names |= answer.expectation.operation_names
+        self.operation_names |= answer.operation_names
         return answer
 
     def expect(self, case: Case, index: int, precision: Precision) -> Answer:
@@ -154,7 +175,7 @@ class CaseBank:
     def _expect_drawn(self, case: DrawnCase, call: Call, precision: Precision) -> Answer:
         if not admission.inputs_within_limits(self.challenge, call):
             raise _Unanswerable("it breaks a limit")
-        if not self.suite.drawn and not admission.indices_within(self._index_bounds, call):
+        if not self._indices_fit(call):
             raise _Unanswerable("an index is out of range")
         operations = self.operations if self.suite.drawn else self.drawn_operations
         if case.weighty and self.operations:
@@ -169,9 +190,13 @@ class CaseBank:
             raise _Unanswerable("its answer is not finite")
         return answer
 
+    def _indices_fit(self, call: Call) -> bool:
+        return bool(self.suite.drawn) or admission.indices_within(self._index_bounds, call)
+
     @cached_property
     def _index_bounds(self) -> dict[str, str]:
-        return admission.index_bounds([self.call(c) for c in self.suite.cases if self.fits(c)])
+        written = (self.call(case) for case in self.suite.cases if self.fits(case))
+        return admission.index_bounds(self.manifest.signature, written)
 
     @property
     def operations(self) -> int | None:

@@ -17,6 +17,7 @@ from judge.forms.python.server import torch_server
 from judge.forms.submission import Submission
 from judge.forms.table import compile_submission
 from judge.grading.findings import Findings
+from judge.grading.forerunner import Forerunner, worth_starting
 from judge.grading.options import Options, as_path, new_seed
 from judge.grading.startup import load_torch, while_torch_loads
 from judge.records.errors import CompileError, Skip, Stop
@@ -163,10 +164,13 @@ class Session:
         manifest = load_manifest(challenge)
         seed, version = self._take_seed(options), challenge_hash(manifest.location)
         findings = Findings(options.precision, manifest=manifest)
+        forerunner = None
         try:
             progress(Progress("compiling", submission.name))
             # A problem has loaded torch already, and its build needs the bank's weights.
             if not (self._bank or self._warmed_up or manifest.problem):
+                if options.case is None and worth_starting():
+                    forerunner = Forerunner(manifest.location, seed, options.precision)
                 with while_torch_loads(self._choice[0], self._warm_up_device):
                     scalars, target = probe_scalars(manifest), self.device.target
                     build = Build(submission, manifest, scalars, target, None, options.precision)
@@ -174,6 +178,8 @@ class Session:
                     self._builder.submit(self.device.prepare, findings.program, manifest)
                     progress(Progress("loading the challenge"))
             bank = self.bank(manifest, seed, options.precision)
+            if forerunner:
+                bank.await_parcels(forerunner.take)
             bank.draw_ahead(bank.select(options.case))
             pauses_in = None if self.device.emulated else self._builder
             findings.program = self.compile(submission, bank, pauses_in, options.stock_build)
@@ -183,6 +189,9 @@ class Session:
             run_checks(findings.program, bank, self.device, options, findings, progress)
         except Stop as stop:
             findings.faults.append(stop)
+        finally:
+            if forerunner:
+                forerunner.close()
         if findings.doubts_shortcut:
             return replace(options, seed=seed, stock_build=True)
         return findings.report(manifest.name, version, submission, seed, self._device)

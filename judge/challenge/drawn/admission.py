@@ -1,6 +1,6 @@
 """Whether a drawn call is one that the challenge could have asked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import torch
 
@@ -8,7 +8,7 @@ from judge.challenge.authors_code import authors_code
 from judge.challenge.call import Call
 from judge.challenge.manifest import ValueLimit
 from judge.challenge.model import Challenge
-from judge.challenge.signature import ElementType
+from judge.challenge.signature import ElementType, Signature
 
 _INDEX_TYPES = (ElementType.INT32, ElementType.INT64)
 
@@ -41,17 +41,18 @@ def _holds(limit: ValueLimit, quantity: object) -> bool:
     return limit.low <= least and most <= limit.high
 
 
-def index_bounds(written: Sequence[Call]) -> dict[str, str]:
+def index_bounds(signature: Signature, calls: Iterable[Call]) -> dict[str, str]:
     """For each input that looks like indices, the size that it stays within in all these calls.
 
     Limits cannot say that, and a draw may only be valid by its author's choice of sizes. An index
     out of range in the reference would end the judge's use of a card.
     """
-    if not written:
+    indices = [tensor for tensor in signature.inputs if tensor.type in _INDEX_TYPES]
+    if not (indices and (written := list(calls))):
         return {}
-    signature, bounds = written[0].signature, {}
+    bounds = {}
     sizes = {t.name: {n for d in t.dimensions or () for n in d.names} for t in signature.tensors}
-    for tensor in (tensor for tensor in signature.inputs if tensor.type in _INDEX_TYPES):
+    for tensor in indices:
         tops = [(_top(call, tensor.name), call.scalars) for call in written]
         filled = {
             size: sum(top / max(scalars[size], 1) for top, scalars in tops)

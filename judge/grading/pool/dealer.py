@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from typing import Self
 
+from judge.grading.peer import Peer
 from judge.grading.pool.backlog import Backlog
-from judge.grading.pool.process import WorkerProcess
 from judge.grading.pool.task import News, Order, Task
 from judge.records.errors import BadInput, JudgeError
 from judge.records.report import Report
@@ -21,6 +21,7 @@ from judge.runner.cards import NO_CARD, card_count
 from judge.runner.devices import check_device
 
 MOST_CPU_WORKERS = 8
+_WORKER = "judge.grading.pool.worker:main"
 _CORES_FOR_GRADING = 4
 """Of a worker's share, left free of compilers so that its clock stays steady."""
 
@@ -41,7 +42,7 @@ def count_workers(device: str) -> int:
 @dataclass
 class _Seat:
     card: int
-    process: WorkerProcess | None
+    process: Peer | None
     """None from a worker's death until there is work for the next."""
     owed: dict[int, tuple[Task, Order]] = field(default_factory=dict)
     grading: int | None = None
@@ -100,8 +101,8 @@ class Dealer:
         with suppress(OSError):  # It has been rung enough, or the thread has ended.
             self._bell.send(b"\0")
 
-    def _start(self, card: int) -> WorkerProcess:
-        return WorkerProcess(self._device, card, self._compilers)
+    def _start(self, card: int) -> Peer:
+        return Peer(_WORKER, os.getpid(), self._device, card, self._compilers)
 
     def _run(self) -> None:
         cause: BaseException = CancelledError()

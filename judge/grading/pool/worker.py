@@ -1,4 +1,7 @@
-"""A worker's process. It builds ahead in threads, and grades one file at a time."""
+"""A worker's process. It builds ahead in threads, and grades one file at a time.
+
+It receives orders, and None dismisses it.
+"""
 
 import functools
 import os
