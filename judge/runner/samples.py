@@ -31,12 +31,18 @@ class Median:
 
         The number of samples below the true median is binomial(n, 1/2); the interval drops as
         many samples from each end as leaves at most 2.5% in that tail.
+
+        The value is the mean of the middle third, kept within that interval. Some kernels take
+        one of two times by chance, and the one middle sample would leap between them.
         """
         ordered, count = sorted(times), len(times)
         dropped = 0
         while sum(math.comb(count, k) for k in range(dropped + 2)) <= 0.025 * 2**count:
             dropped += 1
-        return cls(statistics.median(ordered), ordered[dropped], ordered[-1 - dropped], count)
+        low, high = ordered[dropped], ordered[-1 - dropped]
+        outer = count // 3
+        middle = statistics.fmean(ordered[outer : count - outer])
+        return cls(min(max(middle, low), high), low, high, count)
 
     @property
     def settled(self) -> bool:
