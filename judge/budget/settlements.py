@@ -83,7 +83,7 @@ class Expectation:
 
     @property
     def is_plain(self) -> bool:
-        """Whether `budgets`, if they are kept whole, decide every output by themselves."""
+        """Whether no near-tie that was met in deriving `budgets` needs settling."""
         return self._doubt is not None and not self._doubt.vague
 
     def contrary(self) -> Mapping[str, LazyBudget]:

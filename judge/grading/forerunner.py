@@ -13,13 +13,14 @@ import signal
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stderr, redirect_stdout, suppress
-from multiprocessing import get_context
-from multiprocessing.connection import Connection
+from contextlib import suppress
+from multiprocessing import get_context, parent_process
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judge.grading.peer import Peer
+from judge.grading.startup import OWN_PROCESS
 from judge.records.precision import Precision
 
 if TYPE_CHECKING:
@@ -40,8 +41,10 @@ _cases: list[Case] = []
 
 
 def worth_starting() -> bool:
-    """If torch has loaded here, the grading would be over before it had loaded there."""
-    return "torch" not in sys.modules and len(os.sched_getaffinity(0)) >= FEWEST_CORES
+    """A caller's program may have changed what a challenge imports, which that process would miss.
+    And if torch has loaded here, the grading would be over before it had loaded there."""
+    cores = len(os.sched_getaffinity(0))
+    return OWN_PROCESS.is_set() and "torch" not in sys.modules and cores >= FEWEST_CORES
 
 
 class Forerunner:
@@ -68,10 +71,12 @@ class Forerunner:
 
 
 def main(descriptor: int) -> None:
+    """The judge loads the challenge too, so what that prints here is not shown."""
     connection = Connection(descriptor)
     try:
+        _hold_output()
         order = connection.recv()
-        threading.Thread(target=_end_with, args=(connection,), daemon=True).start()
+        _end_with(descriptor)  # The judge sends nothing more, so it has closed its end or died.
         _send_parcels(connection, *order)
     finally:
         _end()
@@ -87,28 +92,51 @@ def _send_parcels(connection: Connection, challenge: Path, seed: int, precision:
 
     gc.freeze()
     gc.enable()
-    # The judge loads the challenge too, and shows whatever that prints.
-    with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
-        _bank = CaseBank(challenge, seed, CpuDevice(), precision)
-        _cases.extend(small_cases(_bank.manifest, (*_bank.suite.cases, *_bank.drawn)))
-    with ProcessPoolExecutor(_FORKS, get_context("fork")) as forks:
+    _bank = CaseBank(challenge, seed, CpuDevice(), precision)
+    _cases.extend(small_cases(_bank.manifest, (*_bank.suite.cases, *_bank.drawn)))
+    with ProcessPoolExecutor(_FORKS, get_context("fork"), _begin_fork) as forks:
         for case, parcel in zip(_cases, forks.map(_parcel, range(len(_cases))), strict=True):
             connection.send({case.name: parcel})
 
 
+def _begin_fork() -> None:
+    parent = parent_process()
+    assert parent
+    _end_with(parent.sentinel)
+    _hold_output()
+
+
 def _parcel(number: int) -> Parcel | None:
+    """A case that prints or warns is left to the judge, where its author will see that."""
     from judge.grading.parcel import Parcel
 
+    before = _bytes_printed()
     with suppress(Exception):
-        return Parcel.of(_bank.call(_cases[number]), _bank.answer(_cases[number]))
+        parcel = Parcel.of(_bank.call(_cases[number]), _bank.answer(_cases[number]))
+        return parcel if _bytes_printed() == before else None
     return None
 
 
-def _end_with(connection: Connection) -> None:
-    connection.poll(None)  # The judge sends nothing more, so it has closed its end or died.
-    _end()
+def _hold_output() -> None:
+    held = os.memfd_create("output")
+    for stream in (1, 2):
+        os.dup2(held, stream)
+
+
+def _bytes_printed() -> int:
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+    return os.fstat(1).st_size
+
+
+def _end_with(descriptor: int) -> None:
+    def watch() -> None:
+        wait([descriptor])
+        _end()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _end() -> None:
     """An orderly exit would spend a second in taking torch down. The group holds only the forks."""
-    os.killpg(os.getpid(), signal.SIGKILL)
+    os.killpg(os.getpgrp(), signal.SIGKILL)

@@ -19,7 +19,7 @@ from judge.grading.answers import Answer
 
 
 def small_cases(manifest: Manifest, cases: Iterable[Case]) -> list[Case]:
-    """Those that are sent."""
+    """Those that are left to the other process."""
     return [c for c in cases if not c.bulky and case_elements(manifest, c) <= SMALL[0]]
 
 

@@ -15,13 +15,13 @@ from judge.records.errors import JudgeError
 _SWITCH_SECONDS = 0.0002
 """While another thread loads torch, each system call waits this long to get the interpreter back.
 Python's default of 5 ms adds seconds to a build."""
-_OWN_PROCESS = threading.Event()
+OWN_PROCESS = threading.Event()
 
 
 def take_over_process() -> None:
     """Tunes the interpreter, where the judge is the whole program and not a library in one."""
     sys.setswitchinterval(_SWITCH_SECONDS)
-    _OWN_PROCESS.set()
+    OWN_PROCESS.set()
 
 
 def _keep_torch_to_one_thread() -> None:
@@ -51,7 +51,7 @@ def _load_ahead(then: Callable[[], None]) -> None:
             then()
             import_module("judge.grading.pipeline")
     finally:
-        if _OWN_PROCESS.is_set():
+        if OWN_PROCESS.is_set():
             gc.freeze()  # Or the next three collections would each go through all of torch.
         if collecting:
             gc.enable()

@@ -1,6 +1,7 @@
 """What the second process sends is what the judge would have drawn and derived, or is not used."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -34,6 +35,7 @@ def take(self, name, take=forerunner.Forerunner.take):
 forerunner.FEWEST_CORES, forerunner.Forerunner.take = int(sys.argv.pop(1)), take
 main()
 """
+NOISY_START = "import logging, os; logging.basicConfig(); os.write(2, b'loading ')"
 IN_A_FORK = "__import__('multiprocessing').parent_process()"
 
 
@@ -93,8 +95,8 @@ def test_inputs_and_budgets_are_the_judges_own(session, name, precision):
 
 
 def test_a_first_grading_gives_the_same_report_with_it_and_without(challenge):
-    edit(challenge, "    y.copy_", "    print('in the reference')\n    y.copy_")
-    edit(challenge, "def case", "print('loading')\n\ndef case")
+    edit(challenge, "    y.copy_", "    if N == 100: logging.warning('a hundred')\n    y.copy_")
+    edit(challenge, "def case", f"{NOISY_START}\n\ndef case")
     file = challenge / "mine.cu"
     file.write_text(KERNEL.replace("BODY", "if (i < N) y[i] = N % 7 ? 2 * x[i] : x[i];") + PLAN)
     words = ["run", challenge, file, "--json", "--seed", "1", "--device", "cpu"]
@@ -105,10 +107,21 @@ def test_a_first_grading_gives_the_same_report_with_it_and_without(challenge):
         for cores in ("1", "100000")
     )
     assert "took example" in with_it.stderr and "took" not in without.stderr
-    assert with_it.stderr.count("loading\n") == without.stderr.count("loading\n") == 1
+    assert "loading " in without.stderr and "a hundred" in without.stderr
+    assert re.sub(r"took \w+\n", "", with_it.stderr) == without.stderr
     report = json.loads(with_it.stdout)
     assert report["verdict"] == "wrong_answer"
     assert report == json.loads(without.stdout)
+
+
+def test_a_callers_program_does_without_it():
+    script = (
+        "from judge.grading import forerunner, startup; forerunner.FEWEST_CORES = 1\n"
+        "assert not forerunner.worth_starting()\n"
+        "startup.take_over_process()\n"
+        "assert forerunner.worth_starting()"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_nothing_is_sent_where_near_ties_need_settling(challenge):
@@ -150,7 +163,8 @@ def test_the_judge_goes_on_if_a_fork_dies(challenge):
         assert not any(was_sent(bank, case) for case in bank.suite.cases[:2])
 
 
-def test_a_fork_that_hangs_is_given_up_and_ended(challenge, monkeypatch):
+@pytest.mark.parametrize("killed", [False, True], ids=["given up", "its parent is killed"])
+def test_a_fork_that_hangs_is_ended(challenge, monkeypatch, killed):
     hang = f"if N != 3 and {IN_A_FORK}: __import__('time').sleep(50)"
     edit(challenge, "    y.copy_", f"    {hang}\n    y.copy_")
     before = set(psutil.Process().children(recursive=True))
@@ -158,7 +172,10 @@ def test_a_fork_that_hangs_is_given_up_and_ended(challenge, monkeypatch):
         example, ragged, _ = bank.suite.cases
         assert was_sent(bank, example)
         started = set(psutil.Process().children(recursive=True)) - before
-        monkeypatch.setattr(forerunner, "_PATIENCE_SECONDS", 0.1)
+        if killed:
+            next(each for each in started if each.parent() == psutil.Process()).kill()
+        else:
+            monkeypatch.setattr(forerunner, "_PATIENCE_SECONDS", 0.1)
         assert not was_sent(bank, ragged)
     deadline = time.monotonic() + 20
     while any(map(is_running, started)) and time.monotonic() < deadline:

@@ -20,9 +20,11 @@ def test_it_lies_in_its_interval_and_not_under_the_call_that_is_always_checked(t
     assert median.value >= lower_quartile(sorted(times)) * (1 - 1e-12)
 
 
-@pytest.mark.parametrize("other", [0.0, 1e6])
-def test_a_third_of_the_calls_can_take_any_time(other):
-    assert Median.of([5.0] * 64 + [other] * 32).value == 5.0
+@pytest.mark.parametrize("disturbed", [0.0, 6.0, 1e6])
+@pytest.mark.parametrize("count", [5, 7, 16, 96])
+def test_nearly_half_of_the_calls_can_be_disturbed(count, disturbed):
+    few = (count - 1) // 2
+    assert Median.of([5.0] * (count - few) + [disturbed] * few).value == 5.0
 
 
 def test_it_does_not_leap_where_a_kernel_takes_one_of_two_times():
