@@ -27,8 +27,17 @@ def test_a_right_kernel_passes_and_the_callers_generators_stay():
     assert torch.equal(before[0], torch.get_rng_state()) and before[1] == random.getstate()
 
 
-def test_a_fault_that_plain_draws_miss_is_caught_and_repeats():
-    with pytest.raises(AssertionError, match="bottom of their range") as first:
+@pytest.mark.parametrize(
+    ("seed", "pattern"), [(1, "bottom of their range"), (1994666054, "The values are sorted")]
+)
+def test_a_fault_that_plain_draws_miss_is_caught(seed, pattern):
+    """Sorting leaves a row of negative values too, and that draw may be the smaller."""
+    with pytest.raises(AssertionError, match=pattern):
+        judge.verify(maximum_starts_at_zero, softmax, scores, seed=seed)
+
+
+def test_the_seed_in_a_failure_repeats_it():
+    with pytest.raises(AssertionError) as first:
         judge.verify(maximum_starts_at_zero, softmax, scores)
     seed = int(re.search(r"seed=(\d+)", str(first.value))[1])
     with pytest.raises(AssertionError) as again:
