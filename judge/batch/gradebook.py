@@ -14,7 +14,7 @@ from judge.batch.results import Line
 from judge.challenge.catalogue import name_of
 from judge.present.report_page import report_document
 from judge.present.spreadsheet import spreadsheet_csv
-from judge.records.report import Report, Status
+from judge.records.report import Origin, Report, Status
 from judge.records.text import counted, listed, one_line
 from judge.records.verdict import Verdict
 
@@ -30,8 +30,14 @@ class _Result:
     line: Line
 
     @property
+    def statuses(self) -> list[str]:
+        """Of the written cases, which are the same for all students and on every seed."""
+        cases = self.line.get("cases", ())
+        return [case["status"] for case in cases if case.get("origin") != Origin.DRAWN]
+
+    @property
     def passed_cases(self) -> int:
-        return sum(case["status"] == Status.PASSED for case in self.line.get("cases", ()))
+        return self.statuses.count(Status.PASSED)
 
     @property
     def milliseconds(self) -> float | None:
@@ -122,7 +128,7 @@ def _cells(row: _Row, challenge: Path) -> list[Cell]:
     if others := sorted(set(row.labels[challenge]) - {job.label}):
         notes.append(f"{counted(len(others), 'other file')} did not count: {listed(others)}")
     milliseconds = result.milliseconds and float(f"{result.milliseconds:.4g}")
-    figures = [result.passed_cases, len(line.get("cases", ())) or None, milliseconds]
+    figures = [result.passed_cases, len(result.statuses) or None, milliseconds]
     return [line.get("verdict", "error"), *figures, job.label, "; ".join(notes)]
 
 

@@ -14,7 +14,7 @@ from judge.batch.results import result_line
 from judge.challenge.catalogue import challenge_hash, name_of
 from judge.cli import cli
 from judge.records.errors import BadInput
-from judge.records.report import CaseResult, Report, Status, Timing
+from judge.records.report import CaseResult, Origin, Report, Status, Timing
 from judge.records.verdict import Verdict
 
 
@@ -57,13 +57,16 @@ def pretend(job, seed):
     said = re.search(rf"({'|'.join(Verdict)})(?: (\d))?(?: ([\d.]+))?", text)
     verdict, passed, time = said.groups() if said else ("compile_error", 0, None)
     statuses = [Status.PASSED if n < int(passed or 3) else Status.FAILED for n in range(3)]
+    cases = [CaseResult("case", status, "", {}) for status in statuses if said]
+    if verdict == "accepted":
+        cases.append(CaseResult("drawn_1", Status.PASSED, "", {}, origin=Origin.DRAWN))
     return Report(
         challenge=name_of(job.challenge),
         verdict=Verdict(verdict),
         message="so it says",
         device="none",
         seed=seed,
-        cases=tuple(CaseResult("case", status, "", {}) for status in statuses if said),
+        cases=tuple(cases),
         timing=time and Timing(float(time), 0.1, 9.0, 9, 1.0, "torch", 1.0, "events"),
         challenge_hash=challenge_hash(job.challenge),
         source_hash=submission.hash,
