@@ -1,4 +1,4 @@
-"""An online judge for CUDA kernels. docs/interface.md lists what is public.
+"""An online judge for GPU kernels. docs/interface.md lists what is public.
 
 Names load on first use, so that importing the package costs neither torch nor numpy.
 """

@@ -71,7 +71,7 @@ def complain(message: str) -> None:
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, prog_name="judge")
 def cli() -> None:
-    """Judge CUDA kernels against exact values, within a derived error budget."""
+    """Judge GPU kernels against exact values, within a derived error budget."""
 
 
 def main(*leading: str) -> None:
