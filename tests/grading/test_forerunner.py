@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-import time
 from contextlib import closing, contextmanager
 
 import psutil
@@ -21,6 +20,7 @@ from judge.records.errors import BrokenChallenge, Skip
 from judge.records.precision import Precision
 from judge.runner.cpu.device import CpuDevice
 from tests.grading.conftest import KERNEL, PLAN
+from tests.processes import assert_all_end
 
 ON_ANY_CORES = """
 import sys
@@ -177,14 +177,5 @@ def test_a_fork_that_hangs_is_ended(challenge, monkeypatch, killed):
         else:
             monkeypatch.setattr(forerunner, "_PATIENCE_SECONDS", 0.1)
         assert not was_sent(bank, ragged)
-    deadline = time.monotonic() + 20
-    while any(map(is_running, started)) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert len(started) > 1 and not any(map(is_running, started))
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    assert len(started) > 1
+    assert_all_end(started)

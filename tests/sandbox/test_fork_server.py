@@ -5,13 +5,13 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
 
 from judge.records.errors import JudgeError
 from judge.sandbox import Cap, ForkServer, Policy, SharedServer, spawn
+from tests.processes import assert_all_end
 
 LIBRARY = """
 import mmap, os, subprocess, tempfile, time
@@ -124,15 +124,5 @@ def test_nothing_outlives_a_judge_that_is_killed(library, workdir):
         family = psutil.Process(judge.pid).children(recursive=True)
         judge.kill()
     assert len(family) == 4
-
-    def alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    deadline = time.monotonic() + 10
-    while any(map(alive, family)):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    assert_all_end(family, seconds=10)
     assert not workdir.exists()

@@ -5,13 +5,13 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 import judge
+from tests.processes import assert_all_end
 
 layer_sets = pytest.mark.parametrize("layer_set", ["all", "no_namespaces", "none"])
 
@@ -54,20 +54,6 @@ def tree_of(confined):
     processes = [psutil.Process(pid) for pid in confined.pids()]
     assert len(processes) == 2
     return processes
-
-
-def assert_all_end(processes):
-    deadline = time.monotonic() + 20
-    while living := [process for process in processes if is_living(process)]:
-        assert time.monotonic() < deadline, living
-        time.sleep(0.01)
-
-
-def is_living(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @layer_sets

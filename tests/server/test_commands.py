@@ -21,6 +21,7 @@ from judge.cli import cli
 from judge.server.directory import claim
 from judge.server.queue.worker import IDLE_SECONDS, claim_card
 from tests.problems import solution, write_problem
+from tests.processes import is_living
 
 RIGHT = SCALE / "submissions" / "accepted" / "right.cu"
 WRONG = SCALE / "submissions" / "wrong_answer" / "wrong.cu"
@@ -83,15 +84,8 @@ def test_one_command_serves_grades_recovers_and_leaves_nothing_behind(tmp_path):
 
         family = psutil.Process(server.process.pid).children(recursive=True)
         server.kill()
-        wait_for(lambda: not any(map(is_running, family)), "its processes to end")
+        wait_for(lambda: not any(map(is_living, family)), "its processes to end")
         assert "Traceback" not in server.log.read_text()
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 @pytest.mark.long
